@@ -1,0 +1,1 @@
+# Sets HOTPLAN_HAVE_CUDA.

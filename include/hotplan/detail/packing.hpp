@@ -1,0 +1,78 @@
+// What the inline wrappers hand to the library. Each struct says how much of it the program knew,
+// so a program built against an older header keeps working. Not for direct use.
+#pragma once
+
+#include <hotplan/provider.h>
+#include <hotplan/options.hpp>
+#include <hotplan/tensor.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace hotplan::detail {
+
+/// An op's arguments by slot. Slots past the end of a span take their defaults.
+struct Call {
+  std::int32_t op;
+  std::span<const Tensor* const> operands;
+  std::span<const std::int64_t> options;
+  std::span<const double> scalars;
+};
+
+template <std::size_t Operands, std::size_t Options, std::size_t Scalars>
+struct Slots {
+  std::int32_t op;
+  std::array<const Tensor*, Operands> operands;
+  std::array<std::int64_t, Options> options;
+  std::array<double, Scalars> scalars;
+
+  Call call() const { return {op, operands, options, scalars}; }
+};
+
+struct PackedCallOptions {
+  std::size_t struct_size;
+  void* stream;
+  Workspace workspace;
+  std::int64_t tag;
+  std::string_view use;
+  std::size_t workspace_limit;
+  bool cache;
+  bool tf32;
+};
+
+inline PackedCallOptions pack(const CallOptions& options) {
+  return {.struct_size = HOTPLAN_STRUCT_SIZE(PackedCallOptions, tf32),
+          .stream = options.stream,
+          .workspace = options.workspace,
+          .tag = options.tag,
+          .use = options.use,
+          .workspace_limit = options.workspace_limit,
+          .cache = options.cache,
+          .tf32 = options.tf32};
+}
+
+struct PackedContextOptions {
+  std::size_t struct_size;
+  std::string_view device;
+  std::size_t capacity;
+  std::span<const std::string> providers;
+  std::size_t prepare_budget;
+  std::int64_t refine_after_ms;
+  bool deterministic;
+};
+
+inline PackedContextOptions pack(const ContextOptions& options) {
+  return {.struct_size = HOTPLAN_STRUCT_SIZE(PackedContextOptions, deterministic),
+          .device = options.device,
+          .capacity = options.capacity,
+          .providers = options.providers,
+          .prepare_budget = options.prepare_budget,
+          .refine_after_ms = options.refine_after.count(),
+          .deterministic = options.deterministic};
+}
+
+}  // namespace hotplan::detail

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <hotplan/export.hpp>
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace hotplan {
+
+enum class ErrorCode : std::int32_t {
+  invalid_argument = 1,  ///< A call or a problem breaks one of its op's rules.
+  syntax,                ///< Text that does not parse.
+  unsupported,           ///< Valid, but what `use` names cannot run it.
+  device_unavailable,
+  out_of_memory,
+  provider_failure,  ///< A provider, its vendor library or the device reported an error.
+  forked,            ///< The object was made before a fork, in the parent.
+};
+
+/// The one exception that hotplan throws.
+class HOTPLAN_API Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  ErrorCode code() const noexcept { return code_; }
+
+ private:
+  ErrorCode code_;
+};
+
+HOTPLAN_API const char* to_string(ErrorCode code) noexcept;
+
+}  // namespace hotplan

@@ -1,0 +1,3 @@
+#pragma once
+
+#define HOTPLAN_API __attribute__((visibility("default")))

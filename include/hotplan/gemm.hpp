@@ -1,0 +1,54 @@
+#pragma once
+
+#include <hotplan/ops/gemm.h>
+#include <hotplan/context.hpp>
+#include <hotplan/tensor.hpp>
+
+#include <cstdint>
+
+namespace hotplan {
+
+enum class Activation : std::int32_t {
+  none = HOTPLAN_ACTIVATION_NONE,
+  relu = HOTPLAN_ACTIVATION_RELU,
+  gelu_tanh = HOTPLAN_ACTIVATION_GELU_TANH,
+  gelu = HOTPLAN_ACTIVATION_GELU,
+  silu = HOTPLAN_ACTIVATION_SILU,
+};
+
+/// out = activation(alpha * a @ b + beta * c + bias)
+struct GemmArgs {
+  Tensor a{};     ///< [..., m, k]; leading dimensions broadcast.
+  Tensor b{};     ///< [..., k, n]
+  Tensor c{};     ///< Optional. Broadcasts to out, may be out, and is not read when beta is 0.
+  Tensor bias{};  ///< Optional, [n].
+  Tensor out{};   ///< [..., m, n]
+  double alpha = 1.0;
+  double beta = 0.0;
+  Activation activation = Activation::none;
+};
+
+namespace detail {
+inline Slots<5, 1, 2> pack(const GemmArgs& args) {
+  return {HOTPLAN_OP_GEMM,
+          {&args.a, &args.b, &args.c, &args.bias, &args.out},
+          {static_cast<std::int64_t>(args.activation)},
+          {args.alpha, args.beta}};
+}
+}  // namespace detail
+
+inline void gemm(Context& context, const GemmArgs& args, const CallOptions& options = {}) {
+  context.run(detail::pack(args).call(), detail::pack(options));
+}
+
+/// The problem that gemm() would solve. A null pointer counts as aligned.
+inline Problem gemm_problem(const GemmArgs& args, const CallOptions& options = {}) {
+  return {detail::pack(args).call(), detail::pack(options)};
+}
+
+/// Every size from its value in `smallest` to that in `largest`. Pointers may be null.
+inline Envelope gemm_envelope(const GemmArgs& smallest, const GemmArgs& largest) {
+  return {gemm_problem(smallest), gemm_problem(largest)};
+}
+
+}  // namespace hotplan

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <hotplan/blas.hpp>
+#include <hotplan/conformance.hpp>
+#include <hotplan/context.hpp>
+#include <hotplan/error.hpp>
+#include <hotplan/gemm.hpp>
+#include <hotplan/log.hpp>
+#include <hotplan/options.hpp>
+#include <hotplan/problem.hpp>
+#include <hotplan/reports.hpp>
+#include <hotplan/sample.hpp>
+#include <hotplan/tensor.hpp>

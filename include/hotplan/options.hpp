@@ -1,0 +1,60 @@
+// Option structs only grow at the end, and every member has a default.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hotplan {
+
+/// No limit, as a cache's capacity or a workspace limit.
+inline constexpr std::size_t unbounded = std::numeric_limits<std::size_t>::max();
+
+struct ContextOptions {
+  /// "cpu", "cuda", "cuda:1", or "auto": the first GPU if there is one, else the CPU.
+  std::string device = "auto";
+  /// Cache entries besides the prepared ones. 0 turns caching off.
+  std::size_t capacity = 1024;
+  /// The same call gives the same bits, whatever was called, prepared or evicted before.
+  bool deterministic = false;
+  /// Paths of provider libraries, or of folders of them. They rank ahead of the shipped ones.
+  std::vector<std::string> providers{};
+  /// The most plans that one `prepare` builds.
+  std::size_t prepare_budget = 256;
+  /// How long after first sight a problem must still be in use to be refined.
+  std::chrono::milliseconds refine_after{200};
+};
+
+/// Scratch memory on the context's device, for one call at a time.
+struct Workspace {
+  /// None given: the context supplies it.
+  Workspace() = default;
+  Workspace(void* memory, std::size_t size) : data(memory), bytes(size), given(true) {}
+
+  void* data = nullptr;
+  std::size_t bytes = 0;
+  bool given = false;
+};
+
+struct CallOptions {
+  /// A cudaStream_t. Unused on the CPU.
+  void* stream = nullptr;
+  /// If it is too small for the usual plan, the call runs on a plan that fits.
+  Workspace workspace{};
+  /// Keeps the plans of otherwise equal problems apart.
+  std::int64_t tag = 0;
+  /// False plans this call afresh, and neither reads nor writes the cache.
+  bool cache = true;
+  /// Lets f32 inputs be rounded to TF32.
+  bool tf32 = false;
+  /// Only this provider, or this "provider/candidate", may run the call.
+  std::string_view use{};
+  /// Rules out plans that need more workspace, in bytes.
+  std::size_t workspace_limit = unbounded;
+};
+
+}  // namespace hotplan

@@ -1,0 +1,186 @@
+/* The C ABI between hotplan and a provider.
+ *
+ * The ABI is append-only. Every struct that may grow begins with `struct_size`, the end of its last
+ * field as its writer knew it; test for a later field with HOTPLAN_HAS_FIELD. No exception crosses
+ * the ABI. Pointers are borrowed for the length of the call unless a comment says otherwise.
+ *
+ * Every function may be called from any number of threads at once, on one instance or plan too.
+ * On a GPU the instance's device is current and the thread is in relaxed capture mode. */
+#ifndef HOTPLAN_PROVIDER_H
+#define HOTPLAN_PROVIDER_H
+
+/* NOLINTBEGIN(modernize-*,performance-enum-size,readability-identifier-naming): this is C. */
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define HOTPLAN_ABI_VERSION 1
+#define HOTPLAN_MAX_RANK 12
+#define HOTPLAN_MESSAGE_CAPACITY 512
+#define HOTPLAN_WORKSPACE_ALIGNMENT 256
+
+#define HOTPLAN_STRUCT_SIZE(type, last) (offsetof(type, last) + sizeof(__typeof__(((type*)0)->last)))
+#define HOTPLAN_HAS_FIELD(type, pointer, field) \
+  ((pointer)->struct_size >= HOTPLAN_STRUCT_SIZE(type, field))
+#define HOTPLAN_SLOT(slot) (UINT32_C(1) << (slot))
+
+typedef int32_t hotplan_status;
+enum {
+  HOTPLAN_OK = 0,
+  HOTPLAN_DECLINED = 1, /* will never work for this problem */
+  HOTPLAN_FAILED = 2,   /* may work another time */
+  HOTPLAN_OUT_OF_MEMORY = 3
+};
+
+enum {
+  HOTPLAN_DTYPE_NONE = 0, /* the operand is absent */
+  HOTPLAN_DTYPE_F32 = 1,
+  HOTPLAN_DTYPE_F16 = 2,
+  HOTPLAN_DTYPE_BF16 = 3,
+  HOTPLAN_DTYPE_F64 = 4,
+  HOTPLAN_DTYPE_I32 = 5,
+  HOTPLAN_DTYPE_BOOL = 6 /* one byte, zero or not */
+};
+
+enum { HOTPLAN_GRADE_PREFERRED = 0, HOTPLAN_GRADE_ADEQUATE = 1, HOTPLAN_GRADE_FALLBACK = 2 };
+
+/* Which problems a candidate's plan is worth asking about, besides the one it was built for. */
+enum {
+  HOTPLAN_REACH_EXACT = 0,  /* none */
+  HOTPLAN_REACH_BUCKET = 1, /* those of its family with sizes near its own */
+  HOTPLAN_REACH_FAMILY = 2  /* all of its family: it is shape-agnostic and quick to build */
+};
+
+/* Where a function that does not return HOTPLAN_OK writes why, with a terminating zero. */
+typedef struct hotplan_message {
+  char text[HOTPLAN_MESSAGE_CAPACITY];
+} hotplan_message;
+
+/* An operand without its pointer. This struct never grows. */
+typedef struct hotplan_layout {
+  int32_t dtype;
+  int32_t rank;
+  int32_t alignment; /* of the pointer, in bytes: from the element's size up to 16 */
+  int32_t alias;     /* the slot of the output that is this very tensor, or -1 */
+  int64_t sizes[HOTPLAN_MAX_RANK];
+  int64_t strides[HOTPLAN_MAX_RANK]; /* in elements; may be negative; 0 to broadcast or for size 1 */
+} hotplan_layout;
+
+/* A validated problem with a non-empty output. hotplan/ops/<op>.h numbers the slots. A slot past
+ * its count is absent or zero. */
+typedef struct hotplan_problem {
+  size_t struct_size;
+  int32_t op;
+  uint32_t operand_count;
+  uint32_t size_count;
+  uint32_t option_count;
+  uint32_t scalar_count;
+  uint32_t constant_slots; /* scalars whose value is fixed, so that a plan may bake it in */
+  const hotplan_layout* operands;
+  const int64_t* sizes;
+  const int64_t* options;
+  const double* constants;
+  uint64_t workspace_limit; /* a plan may ask for at most this many bytes */
+} hotplan_problem;
+
+/* What a provider understands of one op. It is never offered a problem that has another operand or
+ * sets another option. */
+typedef struct hotplan_op_support {
+  size_t struct_size;
+  int32_t op;
+  uint32_t operand_slots;
+  uint32_t option_slots;
+  uint32_t scalar_slots;
+} hotplan_op_support;
+
+typedef struct hotplan_open_args {
+  size_t struct_size;
+  int32_t device_index;
+  void* instance;      /* out: passed to offer, build and close */
+  const char* version; /* out: of the provider and its vendor library; lives until close */
+} hotplan_open_args;
+
+typedef struct hotplan_candidate {
+  size_t struct_size;
+  const char* name; /* stable, at most 95 of the characters a-z, 0-9, '_', '-' and '.' */
+  int32_t grade;
+  int32_t reach;
+  const void* data; /* optional; hotplan copies it and hands it to build */
+  size_t data_size;
+} hotplan_candidate;
+
+typedef struct hotplan_offer_args {
+  size_t struct_size;
+  const hotplan_problem* problem;
+  uint32_t wanted; /* a hint: candidates past this many are unlikely to be used */
+  void* sink;
+  void (*add)(void* sink, const hotplan_candidate* candidate); /* best first */
+  void (*decline)(void* sink, const char* name, const char* reason); /* name may be null */
+} hotplan_offer_args;
+
+enum {
+  /* No launch follows at once: load the plan's kernels now, so that the first one does not stall. */
+  HOTPLAN_BUILD_PRELOAD = 1
+};
+enum {
+  /* Work in flight needs the plan's device code or memory, so hotplan keeps it until that ends. */
+  HOTPLAN_PLAN_OWNS_DEVICE_STATE = 1
+};
+
+typedef struct hotplan_build_args {
+  size_t struct_size;
+  const hotplan_problem* problem;
+  const char* name;
+  const void* data;
+  size_t data_size;
+  uint32_t flags;           /* HOTPLAN_BUILD_* */
+  uint32_t plan_flags;      /* out: HOTPLAN_PLAN_* */
+  void* plan;               /* out: passed to accepts, run and destroy */
+  uint64_t workspace_bytes; /* out: enough for every problem that the plan accepts */
+} hotplan_build_args;
+
+typedef struct hotplan_run_args {
+  size_t struct_size;
+  void* stream;
+  const hotplan_problem* problem; /* with the real sizes and strides */
+  void* const* buffers;           /* by operand slot: the address of element (0, 0, ...) */
+  const double* scalars;          /* by scalar slot, constants too */
+  void* workspace;                /* the plan's workspace_bytes, aligned, with any content */
+} hotplan_run_args;
+
+typedef struct hotplan_provider {
+  size_t struct_size;
+  uint32_t abi_version;
+  uint32_t op_count;
+  const char* name;        /* the characters of a candidate's name, at most 31 */
+  const char* device_kind; /* "cpu" or "cuda" */
+  const hotplan_op_support* const* ops;
+  /* Once for each context. close comes after the last plan's destroy, but not at process exit. */
+  hotplan_status (*open)(hotplan_open_args* args, hotplan_message* message);
+  void (*close)(void* instance);
+  /* Runs on a caller's thread: leave slow work to build. */
+  hotplan_status (*offer)(void* instance, const hotplan_offer_args* args, hotplan_message* message);
+  hotplan_status (*build)(void* instance, hotplan_build_args* args, hotplan_message* message);
+  /* Non-zero if the plan solves this other problem of its family within its workspace. May be null
+   * if every candidate's reach is exact. */
+  int32_t (*accepts)(const void* plan, const hotplan_problem* problem);
+  /* Enqueues on args->stream, which may be capturing, and never synchronizes. */
+  hotplan_status (*run)(const void* plan, const hotplan_run_args* args, hotplan_message* message);
+  void (*destroy)(void* plan);
+  void* reserved; /* null */
+} hotplan_provider;
+
+/* The one symbol that a provider exports. The result lives as long as the process. Returns null,
+ * with a message, if the provider cannot work here. */
+__attribute__((visibility("default"))) const hotplan_provider* hotplan_provider_entry(
+    uint32_t host_abi_version, hotplan_message* message);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*,performance-enum-size,readability-identifier-naming) */
+
+#endif

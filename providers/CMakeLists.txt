@@ -1,0 +1,5 @@
+add_subdirectory(cpu)
+if(HOTPLAN_HAVE_CUDA)
+  add_subdirectory(cuda)
+  add_subdirectory(blaslt)
+endif()
