@@ -43,9 +43,9 @@ inline hotplan::GemmArgs to_tensors(const GemmArgs& args) {
     const bool flipped = transpose == Transpose::yes;
     const std::int64_t needed = std::max<std::int64_t>(1, flipped ? columns : rows);
     if (leading < needed) {
-      throw Error(ErrorCode::invalid_argument, std::string("blas::gemm: ") + name + " is " +
-                                                   std::to_string(leading) + " but must be at least " +
-                                                   std::to_string(needed));
+      throw Error(ErrorCode::invalid_argument,
+                  std::string("blas::gemm: ") + name + " is " + std::to_string(leading) +
+                      " but must be at least " + std::to_string(needed));
     }
     return Tensor(data, args.dtype, {args.batch, columns, rows},
                   {stride, flipped ? 1 : leading, flipped ? leading : 1});
@@ -70,8 +70,8 @@ inline void gemm(Context& context, const GemmArgs& args, const CallOptions& opti
     hotplan::gemm(context, tensors, options);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::invalid_argument) throw;
-    throw Error(error.code(), std::string(error.what()) +
-                                  " (in blas::gemm, a and b trade names, and out is c)");
+    throw Error(error.code(),
+                std::string(error.what()) + " (in blas::gemm, a and b trade names, and out is c)");
   }
 }
 

@@ -22,7 +22,8 @@ extern "C" {
 #define HOTPLAN_MESSAGE_CAPACITY 512
 #define HOTPLAN_WORKSPACE_ALIGNMENT 256
 
-#define HOTPLAN_STRUCT_SIZE(type, last) (offsetof(type, last) + sizeof(__typeof__(((type*)0)->last)))
+#define HOTPLAN_STRUCT_SIZE(type, last) \
+  (offsetof(type, last) + sizeof(__typeof__(((type*)0)->last)))
 #define HOTPLAN_HAS_FIELD(type, pointer, field) \
   ((pointer)->struct_size >= HOTPLAN_STRUCT_SIZE(type, field))
 #define HOTPLAN_SLOT(slot) (UINT32_C(1) << (slot))
@@ -66,7 +67,8 @@ typedef struct hotplan_layout {
   int32_t alignment; /* of the pointer, in bytes: from the element's size up to 16 */
   int32_t alias;     /* the slot of the output that is this very tensor, or -1 */
   int64_t sizes[HOTPLAN_MAX_RANK];
-  int64_t strides[HOTPLAN_MAX_RANK]; /* in elements; may be negative; 0 to broadcast or for size 1 */
+  int64_t
+      strides[HOTPLAN_MAX_RANK]; /* in elements; may be negative; 0 to broadcast or for size 1 */
 } hotplan_layout;
 
 /* A validated problem with a non-empty output. hotplan/ops/<op>.h numbers the slots. A slot past
@@ -117,12 +119,13 @@ typedef struct hotplan_offer_args {
   const hotplan_problem* problem;
   uint32_t wanted; /* a hint: candidates past this many are unlikely to be used */
   void* sink;
-  void (*add)(void* sink, const hotplan_candidate* candidate); /* best first */
+  void (*add)(void* sink, const hotplan_candidate* candidate);       /* best first */
   void (*decline)(void* sink, const char* name, const char* reason); /* name may be null */
 } hotplan_offer_args;
 
 enum {
-  /* No launch follows at once: load the plan's kernels now, so that the first one does not stall. */
+  /* No launch follows at once: load the plan's kernels now, so that the first one does not stall.
+   */
   HOTPLAN_BUILD_PRELOAD = 1
 };
 enum {

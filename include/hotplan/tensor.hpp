@@ -34,8 +34,8 @@ template <class T>
 inline constexpr DType dtype_of = std::same_as<std::remove_cv_t<T>, float>          ? DType::f32
                                   : std::same_as<std::remove_cv_t<T>, double>       ? DType::f64
                                   : std::same_as<std::remove_cv_t<T>, std::int32_t> ? DType::i32
-                                  : std::same_as<std::remove_cv_t<T>, bool> ? DType::boolean
-                                                                            : DType::none;
+                                  : std::same_as<std::remove_cv_t<T>, bool>         ? DType::boolean
+                                                                                    : DType::none;
 
 /// A parameter that takes sizes or strides as `{2, 3}`, a vector, an array or a span.
 class Extents : public std::span<const std::int64_t> {
@@ -66,17 +66,16 @@ class HOTPLAN_API Tensor {
   Tensor(Address data, DType dtype, Extents sizes);
   Tensor(Address data, DType dtype, Extents sizes, Extents strides);
   template <class T>
-    requires(dtype_of<T> != DType::none)
-  Tensor(T* data, Extents sizes) : Tensor(data, dtype_of<T>, sizes) {}
+  requires(dtype_of<T> != DType::none) Tensor(T* data, Extents sizes)
+      : Tensor(data, dtype_of<T>, sizes) {}
   template <class T>
-    requires(dtype_of<T> != DType::none)
-  Tensor(T* data, Extents sizes, Extents strides) : Tensor(data, dtype_of<T>, sizes, strides) {}
+  requires(dtype_of<T> != DType::none) Tensor(T* data, Extents sizes, Extents strides)
+      : Tensor(data, dtype_of<T>, sizes, strides) {}
 
   /// Dense, with the first dimension contiguous.
   static Tensor column_major(Address data, DType dtype, Extents sizes);
   template <class T>
-    requires(dtype_of<T> != DType::none)
-  static Tensor column_major(T* data, Extents sizes) {
+  requires(dtype_of<T> != DType::none) static Tensor column_major(T* data, Extents sizes) {
     return column_major(data, dtype_of<T>, sizes);
   }
 
