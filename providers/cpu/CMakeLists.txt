@@ -1,0 +1,22 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Cblas.cmake)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_library(hotplan_cpu STATIC
+  blas.cpp
+  device.cpp
+  entry.cpp
+  matrix.cpp
+  threads.cpp
+  gemm/cblas.cpp
+  gemm/direct.cpp
+  gemm/epilogue.cpp
+  gemm/general.cpp
+  gemm/operands.cpp
+  gemm/packed.cpp
+  gemm/tile.cpp)
+target_link_libraries(hotplan_cpu
+  PUBLIC hotplan_private_sdk
+  PRIVATE hotplan_cblas OpenMP::OpenMP_CXX Threads::Threads)
+# Loops with selects vectorize only without trapping math, which changes no value. Vectors cross no
+# call between instruction sets, so the notes about their calling convention do not apply.
+target_compile_options(hotplan_cpu PRIVATE -fno-trapping-math -ffp-contract=fast -Wno-psabi)

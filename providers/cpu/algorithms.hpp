@@ -1,0 +1,28 @@
+// The CPU's algorithms. Each has a file of its own and a row in entry.cpp.
+#pragma once
+
+#include <hotplan/sdk/algorithm.hpp>
+
+#include <memory>
+
+namespace hotplan::cpu {
+
+/// Empty: instruction set and thread count are looked up when a plan runs.
+struct Environment {};
+
+using Algorithm = sdk::Algorithm<Environment>;
+
+template <class Plan>
+std::unique_ptr<sdk::Plan> build_stateless(const Environment& /*environment*/,
+                                           const sdk::BuildRequest& /*request*/) {
+  return std::make_unique<Plan>();
+}
+
+namespace gemm {
+extern const Algorithm kDirect;
+extern const Algorithm kCblas;
+extern const Algorithm kPacked;
+extern const Algorithm kGeneral;
+}  // namespace gemm
+
+}  // namespace hotplan::cpu

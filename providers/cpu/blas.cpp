@@ -1,0 +1,75 @@
+#include "cpu/blas.hpp"
+
+#include HOTPLAN_CBLAS_HEADER
+
+#include <algorithm>
+#include <limits>
+
+#include "cpu/threads.hpp"
+
+namespace hotplan::cpu {
+namespace {
+
+constexpr std::int64_t kLargestInt = std::numeric_limits<int>::max();
+
+/// 0 unless CBLAS takes the matrix as row-major.
+int leading_dimension(const Matrix& matrix, Shape shape) {
+  if (shape.columns > 1 && matrix.column_stride != 1) return 0;
+  const std::int64_t leading = shape.rows > 1 ? matrix.row_stride : shape.columns;
+  const bool fits = leading >= shape.columns && std::max(leading, shape.rows) <= kLargestInt;
+  return fits ? static_cast<int>(leading) : 0;
+}
+
+struct Input {
+  CBLAS_TRANSPOSE transpose;
+  int leading;
+};
+
+Input as_input(const Matrix& matrix, Shape shape) {
+  if (const int leading = leading_dimension(matrix, shape)) return {CblasNoTrans, leading};
+  return {CblasTrans, leading_dimension(matrix.transposed(), {shape.columns, shape.rows})};
+}
+
+bool has_blas_type(const Matrix& matrix) {
+  return matrix.dtype == HOTPLAN_DTYPE_F32 || matrix.dtype == HOTPLAN_DTYPE_F64;
+}
+
+}  // namespace
+
+std::string blas_version() {
+#ifdef HOTPLAN_OPENBLAS
+  // The library rewrites one static buffer on every call, so it is asked once.
+  static const auto* const config = new std::string(openblas_get_config());
+  return *config;
+#else
+  return HOTPLAN_CBLAS_VENDOR " CBLAS";
+#endif
+}
+
+bool blas_reads(const Matrix& matrix, Shape shape) {
+  return has_blas_type(matrix) && as_input(matrix, shape).leading != 0;
+}
+
+bool blas_writes(const Matrix& matrix, Shape shape) {
+  return has_blas_type(matrix) && leading_dimension(matrix, shape) != 0;
+}
+
+void blas_multiply(const Matrix& a, const Matrix& b, const Matrix& out, Shape shape,
+                   std::int64_t depth, double alpha, double beta) {
+  available_threads();  // Keeps an OpenMP BLAS from hanging in a forked child.
+  const Input left = as_input(a, {shape.rows, depth});
+  const Input right = as_input(b, {depth, shape.columns});
+  const auto call = [&]<class Real>(auto routine, Real* result) {
+    routine(CblasRowMajor, left.transpose, right.transpose, static_cast<int>(shape.rows),
+            static_cast<int>(shape.columns), static_cast<int>(depth), static_cast<Real>(alpha),
+            a.data<Real>(), left.leading, b.data<Real>(), right.leading, static_cast<Real>(beta),
+            result, leading_dimension(out, shape));
+  };
+  if (out.dtype == HOTPLAN_DTYPE_F64) {
+    call(cblas_dgemm, out.data<double>());
+  } else {
+    call(cblas_sgemm, out.data<float>());
+  }
+}
+
+}  // namespace hotplan::cpu

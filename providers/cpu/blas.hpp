@@ -1,0 +1,23 @@
+// The one door to the CBLAS library.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "cpu/matrix.hpp"
+
+namespace hotplan::cpu {
+
+/// The library and, where it tells, the kernels that it chose for this CPU.
+std::string blas_version();
+
+/// Whether CBLAS can read the matrix in place: f32 or f64, one unit stride, and sizes that fit int.
+bool blas_reads(const Matrix& matrix, Shape shape);
+/// The same for a result, which must be row-major.
+bool blas_writes(const Matrix& matrix, Shape shape);
+
+/// out = alpha * a @ b + beta * out, where out has `shape` and `depth` is at least 1.
+void blas_multiply(const Matrix& a, const Matrix& b, const Matrix& out, Shape shape,
+                   std::int64_t depth, double alpha, double beta);
+
+}  // namespace hotplan::cpu

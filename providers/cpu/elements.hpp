@@ -1,0 +1,123 @@
+// The element types, and conversions that are free of branches so that loops over them vectorize.
+#pragma once
+
+#include <hotplan/provider.h>
+
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "cpu/simd.hpp"
+
+namespace hotplan::cpu {
+
+enum class Half : std::uint16_t {};
+enum class BFloat16 : std::uint16_t {};
+
+/// The type that sums of T are kept in.
+template <class T>
+using Accumulator = std::conditional_t<std::is_same_v<T, double>, double, float>;
+
+/// Calls `body(T{})` for the type T of `dtype`, which must be one that accumulates in Real.
+template <class Real, class Body>
+void with_element_type(std::int32_t dtype, const Body& body) {
+  if constexpr (std::is_same_v<Real, float>) {
+    if (dtype == HOTPLAN_DTYPE_F16) return body(Half{});
+    if (dtype == HOTPLAN_DTYPE_BF16) return body(BFloat16{});
+  }
+  body(Real{});
+}
+
+/// Calls `body(Real{})` for the type that `dtype` accumulates in.
+template <class Body>
+void with_accumulator_type(std::int32_t dtype, const Body& body) {
+  if (dtype == HOTPLAN_DTYPE_F64) return body(double{});
+  body(float{});
+}
+
+namespace detail {
+
+template <class To, class From>
+To convert_lanes(From value) {
+  if constexpr (std::is_arithmetic_v<From>) {
+    return static_cast<To>(value);
+  } else {
+    return __builtin_convertvector(value, To);
+  }
+}
+
+/// `bits` holds one 16-bit T in each 32-bit lane. Takes scalars and vectors alike.
+template <class T, class Floats, class Ints>
+Floats decode(Ints bits) {
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    return __builtin_bit_cast(Floats, bits << 16);
+  } else {
+    constexpr std::int32_t kRebias = (127 - 15) << 23;
+    const Ints magnitude = bits & 0x7fff;
+    const Ints is_subnormal = (magnitude - 0x0400) >> 31;
+    const Ints is_not_finite = (0x7bff - magnitude) >> 31;
+    const Ints normal = (magnitude << 13) + kRebias + (is_not_finite & kRebias);
+    const Ints subnormal = __builtin_bit_cast(Ints, convert_lanes<Floats>(magnitude) * 0x1p-24F);
+    const Ints sign = (bits & 0x8000) << 16;
+    return __builtin_bit_cast(Floats, sign | (subnormal & is_subnormal) | (normal & ~is_subnormal));
+  }
+}
+
+inline BFloat16 round_to_bfloat16(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  const std::uint32_t rounded = bits + 0x7fff + ((bits >> 16) & 1);
+  const bool is_nan = (bits & 0x7fffffff) > 0x7f800000;
+  return static_cast<BFloat16>((is_nan ? bits | 0x400000 : rounded) >> 16);
+}
+
+inline Half round_to_half(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  const std::uint32_t magnitude = bits & 0x7fffffff;
+  const std::uint32_t normal = (magnitude - ((127 - 15) << 23) + 0xfff + ((bits >> 13) & 1)) >> 13;
+  // A float near 0.5 has the spacing of subnormal halves, so the addition does the rounding.
+  const std::uint32_t subnormal =
+      std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + 0.5F) & 0x7ff;
+  std::uint32_t half = magnitude < std::bit_cast<std::uint32_t>(0x1p-14F) ? subnormal : normal;
+  half = magnitude >= std::bit_cast<std::uint32_t>(0x1p16F) ? 0x7c00 : half;
+  half = magnitude > 0x7f800000 ? 0x7e00 : half;
+  return static_cast<Half>(half | ((bits >> 16) & 0x8000));
+}
+
+}  // namespace detail
+
+template <class T>
+Accumulator<T> widen(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return value;
+  } else {
+    return detail::decode<T, float>(static_cast<std::int32_t>(value));
+  }
+}
+
+/// Rounds to nearest, ties to even.
+template <class T>
+T narrow(Accumulator<T> value) {
+  if constexpr (std::is_same_v<T, Half>) {
+    return detail::round_to_half(value);
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return detail::round_to_bfloat16(value);
+  } else {
+    return value;
+  }
+}
+
+/// Reads and widens `Lanes` neighbouring elements.
+template <int Lanes, class T>
+Vector<Accumulator<T>, Lanes> load_vector(const T* source) {
+  Vector<std::conditional_t<std::is_floating_point_v<T>, T, std::uint16_t>, Lanes> stored;
+  std::memcpy(&stored, source, sizeof stored);
+  if constexpr (std::is_floating_point_v<T>) {
+    return stored;
+  } else {
+    return detail::decode<T, Vector<float, Lanes>>(
+        detail::convert_lanes<Vector<std::int32_t, Lanes>>(stored));
+  }
+}
+
+}  // namespace hotplan::cpu

@@ -1,0 +1,38 @@
+#include "cpu/entry.hpp"
+
+#include <hotplan/ops/gemm.h>
+
+#include <array>
+
+#include "cpu/algorithms.hpp"
+#include "cpu/blas.hpp"
+#include "cpu/device.hpp"
+
+namespace hotplan::cpu {
+namespace {
+
+constexpr std::array kAlgorithms{&gemm::kDirect, &gemm::kCblas, &gemm::kPacked, &gemm::kGeneral};
+
+constexpr hotplan_op_support kGemm = sdk::op_support(
+    HOTPLAN_OP_GEMM, sdk::first_slots(HOTPLAN_GEMM_OUT + 1),
+    sdk::first_slots(HOTPLAN_GEMM_TF32 + 1), sdk::first_slots(HOTPLAN_GEMM_BETA + 1));
+constexpr std::array kOps{&kGemm};
+
+class CpuProvider final : public sdk::TableProvider<Environment> {
+ public:
+  explicit CpuProvider(int /*device_index*/)
+      : TableProvider(HOTPLAN_VERSION ", " + blas_version(), {}, kAlgorithms) {}
+};
+
+}  // namespace
+
+const hotplan_provider* entry() {
+  static const hotplan_provider provider = [] {
+    hotplan_provider table = sdk::make_provider<CpuProvider>("cpu", "cpu", kOps);
+    table.reserved = &host_table();
+    return table;
+  }();
+  return &provider;
+}
+
+}  // namespace hotplan::cpu

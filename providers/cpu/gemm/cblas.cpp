@@ -1,0 +1,62 @@
+// Hands f32 and f64 operands to the BLAS as they are, and applies the rest in a pass over out.
+#include "cpu/algorithms.hpp"
+#include "cpu/blas.hpp"
+#include "cpu/gemm/epilogue.hpp"
+#include "cpu/gemm/operands.hpp"
+
+namespace hotplan::cpu::gemm {
+namespace {
+
+/// Up to this many multiply-adds, threads do better on a product each than on parts of one.
+constexpr double kSmallProduct = 128.0 * 128 * 128;
+
+const char* refusal(const Product& p) {
+  if (sdk::element_size(p.a.dtype) == 2) return "CBLAS has no 16-bit types";
+  if (p.k == 0) return "k is 0";
+  const bool takes =
+      blas_reads(p.a, {p.m, p.k}) && blas_reads(p.b, {p.k, p.n}) && blas_writes(p.out, {p.m, p.n});
+  return takes ? nullptr
+               : "CBLAS needs a unit stride and a leading dimension in each matrix, and sizes "
+                 "below 2^31";
+}
+
+void multiply(Product product, bool c_is_out) {
+  blas_multiply(product.a, product.b, product.out, {product.m, product.n}, product.k, product.alpha,
+                c_is_out ? product.beta : 0);
+  product.alpha = 1;
+  if (c_is_out) product.beta = 0;
+  if (product.beta != 0 || product.bias.present() ||
+      product.activation != HOTPLAN_ACTIVATION_NONE) {
+    finish_in_parallel(product, product.out);
+  }
+}
+
+class CblasPlan final : public sdk::Plan {
+ public:
+  bool accepts(const sdk::Problem& problem) const override {
+    return refusal(Batch(problem).first()) == nullptr;
+  }
+
+  void run(const sdk::Launch& launch) const override {
+    const Batch batch(launch);
+    const bool c_is_out = launch.buffer(HOTPLAN_GEMM_C) == launch.buffer(HOTPLAN_GEMM_OUT);
+    const auto multiply_one = [&](std::int64_t index) { multiply(batch[index], c_is_out); };
+    if (batch.first().multiply_adds() <= kSmallProduct) {
+      parallel_for(batch.count(), batch.cost(), multiply_one);
+    } else {
+      for (std::int64_t index = 0; index < batch.count(); ++index) multiply_one(index);
+    }
+  }
+};
+
+sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
+  const char* const reason = refusal(Batch(problem).first());
+  return reason == nullptr ? sdk::preferred() : sdk::decline(reason);
+}
+
+}  // namespace
+
+constinit const Algorithm kCblas{HOTPLAN_OP_GEMM, "cblas", HOTPLAN_REACH_BUCKET, judge,
+                                 build_stateless<CblasPlan>};
+
+}  // namespace hotplan::cpu::gemm

@@ -1,0 +1,89 @@
+// Multiplies a and b where they lie. That wins where the BLAS spends its time on copying them into
+// its own layout: for small matrices, and for few rows against a large matrix.
+#include <algorithm>
+
+#include "cpu/algorithms.hpp"
+#include "cpu/elements.hpp"
+#include "cpu/gemm/epilogue.hpp"
+#include "cpu/gemm/operands.hpp"
+#include "cpu/gemm/tile.hpp"
+
+namespace hotplan::cpu::gemm {
+namespace {
+
+constexpr std::int64_t kFewRows = 16;
+constexpr std::int64_t kSmallSide = 64;
+/// A shorter dot product spends more on adding up its lanes than on filling them.
+constexpr std::int64_t kShortestDot = 64;
+constexpr std::int64_t kBlockElements = 4096;
+
+bool has_contiguous_rows(const Product& product) {
+  return product.n == 1 || product.b.column_stride == 1;
+}
+
+bool has_contiguous_dots(const Product& product) {
+  return product.k >= kShortestDot && product.a.column_stride == 1 && product.b.row_stride == 1;
+}
+
+const char* refusal(const Product& product) {
+  if (!has_contiguous_rows(product) && !has_contiguous_dots(product)) {
+    return "needs contiguous rows of b, or k >= 64 and contiguous in both a and b";
+  }
+  const bool small = std::max({product.m, product.n, product.k}) <= kSmallSide;
+  if (!small && product.m > kFewRows) return "is for at most 16 rows, or sizes up to 64";
+  return nullptr;
+}
+
+template <class Real>
+void multiply_block(const Product& block, bool by_dots) {
+  // Sweeping few rows of b at a time reads it in the order that the prefetcher expects.
+  const std::int64_t step = by_dots ? 4096 : block.k <= kSmallSide ? kSmallSide : 16;
+  const auto add = by_dots ? add_dot_products<Real> : add_scaled_rows<Real>;
+  alignas(64) Real sums[kBlockElements];
+  std::fill_n(sums, block.m * block.n, Real{0});
+  for (std::int64_t p = 0; p < block.k; p += step) {
+    add(block.a.from(0, p), block.b.from(p, 0), {block.m, block.n}, std::min(step, block.k - p),
+        sums);
+  }
+  finish(block, row_major(sums, block.n));
+}
+
+/// As wide as fits, but narrow enough to give each thread a block. Widths are multiples of the
+/// kernels' own, so the thread count does not change how any element is summed.
+Shape block_shape(const Batch& batch) {
+  const Product& product = batch.first();
+  const std::int64_t strips = ceil_div(product.n, kSmallSide);
+  if (strips == 1) return {product.m, product.n};
+  const std::int64_t threads = ceil_div(available_threads(), batch.count());
+  const std::int64_t widest = kBlockElements / (product.m * kSmallSide);
+  const std::int64_t blocks = ceil_div(strips, widest * threads) * threads;
+  return {product.m, ceil_div(strips, blocks) * kSmallSide};
+}
+
+class DirectPlan final : public sdk::Plan {
+ public:
+  bool accepts(const sdk::Problem& problem) const override {
+    return refusal(Batch(problem).first()) == nullptr;
+  }
+
+  void run(const sdk::Launch& launch) const override {
+    const Batch batch(launch);
+    const bool by_dots = has_contiguous_dots(batch.first());
+    with_accumulator_type(batch.first().a.dtype, [&]<class Real>(Real /*type*/) {
+      for_each_block(batch, block_shape(batch),
+                     [by_dots](const Product& block) { multiply_block<Real>(block, by_dots); });
+    });
+  }
+};
+
+sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
+  const char* const reason = refusal(Batch(problem).first());
+  return reason == nullptr ? sdk::preferred() : sdk::decline(reason);
+}
+
+}  // namespace
+
+constinit const Algorithm kDirect{HOTPLAN_OP_GEMM, "direct", HOTPLAN_REACH_BUCKET, judge,
+                                  build_stateless<DirectPlan>};
+
+}  // namespace hotplan::cpu::gemm

@@ -1,0 +1,174 @@
+#include "cpu/gemm/tile.hpp"
+
+#include <cstring>
+
+#include "cpu/elements.hpp"
+#include "cpu/simd.hpp"
+
+namespace hotplan::cpu::gemm {
+namespace {
+
+constexpr int kRows = 4;
+
+/// Vectors across a block of kRows rows: only AVX-512 has the registers for 16 sums.
+constexpr int vectors_across(int vector_bytes) { return vector_bytes == 64 ? 4 : 2; }
+
+template <int Lanes, class Real>
+Real sum_of_lanes(Vector<Real, Lanes> vector) {
+  if constexpr (Lanes == 2) {
+    return vector[0] + vector[1];
+  } else {
+    Vector<Real, Lanes / 2> halves[2];
+    std::memcpy(halves, &vector, sizeof vector);
+    return sum_of_lanes<Lanes / 2, Real>(halves[0] + halves[1]);
+  }
+}
+
+template <class T>
+class Tile {
+ public:
+  using Real = Accumulator<T>;
+
+  Tile(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* sums)
+      : a_(a), b_(b), shape_(shape), depth_(depth), sums_(sums) {}
+
+  /// Covers as many columns from `column` on as it can, and returns the first that is left.
+  template <int Lanes, int Vectors>
+  std::int64_t scale_rows(std::int64_t column) const {
+    constexpr std::int64_t kWidth = std::int64_t{Lanes} * Vectors;
+    for (; column + kWidth <= shape_.columns; column += kWidth) {
+      std::int64_t row = 0;
+      for (; row + kRows <= shape_.rows; row += kRows)
+        row_block<kRows, Lanes, Vectors>(row, column);
+      for (; row < shape_.rows; ++row) row_block<1, Lanes, Vectors>(row, column);
+    }
+    return column;
+  }
+
+  /// Likewise.
+  template <int Lanes, int Columns>
+  std::int64_t take_dots(std::int64_t column) const {
+    for (; column + Columns <= shape_.columns; column += Columns) {
+      std::int64_t row = 0;
+      for (; row + kRows <= shape_.rows; row += kRows)
+        dot_block<kRows, Lanes, Columns>(row, column);
+      for (; row < shape_.rows; ++row) dot_block<1, Lanes, Columns>(row, column);
+    }
+    return column;
+  }
+
+ private:
+  template <int Rows, int Lanes, int Vectors>
+  void row_block(std::int64_t row, std::int64_t column) const {
+    const T* const a = a_.from(row, 0).template data<T>();
+    const T* const b = b_.from(0, column).template data<T>();
+    Vector<Real, Lanes> sums[Rows][Vectors] = {};
+    for (std::int64_t p = 0; p < depth_; ++p) {
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < Rows; ++i) {
+        const Real factor = widen(a[i * a_.row_stride + p * a_.column_stride]);
+#pragma GCC unroll 4
+        for (std::int64_t j = 0; j < Vectors; ++j) {
+          sums[i][j] += factor * load_vector<Lanes>(b + p * b_.row_stride + j * Lanes);
+        }
+      }
+    }
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < Rows; ++i) {
+#pragma GCC unroll 4
+      for (std::int64_t j = 0; j < Vectors; ++j) {
+        Real* const target = sums_ + (row + i) * shape_.columns + column + j * Lanes;
+        const Vector<Real, Lanes> total = sums[i][j] + load_vector<Lanes>(target);
+        std::memcpy(target, &total, sizeof total);
+      }
+    }
+  }
+
+  template <int Rows, int Lanes, int Columns>
+  void dot_block(std::int64_t row, std::int64_t column) const {
+    const T* const a = a_.from(row, 0).template data<T>();
+    const T* const b = b_.from(0, column).template data<T>();
+    Vector<Real, Lanes> sums[Rows][Columns] = {};
+    for (std::int64_t p = 0; p + Lanes <= depth_; p += Lanes) {
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < Rows; ++i) {
+#pragma GCC unroll 4
+        for (std::int64_t j = 0; j < Columns; ++j) {
+          sums[i][j] += load_vector<Lanes>(a + i * a_.row_stride + p) *
+                        load_vector<Lanes>(b + j * b_.column_stride + p);
+        }
+      }
+    }
+#pragma GCC unroll 4
+    for (std::int64_t i = 0; i < Rows; ++i) {
+#pragma GCC unroll 4
+      for (std::int64_t j = 0; j < Columns; ++j) {
+        sums_[(row + i) * shape_.columns + column + j] += sum_of_lanes<Lanes, Real>(sums[i][j]);
+      }
+    }
+  }
+
+  Matrix a_;
+  Matrix b_;
+  Shape shape_;
+  std::int64_t depth_;
+  Real* sums_;
+};
+
+/// A multiple of every instruction set's lanes.
+constexpr std::int64_t kDotStep = 16;
+
+template <class T>
+void add_short_dots(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth,
+                    Accumulator<T>* sums) {
+  for (std::int64_t row = 0; row < shape.rows; ++row) {
+    for (std::int64_t column = 0; column < shape.columns; ++column) {
+      const T* const left = a.from(row, 0).data<T>();
+      const T* const right = b.from(0, column).data<T>();
+      Accumulator<T> sum = 0;
+      for (std::int64_t p = 0; p < depth; ++p) sum += widen(left[p]) * widen(right[p]);
+      sums[row * shape.columns + column] += sum;
+    }
+  }
+}
+
+}  // namespace
+
+template <class Real>
+void add_scaled_rows(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth,
+                     Real* sums) {
+  with_element_type<Real>(a.dtype, [&]<class T>(T /*type*/) {
+    vectorized([&]<int Bytes>(VectorBytes<Bytes> /*bytes*/) {
+      constexpr int kLanes = Bytes / sizeof(Real);
+      const Tile<T> tile(a, b, shape, depth, sums);
+      std::int64_t column = tile.template scale_rows<kLanes, vectors_across(Bytes)>(0);
+      column = tile.template scale_rows<kLanes, 1>(column);
+      if constexpr (kLanes > 4) column = tile.template scale_rows<4, 1>(column);
+      tile.template scale_rows<1, 1>(column);
+    });
+  });
+}
+
+template <class Real>
+void add_dot_products(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth,
+                      Real* sums) {
+  const std::int64_t whole = depth / kDotStep * kDotStep;
+  with_element_type<Real>(a.dtype, [&]<class T>(T /*type*/) {
+    vectorized([&]<int Bytes>(VectorBytes<Bytes> /*bytes*/) {
+      constexpr int kLanes = Bytes / sizeof(Real);
+      const Tile<T> tile(a, b, shape, whole, sums);
+      const std::int64_t column = tile.template take_dots<kLanes, vectors_across(Bytes)>(0);
+      tile.template take_dots<kLanes, 1>(column);
+    });
+    if (whole < depth) {
+      add_short_dots<T>(a.from(0, whole), b.from(whole, 0), shape, depth - whole, sums);
+    }
+  });
+}
+
+template void add_scaled_rows(const Matrix&, const Matrix&, Shape, std::int64_t, float*);
+template void add_scaled_rows(const Matrix&, const Matrix&, Shape, std::int64_t, double*);
+template void add_dot_products(const Matrix&, const Matrix&, Shape, std::int64_t, float*);
+template void add_dot_products(const Matrix&, const Matrix&, Shape, std::int64_t, double*);
+
+}  // namespace hotplan::cpu::gemm
