@@ -1,1 +1,57 @@
-# Sets HOTPLAN_HAVE_CUDA.
+# Sets HOTPLAN_HAVE_CUDA and, if it is true, enables the CUDA language and finds the toolkit.
+
+set(HOTPLAN_HAVE_CUDA OFF)
+string(TOUPPER "${HOTPLAN_CUDA}" hotplan_cuda_mode)
+if(NOT hotplan_cuda_mode)
+  return()
+endif()
+
+# Ends this file: with a note if CUDA was optional, else with an error.
+macro(hotplan_without_cuda reason)
+  if(NOT hotplan_cuda_mode STREQUAL "AUTO")
+    message(FATAL_ERROR "HOTPLAN_CUDA is ${HOTPLAN_CUDA}, but ${reason}")
+  endif()
+  message(STATUS "Building without CUDA: ${reason}")
+  return()
+endmacro()
+
+if(CMAKE_CUDA_COMPILER)
+  set(hotplan_nvcc ${CMAKE_CUDA_COMPILER})
+else()
+  find_program(hotplan_nvcc NAMES $ENV{CUDACXX} nvcc NO_CACHE
+    HINTS ${CUDAToolkit_ROOT} PATHS /usr/local/cuda PATH_SUFFIXES bin)
+endif()
+if(NOT hotplan_nvcc)
+  hotplan_without_cuda("nvcc is neither on PATH nor in /usr/local/cuda/bin")
+endif()
+execute_process(COMMAND ${hotplan_nvcc} --version OUTPUT_VARIABLE hotplan_nvcc_banner)
+if(NOT hotplan_nvcc_banner MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12.0)
+  hotplan_without_cuda("${hotplan_nvcc} is not from CUDA 12.0 or later")
+endif()
+
+if(NOT CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_COMPILER ${hotplan_nvcc} CACHE FILEPATH "CUDA compiler")
+endif()
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # Machine code for both, and PTX of the newer for later GPUs.
+  set(CMAKE_CUDA_ARCHITECTURES "80-real;90" CACHE STRING "CUDA architectures")
+endif()
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+enable_language(CUDA)
+find_package(CUDAToolkit REQUIRED)
+
+if(CMAKE_VERSION VERSION_LESS 3.25.2) # It does not know that nvcc has C++20.
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+endif()
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_STANDARD_REQUIRED ON)
+set(CMAKE_CUDA_EXTENSIONS OFF)
+
+# No -Wpedantic: it objects to the line directives in nvcc's own output.
+add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra,-Wshadow>")
+if(HOTPLAN_WARNINGS_AS_ERRORS)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xcompiler=-Werror>")
+endif()
+set(HOTPLAN_HAVE_CUDA ON)

@@ -1,0 +1,56 @@
+// The element types of kernels, and the types that they compute in.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <hotplan/provider.h>
+
+#include <array>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+
+namespace hotplan::cuda {
+
+template <class Element>
+using Accumulator = std::conditional_t<std::is_same_v<Element, double>, double, float>;
+
+__device__ inline float widen(__half value) { return __half2float(value); }
+__device__ inline float widen(__nv_bfloat16 value) { return __bfloat162float(value); }
+__device__ inline float widen(float value) { return value; }
+__device__ inline double widen(double value) { return value; }
+
+/// Rounds to nearest.
+template <class Element>
+__device__ Element narrow(Accumulator<Element> value) {
+  if constexpr (std::is_same_v<Element, __half>) {
+    return __float2half_rn(value);
+  } else if constexpr (std::is_same_v<Element, __nv_bfloat16>) {
+    return __float2bfloat16_rn(value);
+  } else {
+    return value;
+  }
+}
+
+inline constexpr std::array<std::int32_t, 4> kFloatTypes{HOTPLAN_DTYPE_F32, HOTPLAN_DTYPE_F16,
+                                                         HOTPLAN_DTYPE_BF16, HOTPLAN_DTYPE_F64};
+
+/// Calls `visit` with a value of the element type that `dtype` stands for.
+template <class Visitor>
+auto with_float_type(std::int32_t dtype, const Visitor& visit) {
+  switch (dtype) {
+    case HOTPLAN_DTYPE_F32:
+      return visit(float{});
+    case HOTPLAN_DTYPE_F16:
+      return visit(__half{});
+    case HOTPLAN_DTYPE_BF16:
+      return visit(__nv_bfloat16{});
+    case HOTPLAN_DTYPE_F64:
+      return visit(double{});
+    default:
+      throw std::runtime_error("type " + std::to_string(dtype) + " is not a floating-point type");
+  }
+}
+
+}  // namespace hotplan::cuda

@@ -1,0 +1,9 @@
+hotplan_add_provider(cuda
+  provider.cpp
+  device/allocator.cpp
+  device/device.cpp
+  device/driver.cpp
+  device/reach.cpp
+  device/table.cpp
+  gemm/general.cu)
+target_link_libraries(hotplan_cuda PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

@@ -1,0 +1,172 @@
+#include "cuda/device/device.hpp"
+
+#include <cuda_runtime_api.h>
+#include <nvtx3/nvToolsExt.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "common/cuda/status.hpp"
+#include "common/cuda/stream.hpp"
+#include "cuda/device/allocator.hpp"
+#include "cuda/device/reach.hpp"
+#include "cuda/device/thread_binding.hpp"
+
+namespace hotplan::cuda {
+namespace {
+
+using device_table::ThreadState;
+
+cudaEvent_t as_event(void* event) { return static_cast<cudaEvent_t>(event); }
+
+std::string describe_model(int index) {
+  cudaDeviceProp properties{};
+  check(cudaGetDeviceProperties(&properties, index), "reading the GPU's properties");
+  return std::string(properties.name) + ", sm_" + std::to_string(properties.major) +
+         std::to_string(properties.minor) + ", " + std::to_string(properties.multiProcessorCount) +
+         " SMs";
+}
+
+struct Capture {
+  unsigned long long id = 0;
+  cudaGraph_t graph = nullptr;
+};
+
+Capture active_capture(cudaStream_t stream) {
+  Capture capture;
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamGetCaptureInfo(stream, &status, &capture.id, &capture.graph),
+        "reading the stream's capture");
+  if (status != cudaStreamCaptureStatusActive) {
+    throw_status(cudaErrorStreamCaptureInvalidated, "reading the stream's capture");
+  }
+  return capture;
+}
+
+class Gpu final : public device_table::Device {
+ public:
+  Gpu(const Driver& driver, const ThreadBinding& binding, int index)
+      : binding_(binding),
+        model_(describe_model(index)),
+        allocator_(index),
+        reach_(driver, index) {}
+
+  std::string model() const override { return model_; }
+  bool asynchronous() const override { return true; }
+
+  ThreadState enter(const char* range) override {
+    const ThreadState previous = binding_.bind();
+    nvtxRangePushA(range != nullptr ? range : "hotplan");
+    return previous;
+  }
+  void leave(ThreadState previous) noexcept override {
+    nvtxRangePop();
+    binding_.restore(previous);
+  }
+
+  bool reaches(const void* address) override { return reach_.includes(address); }
+  void* allocate(std::size_t bytes) override { return allocator_.allocate(bytes); }
+  void release(void* memory) override { allocator_.release(memory); }
+
+  void upload(void* memory, const void* host, std::size_t bytes, void* stream) override {
+    check(cudaMemcpyAsync(memory, host, bytes, cudaMemcpyHostToDevice, as_stream(stream)),
+          "copying to the GPU");
+    synchronize(stream);
+  }
+  void download(void* host, const void* memory, std::size_t bytes, void* stream) override {
+    check(cudaMemcpyAsync(host, memory, bytes, cudaMemcpyDeviceToHost, as_stream(stream)),
+          "copying from the GPU");
+    synchronize(stream);
+  }
+  void synchronize(void* stream) override {
+    check_unless_exiting(cudaStreamSynchronize(as_stream(stream)), "waiting for the stream");
+  }
+
+  std::uint64_t capture_id(void* stream) override {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    check(cudaStreamIsCapturing(as_stream(stream), &status), "asking whether the stream captures");
+    if (status == cudaStreamCaptureStatusNone) return 0;
+    return active_capture(as_stream(stream)).id + 1;  // CUDA does not rule out an id of 0.
+  }
+
+  std::uint64_t stream_identity(void* stream, bool capturing) override {
+    if (capturing) {
+      // Asking for the id may invalidate the capture. Only the per-thread handle is ambiguous.
+      thread_local char this_thread = 0;
+      const void* handle = as_stream(stream) == cudaStreamPerThread ? &this_thread : stream;
+      return reinterpret_cast<std::uintptr_t>(handle);
+    }
+    unsigned long long id = 0;
+    check(cudaStreamGetId(as_stream(stream), &id), "reading the stream's id");
+    return id;
+  }
+
+  void retain_in_capture(void* stream, void (*on_release)(void*), void* object) override {
+    cudaUserObject_t owner = nullptr;
+    cudaGraph_t graph = nullptr;
+    try {
+      graph = active_capture(as_stream(stream)).graph;
+      check(cudaUserObjectCreate(&owner, object, on_release, 1, cudaUserObjectNoDestructorSync),
+            "creating a user object");
+    } catch (...) {
+      on_release(object);
+      throw;
+    }
+    const cudaError_t status = cudaGraphRetainUserObject(graph, owner, 1, cudaGraphUserObjectMove);
+    if (status != cudaSuccess) {
+      succeeded(cudaUserObjectRelease(owner, 1));
+      throw_status(status, "tying an object to the captured graph");
+    }
+  }
+
+  void* create_event(bool timed) override {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, timed ? cudaEventDefault : cudaEventDisableTiming),
+          "creating an event");
+    return event;
+  }
+  void destroy_event(void* event) override {
+    check_unless_exiting(cudaEventDestroy(as_event(event)), "destroying an event");
+  }
+  void record_event(void* event, void* stream) override {
+    check(cudaEventRecord(as_event(event), as_stream(stream)), "recording an event");
+  }
+  bool event_done(void* event) override {
+    const cudaError_t status = cudaEventQuery(as_event(event));
+    if (status == cudaErrorNotReady) return false;
+    check_unless_exiting(status, "querying an event");
+    return true;
+  }
+  void wait_for_event(void* event) override {
+    check_unless_exiting(cudaEventSynchronize(as_event(event)), "waiting for an event");
+  }
+  double seconds_between(void* start, void* stop) override {
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, as_event(start), as_event(stop)), "reading a timer");
+    return milliseconds * 1e-3;
+  }
+
+ private:
+  ThreadBinding binding_;
+  std::string model_;
+  Allocator allocator_;
+  Reach reach_;
+};
+
+}  // namespace
+
+std::unique_ptr<device_table::Device> open_gpu(const Driver& driver, int index) {
+  const ThreadBinding binding(driver, index);
+  const ThreadState previous = binding.bind();
+  try {
+    auto gpu = std::make_unique<Gpu>(driver, binding, index);
+    binding.restore(previous);
+    return gpu;
+  } catch (...) {
+    binding.restore(previous);
+    throw;
+  }
+}
+
+}  // namespace hotplan::cuda

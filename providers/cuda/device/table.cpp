@@ -1,0 +1,68 @@
+#include "cuda/device/table.hpp"
+
+#include <cuda_runtime_api.h>
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <stdexcept>
+#include <string>
+
+#include "common/cuda/status.hpp"
+#include "common/cuda/version.hpp"
+#include "cuda/device/device.hpp"
+#include "cuda/device/driver.hpp"
+#include "cuda/device/reach.hpp"
+
+namespace hotplan::cuda {
+namespace {
+
+class GpuTable final : public device_table::Table {
+ public:
+  int count() override {
+    int gpus = 0;
+    const cudaError_t status = cudaGetDeviceCount(&gpus);
+    if (succeeded(status)) return gpus;
+    if (status == cudaErrorNoDevice) return 0;
+    if (status == cudaErrorInsufficientDriver) {
+      throw std::runtime_error("no NVIDIA driver is installed, or it is too old for " +
+                               toolkit_version());
+    }
+    throw_status(status, "counting GPUs");
+  }
+
+  device_table::Device& open(int index) override {
+    const int gpus = count();
+    if (index < 0 || index >= gpus) {
+      throw std::runtime_error("there is no GPU " + std::to_string(index) + ": the driver shows " +
+                               std::to_string(gpus));
+    }
+    const Driver* driver = find_driver();
+    if (driver == nullptr) throw std::runtime_error("libcuda.so.1 lacks a function of CUDA 12");
+    const std::scoped_lock lock(mutex_);
+    auto& device = devices_[index];
+    if (!device) device = open_gpu(*driver, index);
+    return *device;
+  }
+
+  bool driver_loaded() noexcept override { return find_driver() != nullptr; }
+
+  bool hides_from_host(const void* address) noexcept override {
+    const Driver* driver = known_driver();
+    return driver != nullptr && is_device_memory(*driver, address);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<int, std::unique_ptr<device_table::Device>> devices_;
+};
+
+}  // namespace
+
+device_table::Table& gpu_table() {
+  // Never destroyed: a context may be a global that outlives this module's statics.
+  static auto* const table = new GpuTable;
+  return *table;
+}
+
+}  // namespace hotplan::cuda
