@@ -1,0 +1,16 @@
+# The part of the engine that is not a template. It needs no GPU toolkit.
+add_library(hotplan_blaslt_engine STATIC engine/recipe.cpp)
+target_link_libraries(hotplan_blaslt_engine PUBLIC hotplan_private_sdk)
+
+if(HOTPLAN_HAVE_CUDA)
+  hotplan_add_provider(cublaslt
+    cublaslt/descriptors.cpp
+    cublaslt/library.cpp
+    cublaslt/pass.cu
+    cublaslt/provider.cpp
+    cublaslt/rehearsal.cpp)
+  target_link_libraries(hotplan_cublaslt PRIVATE
+    hotplan_blaslt_engine CUDA::cublasLt CUDA::cudart_static)
+  # Else CMake pads the run path with an empty entry, which means the working directory.
+  set_target_properties(hotplan_cublaslt PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+endif()

@@ -1,0 +1,16 @@
+// The cublaslt provider: the BLASLt engine over NVIDIA's library.
+#include "blaslt/engine/provider.hpp"
+
+#include <hotplan/provider.h>
+
+#include <cstdint>
+
+#include "blaslt/cublaslt/library.hpp"
+
+const hotplan_provider* hotplan_provider_entry(std::uint32_t /*host_abi_version*/,
+                                               hotplan_message* /*message*/) {
+  using Provider = hotplan::blaslt::Provider<hotplan::cublaslt::Library>;
+  static constexpr hotplan_provider kProvider =
+      hotplan::sdk::make_provider<Provider>("cublaslt", "cuda", hotplan::blaslt::kOps);
+  return &kProvider;
+}
