@@ -29,7 +29,7 @@ inline float exponential(float x) {
 
 inline double normal_cdf(double x) { return 0.5 * std::erfc(-x / std::numbers::sqrt2); }
 
-/// Abramowitz and Stegun's formula 7.1.26 for erfc: an absolute error below 1e-7.
+/// Abramowitz and Stegun's formula 7.1.26 for erfc: an absolute error below 3e-7.
 inline float normal_cdf(float x) {
   const float z = std::fabs(x) * (1 / std::numbers::sqrt2_v<float>);
   const float t = 1 / (1 + 0.3275911F * z);

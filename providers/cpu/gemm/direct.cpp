@@ -1,5 +1,5 @@
 // Multiplies a and b where they lie. That wins where the BLAS spends its time on copying them into
-// its own layout: for small matrices, and for few rows against a large matrix.
+// its own layout: for few rows against a large matrix, as in decoding.
 #include <algorithm>
 
 #include "cpu/algorithms.hpp"
@@ -11,8 +11,12 @@
 namespace hotplan::cpu::gemm {
 namespace {
 
-constexpr std::int64_t kFewRows = 16;
-constexpr std::int64_t kSmallSide = 64;
+constexpr std::int64_t kMostRows = 16;
+/// Each block of rows widens b anew, which for f16 costs more than the multiplication.
+constexpr std::int64_t kMostHalfRows = 4;
+/// Below this many elements of b, the BLAS's kernels for small matrices are faster.
+constexpr std::int64_t kSmallB = std::int64_t{128} * 128;
+constexpr std::int64_t kStripWidth = 64;
 /// A shorter dot product spends more on adding up its lanes than on filling them.
 constexpr std::int64_t kShortestDot = 64;
 constexpr std::int64_t kBlockElements = 4096;
@@ -29,15 +33,13 @@ const char* refusal(const Product& product) {
   if (!has_contiguous_rows(product) && !has_contiguous_dots(product)) {
     return "needs contiguous rows of b, or k >= 64 and contiguous in both a and b";
   }
-  const bool small = std::max({product.m, product.n, product.k}) <= kSmallSide;
-  if (!small && product.m > kFewRows) return "is for at most 16 rows, or sizes up to 64";
-  return nullptr;
+  return product.m > kMostRows ? "is for at most 16 rows" : nullptr;
 }
 
 template <class Real>
 void multiply_block(const Product& block, bool by_dots) {
   // Sweeping few rows of b at a time reads it in the order that the prefetcher expects.
-  const std::int64_t step = by_dots ? 4096 : block.k <= kSmallSide ? kSmallSide : 16;
+  const std::int64_t step = by_dots ? 4096 : 16;
   const auto add = by_dots ? add_dot_products<Real> : add_scaled_rows<Real>;
   alignas(64) Real sums[kBlockElements];
   std::fill_n(sums, block.m * block.n, Real{0});
@@ -52,12 +54,12 @@ void multiply_block(const Product& block, bool by_dots) {
 /// kernels' own, so the thread count does not change how any element is summed.
 Shape block_shape(const Batch& batch) {
   const Product& product = batch.first();
-  const std::int64_t strips = ceil_div(product.n, kSmallSide);
+  const std::int64_t strips = ceil_div(product.n, kStripWidth);
   if (strips == 1) return {product.m, product.n};
   const std::int64_t threads = ceil_div(available_threads(), batch.count());
-  const std::int64_t widest = kBlockElements / (product.m * kSmallSide);
+  const std::int64_t widest = kBlockElements / (product.m * kStripWidth);
   const std::int64_t blocks = ceil_div(strips, widest * threads) * threads;
-  return {product.m, ceil_div(strips, blocks) * kSmallSide};
+  return {product.m, ceil_div(strips, blocks) * kStripWidth};
 }
 
 class DirectPlan final : public sdk::Plan {
@@ -77,8 +79,11 @@ class DirectPlan final : public sdk::Plan {
 };
 
 sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
-  const char* const reason = refusal(Batch(problem).first());
-  return reason == nullptr ? sdk::preferred() : sdk::decline(reason);
+  const Product product = Batch(problem).first();
+  if (const char* const reason = refusal(product)) return sdk::decline(reason);
+  const bool small = product.k < ceil_div(kSmallB, product.n);
+  const bool slow_to_widen = product.a.dtype == HOTPLAN_DTYPE_F16 && product.m > kMostHalfRows;
+  return small || slow_to_widen ? sdk::adequate() : sdk::preferred();
 }
 
 }  // namespace
