@@ -3,7 +3,7 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
-#include <stdexcept>
+#include <exception>
 
 #include "blaslt/cublaslt/library.hpp"
 #include "common/cuda/status.hpp"
@@ -47,7 +47,7 @@ void Library::rehearse(std::size_t bytes, const blaslt::Rehearsal& rehearsal) {
   try {
     ThrowawayCapture capture;
     rehearsal(capture.stream(), capture.reserve(bytes));
-  } catch (const std::runtime_error&) {
+  } catch (const std::exception&) {
     // The operands are not real, so this says nothing against the plan. Its first launch will load
     // the kernels, and report what is really wrong.
     cuda::forget_last_error();

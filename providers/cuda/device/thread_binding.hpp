@@ -23,29 +23,31 @@ class ThreadBinding {
     if (status == CUDA_ERROR_DEINITIALIZED) return {kKept, CU_STREAM_CAPTURE_MODE_RELAXED};
     driver_->check(status, "reading the current context");
 
+    const bool keep = current == context_ || (current != nullptr && on_this_device());
+    if (!keep) driver_->check(driver_->push_context(context_), "making the GPU current");
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    driver_->check(driver_->exchange_capture_mode(&mode), "relaxing the capture mode");
-    if (current == context_ || (current != nullptr && on_this_device())) return {kKept, mode};
-    if (const CUresult pushed = driver_->push_context(context_); pushed != CUDA_SUCCESS) {
-      restore({kKept, mode});
-      driver_->throw_status(pushed, "making the GPU current");
+    if (const CUresult relaxed = driver_->exchange_capture_mode(&mode); relaxed != CUDA_SUCCESS) {
+      if (!keep) pop();
+      driver_->throw_status(relaxed, "relaxing the capture mode");
     }
-    return {kPushed, mode};
+    return {keep ? kKept : kPushed, mode};
   }
 
   /// Undoing bind() fails only if the driver has shut down, and then nothing is left to undo.
   void restore(device_table::ThreadState previous) const noexcept {
-    if (previous.device == kPushed) {
-      CUcontext popped = nullptr;
-      static_cast<void>(driver_->pop_context(&popped));
-    }
     auto mode = static_cast<CUstreamCaptureMode>(previous.capture_mode);
     static_cast<void>(driver_->exchange_capture_mode(&mode));
+    if (previous.device == kPushed) pop();
   }
 
  private:
   static constexpr int kKept = 0;
   static constexpr int kPushed = 1;
+
+  void pop() const noexcept {
+    CUcontext popped = nullptr;
+    static_cast<void>(driver_->pop_context(&popped));
+  }
 
   /// A caller's own context on this GPU stays current, since its streams belong to it.
   bool on_this_device() const {
