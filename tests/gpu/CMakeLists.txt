@@ -1,0 +1,12 @@
+add_executable(hotplan_gpu_tests
+  asynchrony_test.cpp
+  capture_test.cpp
+  conformance_test.cpp
+  device_test.cpp
+  gemm_test.cpp
+  planning_test.cpp
+  workspace_test.cpp)
+target_include_directories(hotplan_gpu_tests PRIVATE . ${PROJECT_SOURCE_DIR}/providers)
+target_link_libraries(hotplan_gpu_tests PRIVATE
+  hotplan CUDA::cudart_static GTest::gtest_main Threads::Threads)
+gtest_discover_tests(hotplan_gpu_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS gpu)
