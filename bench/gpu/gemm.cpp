@@ -1,0 +1,143 @@
+// hotplan's GEMM against direct cuBLASLt, on the layers of Llama-3-8B and GPT-2, beside its
+// targets.
+#include <hotplan/hotplan.hpp>
+
+#include <array>
+#include <cinttypes>
+#include <cstdint>
+#include <cstdio>
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "fresh_process.hpp"
+#include "gemm_experiments.hpp"
+#include "statistics.hpp"
+
+namespace hotplan::gpu_bench {
+namespace {
+
+constexpr std::array<LayerShape, 5> kLayers{
+    {{4096, 4096}, {14336, 4096}, {4096, 14336}, {768, 3072}, {2304, 768}}};
+constexpr const char* kPreparedMode = "--cold-prepared";
+constexpr const char* kHeuristicMode = "--cold-heuristic";
+
+/// Met if the figure is at most the limit.
+struct Target {
+  const char* what;
+  double figure;
+  double limit;
+};
+using Targets = std::vector<Target>;
+
+void print_layer(LayerShape shape) { std::printf("  %5" PRId64 " x %-5" PRId64, shape.n, shape.k); }
+
+void report_host_time(Targets& targets) {
+  std::puts("\nHost time of a call over the sweep, us; each contender in a fresh process");
+  std::puts(
+      "      n x k       prepared: p50     p99      max  heuristic: p50      p99       max"
+      "  prepare, ms");
+  std::vector<double> ratios;
+  std::uint64_t queries = 0;
+  std::uint64_t new_entries = 0;
+  for (std::size_t layer = 0; layer < kLayers.size(); ++layer) {
+    const auto ours = in_fresh_process<HostSweep>({kPreparedMode, std::to_string(layer)});
+    const auto theirs = in_fresh_process<HostSweep>({kHeuristicMode, std::to_string(layer)});
+    print_layer(kLayers[layer]);
+    std::printf("%16.1f%8.1f%9.1f%16.1f%9.1f%10.1f%13.0f\n", ours.p50, ours.p99, ours.max,
+                theirs.p50, theirs.p99, theirs.max, ours.prepare_time / 1e3);
+    ratios.push_back(ours.p99 / theirs.p99);
+    queries += ours.queries;
+    new_entries += ours.new_entries;
+  }
+  targets.push_back({"queries after prepare", static_cast<double>(queries), 0});
+  targets.push_back({"new entries after prepare", static_cast<double>(new_entries), 0});
+  targets.push_back({"p99 host time / heuristic per shape, worst layer", maximum(ratios), 0.02});
+}
+
+void report_device_time(Targets& targets) {
+  std::puts("\nDevice time on prepared buckets / on the heuristic's choice for each m");
+  std::puts("      n x k      geomean     p99   worst");
+  std::vector<double> means;
+  for (const LayerShape shape : kLayers) {
+    const std::vector<double> ratios = device_time_ratios(shape);
+    means.push_back(geometric_mean(ratios));
+    print_layer(shape);
+    std::printf("%9.3f%8.3f%8.3f\n", means.back(), percentile(ratios, 0.99), maximum(ratios));
+  }
+  targets.push_back({"device time / heuristic per shape, worst geomean", maximum(means), 1.05});
+}
+
+void report_builds(Targets& targets) {
+  std::puts("\nPlans built by the sweep without prepare");
+  std::vector<double> builds;
+  for (const LayerShape shape : kLayers) {
+    builds.push_back(static_cast<double>(builds_in_unprepared_sweep(shape)));
+    print_layer(shape);
+    std::printf("%9.0f\n", builds.back());
+  }
+  targets.push_back({"plans built without prepare, worst layer", maximum(builds), 100});
+}
+
+void report_hits(Targets& targets) {
+  std::puts("\nHost time of a hit, us");
+  std::puts("      n x k         m  hotplan  hand-held   ratio");
+  std::vector<double> ratios;
+  for (const LayerShape shape : kLayers) {
+    for (const int m : {1, 16, 512}) {
+      const HitTimes times = time_hits(shape, m);
+      ratios.push_back(times.hotplan / times.hand_held);
+      print_layer(shape);
+      std::printf("%6d%9.2f%11.2f%8.3f\n", m, times.hotplan, times.hand_held, ratios.back());
+    }
+  }
+  targets.push_back({"hit / hand-held plan, geomean", geometric_mean(ratios), 1.10});
+  targets.push_back({"hit / hand-held plan, worst case", maximum(ratios), 1.10});
+}
+
+void report_all() {
+  const Context context({.device = "cuda:0"});
+  std::printf("%s\n", context.device().model.c_str());
+  for (const ProviderInfo& provider : context.providers()) {
+    std::printf("%s: %s%s\n", provider.name.c_str(), provider.version.c_str(),
+                provider.skipped.c_str());
+  }
+  std::printf("bf16, m = 1..%" PRId64 " shuffled, weights rotated past L2\n", kMaxRows);
+  Targets targets;
+  report_host_time(targets);
+  report_device_time(targets);
+  report_builds(targets);
+  report_hits(targets);
+  std::printf("\n%-52s%9s%9s\n", "Target", "measured", "at most");
+  for (const Target& target : targets) {
+    std::printf("%-52s%9.4g%9.4g  %s\n", target.what, target.figure, target.limit,
+                target.figure <= target.limit ? "met" : "MISSED");
+  }
+}
+
+void run(const std::vector<std::string>& arguments) {
+  if (arguments.empty()) {
+    report_all();
+  } else if (arguments.size() == 2 && arguments[0] == kPreparedMode) {
+    send_to_parent(sweep_prepared(kLayers.at(std::stoul(arguments[1]))));
+  } else if (arguments.size() == 2 && arguments[0] == kHeuristicMode) {
+    send_to_parent(sweep_heuristic_per_shape(kLayers.at(std::stoul(arguments[1]))));
+  } else {
+    throw std::runtime_error("this benchmark takes no arguments");
+  }
+}
+
+}  // namespace
+}  // namespace hotplan::gpu_bench
+
+int main(int argc, char** argv) {
+  try {
+    static_cast<void>(std::setvbuf(stdout, nullptr, _IOLBF, 0));
+    hotplan::gpu_bench::run({argv + 1, argv + argc});
+    return 0;
+  } catch (const std::exception& error) {
+    static_cast<void>(std::fprintf(stderr, "hotplan_bench_gemm_gpu: %s\n", error.what()));
+    return 1;
+  }
+}
