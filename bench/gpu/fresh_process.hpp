@@ -25,8 +25,8 @@ void send_to_parent(const Result& result) {
 
 /// Runs this program again with these arguments, and returns what it sends.
 template <class Result>
-requires std::is_trivially_copyable_v<Result> Result
-in_fresh_process(std::vector<std::string> arguments) {
+  requires std::is_trivially_copyable_v<Result>
+Result in_fresh_process(std::vector<std::string> arguments) {
   std::string program = "/proc/self/exe";
   std::vector<char*> argv{program.data()};
   for (std::string& argument : arguments) argv.push_back(argument.data());

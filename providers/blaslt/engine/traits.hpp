@@ -21,26 +21,31 @@ using Rehearsal = std::function<void(void* stream, std::byte* memory)>;
 /// A library that needs a handle for each stream picks it in launch().
 template <class Library>
 concept Traits = std::is_trivially_copyable_v<typename Library::Algorithm> &&
-    std::constructible_from<Library, int> &&
-    std::constructible_from<typename Library::Descriptors, Matmul> &&
-    requires(const Library library, const typename Library::Algorithm algorithm,
-             const typename Library::Descriptors descriptors, Matmul matmul, std::uint64_t bytes,
-             std::uint32_t count, MatmulArguments arguments, Pass pass, Rehearsal rehearsal,
-             void* stream) {
-  { Library::version() } -> std::convertible_to<std::string>;
-  // Made from the algorithm's configuration, so that it is the same in every process.
-  { Library::name(algorithm) } -> std::convertible_to<std::string>;
-  // At most `count` algorithms within `bytes` of workspace, best first.
-  {
-    library.heuristic(matmul, bytes, count)
-    } -> std::same_as<std::vector<typename Library::Algorithm>>;
-  // The workspace that the algorithm needs for the matmul; nothing if it cannot run it.
-  { library.workspace_for(algorithm, matmul) } -> std::same_as<std::optional<std::uint64_t>>;
-  // Leaves the descriptors as they are: other threads are using them.
-  library.launch(algorithm, descriptors, arguments, stream);
-  library.launch(pass, stream);
-  // Loads the kernels that the rehearsal launches, giving it `bytes` of aligned memory.
-  library.rehearse(bytes, rehearsal);
-};
+                 std::constructible_from<Library, int> &&
+                 std::constructible_from<typename Library::Descriptors, Matmul> &&
+                 requires(const Library library, const typename Library::Algorithm algorithm,
+                          const typename Library::Descriptors descriptors, Matmul matmul,
+                          std::uint64_t bytes, std::uint32_t count, MatmulArguments arguments,
+                          Pass pass, Rehearsal rehearsal, void* stream) {
+                   { Library::version() } -> std::convertible_to<std::string>;
+                   // Made from the algorithm's configuration, so that it is the same in every
+                   // process.
+                   { Library::name(algorithm) } -> std::convertible_to<std::string>;
+                   // At most `count` algorithms within `bytes` of workspace, best first.
+                   {
+                     library.heuristic(matmul, bytes, count)
+                   } -> std::same_as<std::vector<typename Library::Algorithm>>;
+                   // The workspace that the algorithm needs for the matmul; nothing if it cannot
+                   // run it.
+                   {
+                     library.workspace_for(algorithm, matmul)
+                   } -> std::same_as<std::optional<std::uint64_t>>;
+                   // Leaves the descriptors as they are: other threads are using them.
+                   library.launch(algorithm, descriptors, arguments, stream);
+                   library.launch(pass, stream);
+                   // Loads the kernels that the rehearsal launches, giving it `bytes` of aligned
+                   // memory.
+                   library.rehearse(bytes, rehearsal);
+                 };
 
 }  // namespace hotplan::blaslt

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,8 +31,8 @@ class GpuTest : public testing::Test {
  protected:
   void SetUp() override {
     if (gpu_count() == 0) GTEST_SKIP() << "no NVIDIA GPU";
-    context_.emplace(ContextOptions{.device = "cuda"});
-    stream_.emplace();
+    context_ = std::make_unique<Context>(ContextOptions{.device = "cuda"});
+    stream_ = std::make_unique<cuda::PrivateStream>();
   }
   void TearDown() override {
     if (gpu_count() > 0) {
@@ -43,8 +44,8 @@ class GpuTest : public testing::Test {
   cudaStream_t stream() const { return stream_->get(); }
 
  private:
-  std::optional<Context> context_;
-  std::optional<cuda::PrivateStream> stream_;
+  std::unique_ptr<Context> context_;
+  std::unique_ptr<cuda::PrivateStream> stream_;
 };
 
 /// Runs each test once for every provider, whose name is the parameter.
