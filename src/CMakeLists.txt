@@ -1,0 +1,62 @@
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+add_library(hotplan SHARED
+  core/envelope.cpp
+  core/fail.cpp
+  core/host_tensor.cpp
+  core/invocation.cpp
+  core/key.cpp
+  core/layout_rule.cpp
+  core/line_parser.cpp
+  core/line_printer.cpp
+  core/line_words.cpp
+  core/log.cpp
+  core/op.cpp
+  core/overlap.cpp
+  core/problem.cpp
+  core/process.cpp
+  core/tensor.cpp
+  runtime/address_check.cpp
+  runtime/captures.cpp
+  runtime/device.cpp
+  runtime/launcher.cpp
+  runtime/provider.cpp
+  runtime/provider_library.cpp
+  runtime/provider_set.cpp
+  runtime/streams.cpp
+  runtime/worker.cpp
+  sample/comparison.cpp
+  sample/mirrored_buffer.cpp
+  sample/sample_data.cpp
+  planner/bucket_list.cpp
+  planner/builder.cpp
+  planner/families.cpp
+  planner/hot_table.cpp
+  planner/plan_cache.cpp
+  planner/plan_store.cpp
+  planner/planner.cpp
+  planner/preparation.cpp
+  planner/refiner.cpp
+  planner/rounding.cpp
+  planner/selector.cpp
+  ops/gemm/cases.cpp
+  ops/gemm/gemm.cpp
+  ops/gemm/reference.cpp
+  ops/registry.cpp
+  api/conformance.cpp
+  api/context.cpp
+  api/problem.cpp
+  api/reports.cpp
+  api/sample.cpp)
+add_library(hotplan::hotplan ALIAS hotplan)
+
+target_compile_features(hotplan PUBLIC cxx_std_20)
+target_include_directories(hotplan PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(hotplan SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(hotplan
+  PUBLIC hotplan_sdk
+  PRIVATE hotplan_private_sdk hotplan_cpu fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+# nodelete: exit hooks and the drivers' callbacks point into the library.
+target_link_options(hotplan PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map LINKER:-z,nodelete)
+set_target_properties(hotplan PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)

@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+
+foreach(folder core ops mock planner runtime blaslt cli package)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+if(HOTPLAN_HAVE_CUDA)
+  add_subdirectory(gpu)
+endif()

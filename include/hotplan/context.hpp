@@ -15,7 +15,7 @@ namespace hotplan {
 
 namespace impl {
 class Planner;
-class Preparation;
+struct Preparation;
 }  // namespace impl
 
 /// Pins an envelope's plans outside the LRU until its last copy is dropped.

@@ -66,16 +66,17 @@ class HOTPLAN_API Tensor {
   Tensor(Address data, DType dtype, Extents sizes);
   Tensor(Address data, DType dtype, Extents sizes, Extents strides);
   template <class T>
-  requires(dtype_of<T> != DType::none) Tensor(T* data, Extents sizes)
-      : Tensor(data, dtype_of<T>, sizes) {}
+    requires(dtype_of<T> != DType::none)
+  Tensor(T* data, Extents sizes) : Tensor(data, dtype_of<T>, sizes) {}
   template <class T>
-  requires(dtype_of<T> != DType::none) Tensor(T* data, Extents sizes, Extents strides)
-      : Tensor(data, dtype_of<T>, sizes, strides) {}
+    requires(dtype_of<T> != DType::none)
+  Tensor(T* data, Extents sizes, Extents strides) : Tensor(data, dtype_of<T>, sizes, strides) {}
 
   /// Dense, with the first dimension contiguous.
   static Tensor column_major(Address data, DType dtype, Extents sizes);
   template <class T>
-  requires(dtype_of<T> != DType::none) static Tensor column_major(T* data, Extents sizes) {
+    requires(dtype_of<T> != DType::none)
+  static Tensor column_major(T* data, Extents sizes) {
     return column_major(data, dtype_of<T>, sizes);
   }
 

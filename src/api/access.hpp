@@ -1,0 +1,55 @@
+// The library's way into the public handles.
+#pragma once
+
+#include <hotplan/context.hpp>
+#include <hotplan/problem.hpp>
+
+#include <cstddef>
+#include <memory>
+
+#include "core/envelope.hpp"
+#include "core/fail.hpp"
+#include "planner/planner.hpp"
+
+namespace hotplan::impl {
+
+struct Access {
+  static Planner& planner(const Context& context) {
+    if (!context.state_) reject("Context", "it was moved from");
+    if (context.state_->inherited()) {
+      fail(ErrorCode::forked, "Context", "it was made before a fork; make a new one in the child");
+    }
+    return *context.state_;
+  }
+  static const Problem& state(const hotplan::Problem& problem) {
+    if (!problem.state_) reject("Problem", "it was moved from");
+    return *problem.state_;
+  }
+  static const Envelope& state(const hotplan::Envelope& envelope) {
+    if (!envelope.state_) reject("Envelope", "it was moved from");
+    return *envelope.state_;
+  }
+  static hotplan::Problem wrap(const Problem& problem) {
+    return hotplan::Problem(std::make_shared<const Problem>(problem));
+  }
+};
+
+/// Refuses options of a later header, which this library would silently ignore.
+template <class Packed>
+const Packed& checked(const Packed& options, std::size_t known_size) {
+  if (options.struct_size > known_size) {
+    fail(ErrorCode::unsupported, "", "the program was built for a later hotplan than {}",
+         HOTPLAN_VERSION);
+  }
+  return options;
+}
+
+inline const detail::PackedCallOptions& checked(const detail::PackedCallOptions& options) {
+  return checked(options, HOTPLAN_STRUCT_SIZE(detail::PackedCallOptions, tf32));
+}
+
+inline const detail::PackedContextOptions& checked(const detail::PackedContextOptions& options) {
+  return checked(options, HOTPLAN_STRUCT_SIZE(detail::PackedContextOptions, deterministic));
+}
+
+}  // namespace hotplan::impl

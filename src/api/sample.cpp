@@ -1,0 +1,87 @@
+#include <hotplan/sample.hpp>
+
+#include "api/access.hpp"
+#include "api/sample_call.hpp"
+
+namespace hotplan {
+
+using impl::Access;
+using impl::as_errors;
+
+namespace impl {
+
+void call_on_sample(Planner& planner, const SampleData& sample,
+                    const detail::PackedCallOptions& options) {
+  const NamedDevice& device = planner.providers().named_device();
+  if (device.device != sample.device().device) {
+    reject("Sample", "it is on {} but the context is on {}", sample.device().name(), device.name());
+  }
+  const Problem& problem = sample.problem();
+  const Schema& schema = *problem.schema;
+  std::array<Tensor, kMaxOperands> tensors;
+  Tensors operands{};
+  for (int slot = 0; slot < schema.operand_count(); ++slot) {
+    if (!problem.has(slot)) continue;
+    const Layout& layout = problem.operands[slot];
+    tensors[slot] = Tensor(sample.buffers()[slot], dtype(layout), sizes(layout), strides(layout));
+    operands[slot] = &tensors[slot];
+  }
+  Invocation call({schema.id, std::span(operands).first(schema.operands.size()),
+                   std::span(problem.options).first(schema.options.size()),
+                   std::span(sample.scalars()).first(schema.scalars.size())},
+                  options);
+  call.problem.constant_slots = problem.constant_slots;
+  call.problem.constants = problem.constants;
+  call.problem.tag = problem.tag;
+  call.problem.use = problem.use;
+  call.problem.workspace_limit = problem.workspace_limit;
+  call.problem.apply(options);
+  call.problem.op->canonicalize(call.problem);
+  planner.run(call, options);
+}
+
+}  // namespace impl
+
+namespace {
+
+impl::SampleData& data_of(const std::shared_ptr<impl::SampleData>& state) {
+  if (!state) impl::reject("Sample", "it was moved from");
+  return *state;
+}
+
+}  // namespace
+
+Sample::Sample(const Context& context, const Envelope& envelope, std::uint64_t seed)
+    : state_(as_errors([&] {
+        return std::make_shared<impl::SampleData>(
+            Access::planner(context).providers().named_device(), Access::state(envelope).largest(),
+            seed, impl::Placement::as_allocated);
+      })) {}
+
+void Sample::select(const Problem& problem) {
+  as_errors([&] { data_of(state_).select(Access::state(problem)); });
+}
+
+void Sample::synchronize(void* stream) {
+  as_errors([&] {
+    impl::Device& device = *data_of(state_).device().device;
+    const impl::DeviceScope scope(device, "hotplan synchronize");
+    device.synchronize(stream);
+  });
+}
+
+void Sample::run_packed(Context& context, const detail::PackedCallOptions& options) {
+  as_errors([&] {
+    impl::call_on_sample(Access::planner(context), data_of(state_), impl::checked(options));
+  });
+}
+
+void Sample::check_packed(Context& context, const detail::PackedCallOptions& options,
+                          const detail::Visitor<CheckResult>& visit) {
+  as_errors([&] {
+    impl::SampleData& data = data_of(state_);
+    visit(data.check([&] { run_packed(context, options); }, impl::checked(options)));
+  });
+}
+
+}  // namespace hotplan

@@ -1,0 +1,73 @@
+#include "core/key.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <bit>
+
+namespace hotplan::impl {
+namespace {
+
+template <class... Fields>
+std::uint64_t pack_bytes(Fields... fields) {
+  static_assert(sizeof...(fields) <= sizeof(std::uint64_t));
+  std::uint64_t word = 0;
+  ((word = (word << 8U) | static_cast<std::uint8_t>(fields)), ...);
+  return word;
+}
+
+/// Five bits for each dimension that is not broadcast, innermost first: which it is, and its sign.
+std::uint64_t stride_order(const Layout& layout, const Dims& order) {
+  std::uint64_t word = 0;
+  for (const unsigned dim : order) {
+    word = (word << 5U) | ((dim + 1) << 1U) | (layout.strides[dim] < 0 ? 1U : 0U);
+  }
+  return word;
+}
+
+}  // namespace
+
+Key::Key(const Problem& problem, bool family) {
+  const Schema& schema = *problem.schema;
+  const std::string_view use = problem.use.text();
+  std::uint64_t* next = words_.data();
+  const auto put = [&](auto word) { *next++ = static_cast<std::uint64_t>(word); };
+
+  put(pack_bytes(schema.id, problem.size_count, problem.constant_slots, use.size()));
+  put(problem.tag);
+  put(problem.workspace_limit);
+  for (int slot = 0; slot < problem.size_count; ++slot) {
+    if (!family || !schema.sizes[slot].roundable) put(problem.sizes[slot]);
+  }
+  for (int slot = 0; slot < schema.option_count(); ++slot) put(problem.options[slot]);
+  for (int slot = 0; problem.constant_slots != 0 && slot < schema.scalar_count(); ++slot) {
+    if (problem.is_constant(slot)) put(std::bit_cast<std::uint64_t>(problem.constants[slot]));
+  }
+  for (int slot = 0; slot < schema.operand_count(); ++slot) {
+    const Layout& layout = problem.operands[slot];
+    if (!present(layout)) {
+      put(0);
+    } else if (family) {
+      const Dims order = innermost_first(layout);
+      const bool contiguous = order.size() > 0 && std::abs(layout.strides[order[0]]) == 1;
+      put(pack_bytes(layout.dtype, layout.rank, layout.alignment, layout.alias, contiguous,
+                     sdk::stride_alignment(layout)));
+      put(stride_order(layout, order));
+    } else {
+      put(pack_bytes(layout.dtype, layout.rank, layout.alignment, layout.alias));
+      for (const std::int64_t stride : strides(layout)) put(stride);
+    }
+  }
+  for (std::size_t at = 0; at < use.size(); at += sizeof *next) {
+    put(0);
+    std::memcpy(next - 1, &use[at], std::min(sizeof *next, use.size() - at));
+  }
+  count_ = static_cast<std::size_t>(next - words_.data());
+  hash_ = XXH3_64bits(words_.data(), count_ * sizeof *next);
+}
+
+std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+}  // namespace hotplan::impl

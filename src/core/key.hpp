@@ -1,0 +1,63 @@
+// A problem or its family as a flat run of words, which is hashed and compared whole.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <vector>
+
+#include "core/problem.hpp"
+
+namespace hotplan::impl {
+
+struct KeyView {
+  std::uint64_t hash;
+  std::span<const std::uint64_t> words;
+
+  bool operator==(const KeyView& other) const {
+    return hash == other.hash && words.size() == other.words.size() &&
+           std::memcmp(words.data(), other.words.data(), words.size_bytes()) == 0;
+  }
+};
+
+struct KeyHash {
+  std::size_t operator()(const KeyView& key) const noexcept { return key.hash; }
+};
+
+/// Lives on the stack.
+class Key {
+ public:
+  static Key exact(const Problem& problem) { return {problem, false}; }
+  /// Leaves out the roundable sizes, and reduces strides to their order and alignment.
+  static Key family(const Problem& problem) { return {problem, true}; }
+
+  KeyView view() const { return {hash_, {words_.data(), count_}}; }
+
+ private:
+  static constexpr std::size_t kCapacity = 3 + kMaxSizes + kMaxOptions + kMaxScalars +
+                                           (kMaxOperands * (1 + kMaxRank)) + (Use::kCapacity / 8) +
+                                           1;
+
+  Key(const Problem& problem, bool family);
+
+  std::uint64_t hash_;
+  std::size_t count_;
+  std::array<std::uint64_t, kCapacity> words_;
+};
+
+/// Lives on the heap. A view of it outlasts a move.
+class StoredKey {
+ public:
+  explicit StoredKey(KeyView key) : hash_(key.hash), words_(key.words.begin(), key.words.end()) {}
+
+  KeyView view() const { return {hash_, words_}; }
+
+ private:
+  std::uint64_t hash_;
+  std::vector<std::uint64_t> words_;
+};
+
+std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed = 0);
+
+}  // namespace hotplan::impl

@@ -1,0 +1,85 @@
+// All that the rest of the library knows about an op.
+#pragma once
+
+#include <hotplan/tensor.hpp>
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/host_tensor.hpp"
+#include "core/problem.hpp"
+#include "core/random.hpp"
+#include "core/schema.hpp"
+
+namespace hotplan::impl {
+
+/// By slot; null for an absent operand.
+using Tensors = std::array<const Tensor*, kMaxOperands>;
+
+struct Expected {
+  double value;
+  double tolerance;
+};
+
+/// The op's meaning in f64, and the inputs and problems that it is checked on.
+class Reference {
+ public:
+  Reference() = default;
+  Reference(const Reference&) = delete;
+  Reference& operator=(const Reference&) = delete;
+  virtual ~Reference() = default;
+
+  /// Values for the scalars that are not constants.
+  virtual Scalars sample_scalars(const Problem& problem) const = 0;
+  /// The inputs that shape_inputs() changes, a bit for each slot.
+  virtual std::uint32_t shaped_inputs(const Problem& problem) const = 0;
+  /// Turns inputs that are uniform in -1..1 into valid ones, with NaN in what must not be used.
+  virtual void shape_inputs(const Problem& problem, const HostOperands& inputs,
+                            Random& random) const = 0;
+  /// Some columns of one row of an output, from the operands as they were before the call.
+  virtual std::vector<Expected> expect(const Problem& problem, const HostOperands& operands,
+                                       const Scalars& scalars, int output, RowIndex row,
+                                       std::span<const std::int64_t> columns) const = 0;
+  /// Envelope lines. The first is a small fixed problem.
+  virtual std::vector<std::string> conformance_cases() const = 0;
+};
+
+class Op {
+ public:
+  explicit Op(const Schema& schema) : schema_(&schema) {}
+  Op(const Op&) = delete;
+  Op& operator=(const Op&) = delete;
+  virtual ~Op() = default;
+
+  const Schema& schema() const { return *schema_; }
+
+  /// Checks that a call's tensors fit together, and fills in the sizes and the operands' ranks,
+  /// sizes and strides. Types and options are there already.
+  virtual void describe(const Tensors& tensors, Problem& problem) const = 0;
+  /// The size slot of each of an operand's dimensions.
+  virtual Dims dims(const Problem& problem, int operand) const = 0;
+  /// The rules that a call and a line share.
+  virtual void check(const Problem& problem) const = 0;
+  /// Makes problems that mean the same look the same. No element changes its address.
+  virtual void canonicalize(Problem& problem) const = 0;
+  /// Checks a call's scalars, and fills in the defaults that depend on the problem.
+  virtual void resolve_scalars(const Problem& problem, Scalars& scalars) const = 0;
+  virtual double flops(const Problem& problem) const = 0;
+  virtual const Reference& reference() const = 0;
+
+ private:
+  const Schema* schema_;
+};
+
+/// Defined by the registry in ops/.
+std::span<const Op* const> all_ops();
+
+/// Both throw if there is none.
+const Op& op_with_id(std::int32_t id);
+const Op& op_named(std::string_view name);
+
+}  // namespace hotplan::impl

@@ -1,0 +1,97 @@
+#include "core/problem.hpp"
+
+#include "core/fail.hpp"
+#include "core/key.hpp"
+#include "core/op.hpp"
+#include "core/overlap.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+void check_options(const Problem& problem) {
+  const Schema& schema = *problem.schema;
+  for (int slot = 0; slot < schema.option_count(); ++slot) {
+    const OptionSpec& spec = schema.options[slot];
+    const std::int64_t value = problem.options[slot];
+    if (value < 0 || (!spec.values.empty() && value >= std::ssize(spec.values))) {
+      reject(schema.name, "{} is not a value of {}", value, spec.name);
+    }
+  }
+}
+
+void check_operand(const Schema& schema, const OperandSpec& spec, Layout& layout) {
+  if (!normalize(layout)) {
+    reject(schema.name, "{} is too large: sizes {} with strides {} pass 2^{} elements or bytes",
+           spec.name, bracketed(sizes(layout)), bracketed(strides(layout)), kSpanBits);
+  }
+  if (layout.alignment < element_bytes(layout)) {
+    reject(schema.name, "{} is aligned to {} bytes, but {} needs {}", spec.name, layout.alignment,
+           to_string(dtype(layout)), element_bytes(layout));
+  }
+  if (!spec.output) return;
+  if (const Overlap overlap = overlaps_itself(layout); overlap != Overlap::no) {
+    reject(schema.name, "{} {} itself: it has sizes {} and strides {}", spec.name,
+           overlap == Overlap::yes ? "overlaps" : "may overlap", bracketed(sizes(layout)),
+           bracketed(strides(layout)));
+  }
+}
+
+}  // namespace
+
+void Use::assign(std::string_view text) {
+  const std::size_t slash = text.find('/');
+  if (!is_name(text.substr(0, slash), kMaxProviderName) ||
+      (slash != std::string_view::npos && !is_name(text.substr(slash + 1), kMaxCandidateName))) {
+    reject("use", "'{}' is neither a provider's name nor provider/candidate", text);
+  }
+  length_ = text.copy(letters_.data(), letters_.size());
+}
+
+Problem::Problem(const Op& of) : op(&of), schema(&of.schema()) {
+  for (Layout& layout : operands) {
+    layout.dtype = HOTPLAN_DTYPE_NONE;
+    layout.rank = 0;
+    layout.alignment = kMaxAlignment;
+    layout.alias = kNoSlot;
+  }
+}
+
+void Problem::apply(const detail::PackedCallOptions& call_options) {
+  if (call_options.tag != 0) tag = call_options.tag;
+  if (call_options.tf32 && schema->tf32_option != kNoSlot) options[schema->tf32_option] = 1;
+  if (!call_options.use.empty()) use.assign(call_options.use);
+  workspace_limit = std::min<std::uint64_t>(workspace_limit, call_options.workspace_limit);
+}
+
+hotplan_problem Problem::abi() const {
+  // A caller's workspace may start anywhere, so aligning it comes out of the limit.
+  const std::uint64_t slack = std::min<std::uint64_t>(workspace_limit, HOTPLAN_WORKSPACE_ALIGNMENT);
+  return {.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_problem, workspace_limit),
+          .op = schema->id,
+          .operand_count = static_cast<std::uint32_t>(schema->operand_count()),
+          .size_count = static_cast<std::uint32_t>(size_count),
+          .option_count = static_cast<std::uint32_t>(schema->option_count()),
+          .scalar_count = static_cast<std::uint32_t>(schema->scalar_count()),
+          .constant_slots = constant_slots,
+          .operands = operands.data(),
+          .sizes = sizes.data(),
+          .options = options.data(),
+          .constants = constants.data(),
+          .workspace_limit = workspace_limit - slack};
+}
+
+bool operator==(const Problem& one, const Problem& other) {
+  return Key::exact(one).view() == Key::exact(other).view();
+}
+
+void finish(Problem& problem) {
+  const Schema& schema = *problem.schema;
+  check_options(problem);
+  for (int slot = 0; slot < schema.operand_count(); ++slot) {
+    if (problem.has(slot)) check_operand(schema, schema.operands[slot], problem.operands[slot]);
+  }
+  problem.op->check(problem);
+  problem.op->canonicalize(problem);
+}
+
+}  // namespace hotplan::impl

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <hotplan/provider.h>
+#include <hotplan/detail/packing.hpp>
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "core/layout.hpp"
+#include "core/schema.hpp"
+#include "core/text.hpp"
+
+namespace hotplan::impl {
+
+class Op;
+
+using Sizes = std::array<std::int64_t, kMaxSizes>;
+using Scalars = std::array<double, kMaxScalars>;
+using Buffers = std::array<void*, kMaxOperands>;
+
+/// The `use` option, held without an allocation: nothing, "provider" or "provider/candidate".
+class Use {
+ public:
+  void assign(std::string_view text);
+
+  bool empty() const { return length_ == 0; }
+  std::string_view text() const { return {letters_.data(), length_}; }
+  std::string_view provider() const { return text().substr(0, text().find('/')); }
+  std::string_view candidate() const {
+    return text().substr(std::min(provider().size() + 1, length_));
+  }
+
+  static constexpr std::size_t kCapacity = kMaxProviderName + 1 + kMaxCandidateName;
+
+ private:
+  std::size_t length_ = 0;
+  std::array<char, kCapacity> letters_;
+};
+
+/// Every call makes one, so what lies past a count or a rank is left uninitialized.
+struct Problem {
+  explicit Problem(const Op& of);
+
+  /// Takes over the options that are not at their defaults.
+  void apply(const detail::PackedCallOptions& call_options);
+  /// Whether a call has nothing to do. Providers never see such a problem.
+  bool empty() const { return impl::empty(operands[schema->main_output]); }
+  bool has(int slot) const { return present(operands[slot]); }
+  bool is_constant(int scalar) const { return (constant_slots & HOTPLAN_SLOT(scalar)) != 0; }
+  /// Points into this problem.
+  hotplan_problem abi() const;
+
+  const Op* op;
+  const Schema* schema;
+  int size_count = 0;
+  Sizes sizes;
+  std::array<Layout, kMaxOperands> operands;
+  std::array<std::int64_t, kMaxOptions> options{};
+  std::uint32_t constant_slots = 0;
+  Scalars constants{};
+  std::int64_t tag = 0;
+  std::uint64_t workspace_limit = unbounded;
+  Use use;
+};
+
+bool operator==(const Problem& one, const Problem& other);
+
+/// The size of a workspace at any address that holds `aligned_bytes` at an aligned one.
+inline std::uint64_t with_alignment_slack(std::uint64_t aligned_bytes) {
+  return aligned_bytes == 0 ? 0 : aligned_bytes + HOTPLAN_WORKSPACE_ALIGNMENT;
+}
+
+/// Checks a problem whose sizes and layouts are filled in, and brings it to its one canonical form.
+void finish(Problem& problem);
+
+}  // namespace hotplan::impl

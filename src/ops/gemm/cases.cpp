@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+
+#include "ops/gemm/gemm.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+constexpr auto kForEveryType = std::to_array<std::string_view>({
+    // Sizes on both sides of tile edges, and the degenerate ones.
+    "m=64 n=64 k=64",
+    "m=1 n=1 k=1",
+    "m=5 n=7 k=3",
+    "m=1 n=264 k=520 b=transposed",
+    "m=130 n=1 k=72",
+    "m=129 n=136 k=1",
+    "m=127 n=257 k=65",
+    "m=9 n=16 k=0 c=1 bias=1",
+    "m=0 n=16 k=8",
+    "m=8 n=24 k=8200 b=transposed bias=1",
+    "m=520 n=528 k=544 b=transposed",
+    // Layouts.
+    "m=40 n=48 k=56 a=transposed",
+    "m=40 n=48 k=56 a=transposed b=transposed",
+    "m=40 n=48 k=56 out=transposed bias=1",
+    "m=33 n=48 k=56 a=strides:64,1 b=strides:1,72 out=strides:80,1",
+    "m=17 n=19 k=23 a=strides:47,2 b=strides:3,70 out=strides:61,3 bias=strides:2",
+    "m=17 n=24 k=32 a=strides:-32,1 b=strides:24,-1 out=strides:-24,-1",
+    "m=24 n=24 k=24 a=strides:8,1 b=strides:0,1",
+    "m=64 n=64 k=64 c=1 bias=1 align=2",
+    "m=64 n=64 k=64 bias=1 bias_align=8 a_align=8",
+    // Batches.
+    "batch=3 m=24 n=40 k=16 bias=1",
+    "batch=3 m=24 n=40 k=16 a=shared b=transposed",
+    "batch=3 m=24 n=40 k=16 b=shared_transposed c=shared",
+    "batch=4 m=8 n=24 k=16 a=strides:16,64,1 out=strides:32,128,1",
+    "batch=2 batch2=3 m=9 n=16 k=8 a=order:1,2,3 b=order:0,3,2 c=out",
+    "batch=66000 m=2 n=2 k=2",
+    // The epilogue.
+    "m=40 n=48 k=56 c=1",
+    "m=40 n=48 k=56 c=out bias=1 activation=relu",
+    "m=40 n=48 k=56 c=transposed",
+    "m=40 n=48 k=56 c=strides:0,1 activation=gelu",
+    "m=40 n=48 k=56 c=strides:1,0 bias=1",
+    "m=40 n=48 k=56 c=1 beta=0",
+    "m=40 n=48 k=56 c=out beta=0 bias=1 activation=silu",
+    "m=40 n=48 k=56 c=strides:0,1 beta=0",
+    "m=40 n=48 k=56 c=1 alpha=0 beta=1",
+    "m=40 n=48 k=56 bias=1 activation=gelu_tanh",
+    "m=40 n=48 k=56 activation=silu",
+    "m=16 n=32 k=4096 b=transposed workspace_limit=0",
+    // What a plan accepts besides its own problem.
+    "m=1..300 n=96 k=128 b=transposed bias=1",
+    "m=1..24 n=17..40 k=1..12 c=out",
+    "batch=1..5 m=20..40 n=32 k=64 a=transposed activation=gelu",
+});
+
+constexpr auto kForOneType = std::to_array<std::string_view>({
+    "dtype=f32 m=96 n=128 k=256 tf32=1",
+    "dtype=f16 out_dtype=f32 m=40 n=48 k=56 c=out",
+    "dtype=bf16 out_dtype=f32 m=40 n=48 k=56 b=transposed bias=1 activation=relu",
+    "dtype=bf16 out_dtype=f32 m=1..70 n=33 k=40",
+});
+
+}  // namespace
+
+std::vector<std::string> gemm_cases() {
+  std::vector<std::string> lines;
+  for (const std::string_view type : {"f32", "f16", "bf16", "f64"}) {
+    for (const std::string_view words : kForEveryType) {
+      lines.push_back(fmt::format("gemm dtype={} {}", type, words));
+    }
+  }
+  for (const std::string_view words : kForOneType) lines.push_back(fmt::format("gemm {}", words));
+  return lines;
+}
+
+}  // namespace hotplan::impl

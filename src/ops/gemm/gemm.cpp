@@ -1,0 +1,240 @@
+#include "ops/gemm/gemm.hpp"
+
+#include <hotplan/ops/gemm.h>
+
+#include "ops/rules.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+constexpr int kA = HOTPLAN_GEMM_A;
+constexpr int kB = HOTPLAN_GEMM_B;
+constexpr int kC = HOTPLAN_GEMM_C;
+constexpr int kBias = HOTPLAN_GEMM_BIAS;
+constexpr int kOut = HOTPLAN_GEMM_OUT;
+constexpr int kM = HOTPLAN_GEMM_M;
+constexpr int kN = HOTPLAN_GEMM_N;
+constexpr int kK = HOTPLAN_GEMM_K;
+constexpr int kBatch = HOTPLAN_GEMM_BATCH;
+constexpr std::array kMatrices{kA, kB, kC, kOut};
+
+constexpr auto kSizes = std::to_array<SizeSpec>({{"m"},
+                                                 {"n"},
+                                                 {"k"},
+                                                 {"batch", 1},
+                                                 {"batch2", 1},
+                                                 {"batch3", 1},
+                                                 {"batch4", 1},
+                                                 {"batch5", 1},
+                                                 {"batch6", 1},
+                                                 {"batch7", 1},
+                                                 {"batch8", 1},
+                                                 {"batch9", 1},
+                                                 {"batch10", 1}});
+constexpr auto kOperands = std::to_array<OperandSpec>({
+    {.name = "a"},
+    {.name = "b"},
+    {.name = "c", .optional = true, .may_be = HOTPLAN_SLOT(kOut), .dtype_like = kOut},
+    {.name = "bias", .optional = true, .dtype_like = kOut},
+    {.name = "out", .output = true},
+});
+constexpr auto kActivations =
+    std::to_array<std::string_view>({"none", "relu", "gelu_tanh", "gelu", "silu"});
+constexpr auto kSwitch = std::to_array<std::string_view>({"0", "1"});
+constexpr auto kOptions =
+    std::to_array<OptionSpec>({{"activation", kActivations}, {kTf32Option, kSwitch}});
+constexpr auto kScalars = std::to_array<ScalarSpec>({{"alpha", 1.0}, {"beta", 0.0}});
+
+constexpr Schema kSchema{.id = HOTPLAN_OP_GEMM,
+                         .name = "gemm",
+                         .profiler_range = "hotplan gemm",
+                         .sizes = kSizes,
+                         .least_size_count = kBatch + 1,
+                         .operands = kOperands,
+                         .main_output = kOut,
+                         .options = kOptions,
+                         .tf32_option = HOTPLAN_GEMM_TF32,
+                         .scalars = kScalars};
+
+int batch_rank(const Problem& problem) { return problem.size_count - kBatch; }
+
+struct MatrixShape {
+  std::int64_t rows;
+  std::int64_t columns;
+};
+
+MatrixShape shape_of(const Tensors& tensors, int slot) {
+  const std::span<const std::int64_t> sizes = tensors[slot]->sizes();
+  if (sizes.size() < 2) {
+    reject(kSchema.name, "{} needs 2 dimensions or more, but has sizes {}", kOperands[slot].name,
+           bracketed(sizes));
+  }
+  return {sizes[sizes.size() - 2], sizes.back()};
+}
+
+void lay_out(const Tensors& tensors, int slot, MatrixShape shape, Problem& problem) {
+  Layout& layout = problem.operands[slot];
+  const int batches = batch_rank(problem);
+  layout.rank = batches + 2;
+  for (int dim = 0; dim < batches; ++dim) layout.sizes[dim] = problem.sizes[kBatch + dim];
+  layout.sizes[batches] = shape.rows;
+  layout.sizes[batches + 1] = shape.columns;
+  if (!broadcast_into(*tensors[slot], layout)) {
+    reject(kSchema.name, "{} has sizes {}, which do not broadcast to {} (out has {})",
+           kOperands[slot].name, bracketed(tensors[slot]->sizes()), bracketed(sizes(layout)),
+           bracketed(tensors[kOut]->sizes()));
+  }
+}
+
+/// Whether stepping through `outer` and then `inner` is one even walk.
+bool walks_evenly(const Layout& layout, int outer, int inner) {
+  return layout.sizes[outer] == 1 || layout.sizes[inner] == 1 ||
+         layout.strides[outer] == layout.strides[inner] * layout.sizes[inner];
+}
+
+/// Leaves `outer` with size 1.
+void merge(Layout& layout, int outer, int inner) {
+  if (layout.sizes[inner] == 1) layout.strides[inner] = layout.strides[outer];
+  layout.sizes[inner] *= layout.sizes[outer];
+  layout.sizes[outer] = 1;
+  layout.strides[outer] = 0;
+}
+
+void remove_dimension(Layout& layout, int removed) {
+  --layout.rank;
+  for (int dim = removed; dim < layout.rank; ++dim) {
+    layout.sizes[dim] = layout.sizes[dim + 1];
+    layout.strides[dim] = layout.strides[dim + 1];
+  }
+}
+
+/// Merges dimension `outer` into the next one in these operands, if all of them allow it.
+bool try_merge(Problem& problem, int outer, std::span<const int> slots) {
+  const auto allows = [&](int slot) {
+    return !problem.has(slot) || walks_evenly(problem.operands[slot], outer, outer + 1);
+  };
+  if (!std::ranges::all_of(slots, allows)) return false;
+  for (const int slot : slots) {
+    if (problem.has(slot)) merge(problem.operands[slot], outer, outer + 1);
+  }
+  return true;
+}
+
+void remove_batch_dimension(Problem& problem, int dim) {
+  for (const int slot : kMatrices) {
+    if (problem.has(slot)) remove_dimension(problem.operands[slot], dim);
+  }
+  --problem.size_count;
+}
+
+/// With b shared, a batch of short matrices is one tall one, which is far quicker.
+void fold_last_batch_into_rows(Problem& problem) {
+  constexpr std::array kWithRows{kA, kC, kOut};
+  const int last = batch_rank(problem) - 1;
+  Layout& b = problem.operands[kB];
+  if (b.strides[last] != 0 || !try_merge(problem, last, kWithRows)) return;
+  b.sizes[last] = 1;
+  if (last > 0) remove_batch_dimension(problem, last);
+}
+
+void fold_batches(Problem& problem) {
+  for (int outer = 0; outer + 1 < batch_rank(problem);) {
+    if (try_merge(problem, outer, kMatrices)) {
+      remove_batch_dimension(problem, outer);
+    } else {
+      ++outer;
+    }
+  }
+  fold_last_batch_into_rows(problem);
+  const Layout& out = problem.operands[kOut];
+  std::copy_n(out.sizes, batch_rank(problem), &problem.sizes[kBatch]);
+  problem.sizes[kM] = out.sizes[batch_rank(problem)];
+}
+
+class Gemm final : public Op {
+ public:
+  Gemm() : Op(kSchema) {}
+
+  void describe(const Tensors& tensors, Problem& problem) const override {
+    const MatrixShape a = shape_of(tensors, kA);
+    const MatrixShape b = shape_of(tensors, kB);
+    const MatrixShape out = shape_of(tensors, kOut);
+    if (a.columns != b.rows) {
+      reject(kSchema.name, "a has {} columns but b has {} rows", a.columns, b.rows);
+    }
+    if (out.rows != a.rows || out.columns != b.columns) {
+      reject(kSchema.name, "a @ b is {} x {} but out is {} x {}", a.rows, b.columns, out.rows,
+             out.columns);
+    }
+    const int batches = tensors[kOut]->rank() - 2;
+    problem.size_count = kBatch + std::max(batches, 1);
+    problem.sizes[kM] = a.rows;
+    problem.sizes[kN] = b.columns;
+    problem.sizes[kK] = a.columns;
+    problem.sizes[kBatch] = 1;
+    std::copy_n(tensors[kOut]->sizes().begin(), batches, &problem.sizes[kBatch]);
+    lay_out(tensors, kA, a, problem);
+    lay_out(tensors, kB, b, problem);
+    lay_out(tensors, kOut, out, problem);
+    if (tensors[kC] != nullptr) lay_out(tensors, kC, out, problem);
+    if (const Tensor* bias = tensors[kBias]) {
+      Layout& layout = problem.operands[kBias];
+      layout.rank = 1;
+      layout.sizes[0] = out.columns;
+      if (bias->rank() == 0 || bias->sizes().back() != out.columns ||
+          !broadcast_into(*bias, layout)) {
+        reject(kSchema.name, "bias has sizes {} but out has {} columns", bracketed(bias->sizes()),
+               out.columns);
+      }
+    }
+  }
+
+  Dims dims(const Problem& problem, int operand) const override {
+    if (operand == kBias) return {kN};
+    Dims dims;
+    for (int slot = kBatch; slot < problem.size_count; ++slot) dims.push_back(slot);
+    dims.push_back(operand == kB ? kK : kM);
+    dims.push_back(operand == kA ? kK : kN);
+    return dims;
+  }
+
+  void check(const Problem& problem) const override {
+    const DType input = dtype(problem.operands[kA]);
+    if (!is_16_bit(input) && input != DType::f32 && input != DType::f64) {
+      reject(kSchema.name, "a is {}, not f32, f16, bf16 or f64", to_string(input));
+    }
+    require_same_dtype(problem, kB, kA);
+    if (!is_16_bit(input) || dtype(problem.operands[kOut]) != DType::f32) {
+      require_same_dtype(problem, kOut, kA);
+    }
+    require_same_dtype(problem, kC, kOut);
+    require_same_dtype(problem, kBias, kOut);
+  }
+
+  void canonicalize(Problem& problem) const override {
+    if (dtype(problem.operands[kA]) != DType::f32) problem.options[HOTPLAN_GEMM_TF32] = 0;
+    if (batch_rank(problem) > 1 || problem.sizes[kBatch] > 1) fold_batches(problem);
+  }
+
+  void resolve_scalars(const Problem& problem, Scalars& scalars) const override {
+    if (scalars[HOTPLAN_GEMM_BETA] != 0.0 && !problem.has(kC)) {
+      reject(kSchema.name, "beta is {} but there is no c", scalars[HOTPLAN_GEMM_BETA]);
+    }
+  }
+
+  double flops(const Problem& problem) const override {
+    return 2.0 * static_cast<double>(element_count(problem.operands[kOut])) *
+           static_cast<double>(problem.sizes[kK]);
+  }
+
+  const Reference& reference() const override { return gemm_reference(); }
+};
+
+}  // namespace
+
+const Op& gemm_op() {
+  static const Op& immortal = *new Gemm;
+  return immortal;
+}
+
+}  // namespace hotplan::impl

@@ -1,0 +1,30 @@
+// The problems to plan so that every problem of an envelope finds a plan.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "core/envelope.hpp"
+#include "planner/rounding.hpp"
+
+namespace hotplan::impl {
+
+struct Target {
+  Problem member;  ///< Of the envelope.
+  /// How calls get from there to a bucket. Without one, the member is planned as it is.
+  std::optional<Rounding> rounding;
+  bool alone;  ///< Whether it stands for no other member.
+};
+
+struct BucketList {
+  std::vector<Target> targets;
+  bool complete = true;
+};
+
+/// Coarsens the spacing until at most `budget` targets are left, and throws if none does. With a
+/// `fixed` rounding it can only leave buckets out.
+BucketList list_buckets(const Envelope& envelope, std::size_t budget,
+                        const std::optional<Rounding>& fixed);
+
+}  // namespace hotplan::impl

@@ -1,0 +1,132 @@
+#include "planner/builder.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "core/fail.hpp"
+#include "core/line.hpp"
+#include "core/log.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+bool any_failure(std::span<const Refusal> refusals) {
+  return std::ranges::any_of(refusals, &Refusal::failure);
+}
+
+[[noreturn]] void give_up(const Problem& problem, std::span<const Refusal> refusals) {
+  std::string reasons;
+  for (const Refusal& refusal : refusals) {
+    reasons += fmt::format("; {}{}{}: {}", refusal.provider, refusal.candidate.empty() ? "" : "/",
+                           refusal.candidate, refusal.reason);
+  }
+  fail(any_failure(refusals) ? ErrorCode::provider_failure : ErrorCode::unsupported,
+       to_line(problem), "no plan could be built{}", reasons);
+}
+
+void keep_named_candidate(const Use& use, Offers& offers) {
+  const std::string_view name = use.candidate();
+  std::erase_if(offers.candidates, [&](const Candidate& one) { return one.name != name; });
+  std::erase_if(offers.refusals, [&](const Refusal& one) {
+    return !one.candidate.empty() && one.candidate != name;
+  });
+  if (offers.candidates.empty() && offers.refusals.empty()) {
+    offers.refusals.push_back({std::string(use.provider()), std::string(name), "not offered"});
+  }
+}
+
+}  // namespace
+
+std::size_t quick_choice(std::span<const Candidate> ranked) {
+  const auto cover = std::ranges::find_if(ranked, &Candidate::covers);
+  if (cover == ranked.end()) return 0;
+  return static_cast<std::size_t>(std::ranges::find(ranked, cover->grade, &Candidate::grade) -
+                                  ranked.begin());
+}
+
+Offers Builder::query(const Problem& problem, std::uint32_t wanted) const {
+  const Use& use = problem.use;
+  const Provider* const only = use.empty() ? nullptr : &providers_.named(use.provider());
+  Offers offers;
+  for (const auto& provider : providers_.providers()) {
+    if (only != nullptr && only != provider.get()) continue;
+    if (std::string objection = provider->objection(problem); !objection.empty()) {
+      offers.refusals.push_back({provider->name(), "", std::move(objection)});
+      continue;
+    }
+    counters_.queries.add();
+    provider->offer(problem, use.candidate().empty() ? wanted : kWantAll, offers);
+  }
+  if (!use.candidate().empty()) keep_named_candidate(use, offers);
+  std::ranges::stable_sort(offers.candidates, {}, &Candidate::grade);
+  return offers;
+}
+
+PlanPtr Builder::build_one(const Problem& problem, const Candidate& candidate,
+                           const BuildOrder& order, std::vector<Refusal>& refusals) const {
+  for (const PlanPtr& plan : order.reusable) {
+    if (plan->candidate().same_as(candidate) && plan->grade() == candidate.grade &&
+        plan->accepts(problem)) {
+      return plan;
+    }
+  }
+  try {
+    const auto start = std::chrono::steady_clock::now();
+    PlanPtr plan = providers_.named(candidate.provider).build(problem, candidate, order.preload);
+    counters_.builds.add();
+    if (logs(LogLevel::info)) {
+      const std::chrono::duration<double, std::milli> took =
+          std::chrono::steady_clock::now() - start;
+      log(LogLevel::info, "built {} in {:.3f} ms for {}", candidate.full_name(), took.count(),
+          to_line(problem));
+    }
+    return plan;
+  } catch (const Error& error) {
+    const bool failure = error.code() != ErrorCode::unsupported;
+    if (failure) counters_.failed_builds.add();
+    log(failure ? LogLevel::warning : LogLevel::info, "{} was not built for {}: {}",
+        candidate.full_name(), to_line(problem), error.what());
+    refusals.push_back({candidate.provider, candidate.name, error.what(), failure});
+    return nullptr;
+  }
+}
+
+Built Builder::build(const Problem& problem, const BuildOrder& order) const {
+  const DeviceScope scope(providers_.device(), "hotplan build");
+  auto [left, refusals] = query(problem, order.wanted);
+  if (order.to_beat) {
+    std::erase_if(left, [&](const Candidate& one) { return one.grade >= *order.to_beat; });
+  }
+  while (!left.empty() && !(strict_ && any_failure(refusals))) {
+    const std::size_t choice = order.goal == Goal::best ? 0 : quick_choice(left);
+    const Candidate& candidate = left[choice];
+    if (order.goal == Goal::cover && !candidate.covers()) break;
+    if (PlanPtr plan = build_one(problem, candidate, order, refusals)) {
+      const bool provisional = any_failure(refusals);
+      return {{.own = plan,
+               .cover = candidate.covers() ? plan : nullptr,
+               .cover_known = order.goal != Goal::best || candidate.covers(),
+               .settled = plan->grade() == Grade::preferred || (choice == 0 && !provisional)},
+              provisional};
+    }
+    left.erase(left.begin() + static_cast<std::ptrdiff_t>(choice));
+  }
+  const bool failed = any_failure(refusals);
+  if ((order.goal != Goal::cover && !order.to_beat) || (strict_ && failed)) {
+    give_up(problem, refusals);
+  }
+  return {{.own = nullptr, .cover = nullptr, .cover_known = order.goal == Goal::cover}, failed};
+}
+
+PlanPtr Builder::build_general(const Problem& example) const {
+  const Candidate general{.provider = providers_.named_device().provider,
+                          .name = device_table::kGeneralCandidate,
+                          .reach = Reach::family};
+  const Provider& provider = providers_.named(general.provider);
+  if (!provider.objection(example).empty()) return nullptr;
+  PlanPtr plan = provider.build(example, general, true);
+  counters_.builds.add();
+  return plan;
+}
+
+}  // namespace hotplan::impl

@@ -1,0 +1,67 @@
+// Asks the providers for candidates, ranks them, and builds the first that will.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "planner/counters.hpp"
+#include "planner/plan_cache.hpp"
+#include "runtime/provider_set.hpp"
+
+namespace hotplan::impl {
+
+enum class Goal : std::uint8_t {
+  /// A caller waits: the best that can cover, even if one that cannot has a better grade. Those are
+  /// the slow ones to build, and the worker's job if the problem stays in use.
+  quick,
+  /// The same choice, but nothing is built unless it can cover.
+  cover,
+  best,
+};
+
+struct BuildOrder {
+  Goal goal = Goal::quick;
+  bool preload = false;
+  std::uint32_t wanted = 4;
+  /// Nothing is built unless its grade is better than this.
+  std::optional<Grade> to_beat{};
+  /// Shape-agnostic plans of the problem's family, which need not be built again.
+  std::span<const PlanPtr> reusable{};
+};
+
+struct Built {
+  Plans plans;
+  /// Something better failed in a way that may pass, so the result should not be kept yet.
+  bool provisional = false;
+};
+
+class Builder {
+ public:
+  /// With `strict`, a failure is an error: another candidate would give other bits.
+  Builder(const ProviderSet& providers, Counters& counters, bool strict)
+      : providers_(providers), counters_(counters), strict_(strict) {}
+
+  static constexpr std::uint32_t kWantAll = 64;
+
+  /// Best first, and only what the problem's `use` allows.
+  Offers query(const Problem& problem, std::uint32_t wanted) const;
+  /// Throws if it finds nothing, unless the order is for a cover or has a grade to beat.
+  Built build(const Problem& problem, const BuildOrder& order) const;
+  /// Runs every problem of the example's op.
+  PlanPtr build_general(const Problem& example) const;
+
+ private:
+  PlanPtr build_one(const Problem& problem, const Candidate& candidate, const BuildOrder& order,
+                    std::vector<Refusal>& refusals) const;
+
+  const ProviderSet& providers_;
+  Counters& counters_;
+  bool strict_;
+};
+
+/// The candidate that Goal::quick tries first. There is at least one.
+std::size_t quick_choice(std::span<const Candidate> ranked);
+
+}  // namespace hotplan::impl

@@ -1,0 +1,67 @@
+// What each family has shown or declared: where in the cache to look for a plan that covers.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "core/key.hpp"
+#include "planner/read_mostly_mutex.hpp"
+#include "planner/rounding.hpp"
+#include "runtime/plan.hpp"
+
+namespace hotplan::impl {
+
+/// Keeps a declared rounding, and its family, from being forgotten.
+using Lease = std::shared_ptr<const void>;
+
+struct Family {
+  struct Declared {
+    Rounding rounding;
+    std::weak_ptr<const void> lease;
+  };
+  struct Agnostic {
+    StoredKey entry;
+    Grade grade;
+  };
+
+  bool leased() const;
+
+  std::optional<Sizes> first_sizes;
+  std::uint32_t varying_sizes = 0;
+  std::optional<Rounding> learned;
+  std::vector<Declared> declared;
+  std::vector<Agnostic> agnostic;  ///< Entries whose cover reaches the whole family, best first.
+};
+
+/// A record is never changed in place, so readers use it without the lock.
+class Families {
+ public:
+  std::shared_ptr<const Family> find(KeyView family) const;
+
+  /// Notes which sizes differ from the family's first. Returns their rounding, if any do.
+  std::optional<Rounding> learn(KeyView family, const Problem& problem);
+  Lease declare(KeyView family, const Rounding& rounding);
+  void add_agnostic(KeyView family, KeyView entry, Grade grade);
+  /// Keeps only what is leased.
+  void clear();
+
+ private:
+  struct Record {
+    StoredKey key;
+    std::shared_ptr<const Family> family;
+  };
+
+  template <class Change>
+  void update(KeyView family, const Change& change);
+  void make_room();
+
+  mutable ReadMostlyMutex mutex_;
+  std::unordered_map<KeyView, Record, KeyHash> records_;
+  std::deque<KeyView> oldest_first_;
+};
+
+}  // namespace hotplan::impl

@@ -1,0 +1,148 @@
+#include "planner/plan_cache.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <shared_mutex>
+
+namespace hotplan::impl {
+namespace {
+
+bool improves(const PlanPtr& offered, const PlanPtr& held) {
+  return offered && (!held || offered->grade() < held->grade());
+}
+
+void merge(Plans& held, const Plans& offered) {
+  if (improves(offered.own, held.own)) held.own = offered.own;
+  if (improves(offered.cover, held.cover)) held.cover = offered.cover;
+  held.cover_known |= offered.cover_known;
+  held.settled = held.own && (held.settled || offered.settled);
+}
+
+}  // namespace
+
+const PlanCache::Entry* PlanCache::find(KeyView key) const {
+  const auto found = entries_.find(key);
+  return found == entries_.end() ? nullptr : found->second.get();
+}
+
+void PlanCache::touch(const Entry& entry) const {
+  constexpr auto kRelaxed = std::memory_order_relaxed;
+  if (entry.used.load(kRelaxed) != clock_.load(kRelaxed)) {
+    entry.used.store(clock_.fetch_add(1, kRelaxed) + 1, kRelaxed);
+  }
+}
+
+PlanCache::Own PlanCache::own(KeyView key) const {
+  const std::shared_lock lock(mutex_);
+  const Entry* const entry = find(key);
+  if (entry == nullptr) return {};
+  touch(*entry);
+  return {entry->plans.own, entry->plans.settled};
+}
+
+PlanPtr PlanCache::cover(KeyView key) const {
+  const std::shared_lock lock(mutex_);
+  const Entry* const entry = find(key);
+  if (entry == nullptr) return nullptr;
+  touch(*entry);
+  return entry->plans.cover;
+}
+
+Plans PlanCache::peek(KeyView key) const {
+  const std::shared_lock lock(mutex_);
+  const Entry* const entry = find(key);
+  return entry == nullptr ? Plans() : entry->plans;
+}
+
+void PlanCache::list(Entry& entry) {
+  entry.used = entry.listed = ++clock_;
+  order_.emplace(entry.listed, &entry);
+}
+
+void PlanCache::remove(Entry& entry, Evicted& evicted) {
+  const auto found = entries_.find(entry.key.view());
+  evicted.push_back(std::move(found->second));
+  entries_.erase(found);
+  order_.erase(entry.listed);
+}
+
+bool PlanCache::evict_oldest(bool spare_covers, Evicted& evicted) {
+  for (auto at = order_.begin(); at != order_.end();) {
+    Entry& entry = *at->second;
+    if (const std::uint64_t old = entry.listed; entry.used != old) {
+      auto node = order_.extract(at);
+      node.key() = entry.listed = entry.used;
+      order_.insert(std::move(node));
+      at = order_.upper_bound(old);
+    } else if (spare_covers && entry.plans.cover) {
+      ++at;
+    } else {
+      remove(entry, evicted);
+      ++evictions_;
+      return true;
+    }
+  }
+  return false;
+}
+
+void PlanCache::trim(Evicted& evicted) {
+  while (order_.size() > capacity_) evict_oldest(false, evicted);
+}
+
+Plans PlanCache::store(KeyView key, const Plans& plans, Admission admission) {
+  Evicted evicted;
+  Plans replaced;
+  const std::scoped_lock lock(mutex_);
+  auto found = entries_.find(key);
+  if (found == entries_.end()) {
+    if (admission != Admission::pinned && order_.size() >= capacity_ &&
+        !evict_oldest(admission == Admission::sparing_covers, evicted)) {
+      return {};
+    }
+    auto entry = std::make_unique<Entry>(key);
+    const KeyView own_key = entry->key.view();
+    found = entries_.emplace(own_key, std::move(entry)).first;
+    list(*found->second);
+  }
+  Entry& entry = *found->second;
+  replaced = entry.plans;
+  merge(entry.plans, plans);
+  touch(entry);
+  if (admission == Admission::pinned && entry.pins++ == 0) order_.erase(entry.listed);
+  return entry.plans;
+}
+
+void PlanCache::unpin(KeyView key) {
+  Evicted evicted;
+  const std::scoped_lock lock(mutex_);
+  Entry& entry = *entries_.at(key);
+  if (--entry.pins != 0) return;
+  list(entry);
+  trim(evicted);
+}
+
+bool PlanCache::has_room_sparing_covers(KeyView key) const {
+  const std::shared_lock lock(mutex_);
+  return order_.size() < capacity_ || find(key) != nullptr ||
+         std::ranges::any_of(order_, [](const auto& place) { return !place.second->plans.cover; });
+}
+
+void PlanCache::resize(std::size_t capacity) {
+  Evicted evicted;
+  const std::scoped_lock lock(mutex_);
+  capacity_ = capacity;
+  trim(evicted);
+}
+
+void PlanCache::clear() {
+  Evicted evicted;
+  const std::scoped_lock lock(mutex_);
+  while (!order_.empty()) remove(*order_.begin()->second, evicted);
+}
+
+PlanCache::Census PlanCache::census() const {
+  const std::shared_lock lock(mutex_);
+  return {entries_.size(), entries_.size() - order_.size(), evictions_};
+}
+
+}  // namespace hotplan::impl

@@ -1,0 +1,88 @@
+// Plans by problem: an LRU whose lookups take only a shared lock.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "core/key.hpp"
+#include "planner/read_mostly_mutex.hpp"
+#include "runtime/plan.hpp"
+
+namespace hotplan::impl {
+
+/// What is known of one problem. A bucket is kept under the problem that stands for it.
+struct Plans {
+  PlanPtr own;               ///< For the problem itself.
+  PlanPtr cover;             ///< For the problems near it that it accepts.
+  bool cover_known = false;  ///< With no cover: none is to be had, so nobody need ask again.
+  bool settled = false;      ///< No better-graded candidate than `own` is left to build.
+};
+
+enum class Admission : std::uint8_t {
+  ordinary,
+  sparing_covers,  ///< Is left out if it could only get in by evicting a cover.
+  pinned,          ///< Stays outside the LRU until unpin().
+};
+
+class PlanCache {
+ public:
+  struct Own {
+    PlanPtr plan;
+    bool settled = false;
+  };
+  struct Census {
+    std::uint64_t entries;
+    std::uint64_t pinned;
+    std::uint64_t evictions;
+  };
+
+  explicit PlanCache(std::size_t capacity) : capacity_(capacity) {}
+
+  /// These two count as a use of the entry.
+  Own own(KeyView key) const;
+  PlanPtr cover(KeyView key) const;
+  Plans peek(KeyView key) const;
+
+  /// Merges with what is there, and returns the result; nothing if it was left out.
+  Plans store(KeyView key, const Plans& plans, Admission admission);
+  void unpin(KeyView key);
+  bool has_room_sparing_covers(KeyView key) const;
+
+  void resize(std::size_t capacity);
+  void clear();
+  std::size_t capacity() const { return capacity_; }
+  Census census() const;
+
+ private:
+  struct Entry {
+    explicit Entry(KeyView view) : key(view) {}
+
+    StoredKey key;
+    Plans plans;
+    std::size_t pins = 0;
+    mutable std::atomic<std::uint64_t> used{0};
+    std::uint64_t listed = 0;  ///< Its place in order_, which lags behind `used`.
+  };
+  /// Plans die after the lock is gone: a provider's destroy can be slow.
+  using Evicted = std::vector<std::unique_ptr<Entry>>;
+
+  const Entry* find(KeyView key) const;
+  void touch(const Entry& entry) const;
+  void list(Entry& entry);
+  void remove(Entry& entry, Evicted& evicted);
+  bool evict_oldest(bool spare_covers, Evicted& evicted);
+  void trim(Evicted& evicted);
+
+  mutable ReadMostlyMutex mutex_;
+  mutable std::atomic<std::uint64_t> clock_{0};
+  std::unordered_map<KeyView, std::unique_ptr<Entry>, KeyHash> entries_;
+  std::map<std::uint64_t, Entry*> order_;  // the entries that are not pinned
+  std::atomic<std::size_t> capacity_;
+  std::uint64_t evictions_ = 0;
+};
+
+}  // namespace hotplan::impl

@@ -1,0 +1,114 @@
+#include "planner/plan_store.hpp"
+
+#include <algorithm>
+
+#include "core/log.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+/// After this many failures of a better candidate, the next one's plan is kept.
+constexpr int kAttempts = 3;
+
+bool satisfies(const Plans& plans, const BuildOrder& order) {
+  const auto beats = [&](const PlanPtr& plan) { return plan && plan->grade() < *order.to_beat; };
+  switch (order.goal) {
+    case Goal::quick:
+      return plans.own != nullptr;
+    case Goal::cover:
+      return order.to_beat ? beats(plans.cover) : plans.cover_known;
+    default:
+      return plans.settled || (order.to_beat && beats(plans.own));
+  }
+}
+
+}  // namespace
+
+/// The right to build for one key. Those who wait for it find the plan in the cache afterwards, or
+/// try for themselves if the build failed.
+class PlanStore::Turn {
+ public:
+  Turn(PlanStore& store, std::uint64_t hash, bool exclusive) : store_(store), hash_(hash) {
+    std::unique_lock lock(store.mutex_);
+    store.turn_ended_.wait(
+        lock, [&] { return !exclusive || std::ranges::count(store.building_, hash) == 0; });
+    store.building_.push_back(hash);
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    const std::scoped_lock lock(store_.mutex_);
+    store_.building_.erase(std::ranges::find(store_.building_, hash_));
+    store_.turn_ended_.notify_all();
+  }
+
+ private:
+  PlanStore& store_;
+  std::uint64_t hash_;
+};
+
+bool PlanStore::worth_retrying(std::uint64_t hash) {
+  const std::scoped_lock lock(mutex_);
+  Failures& failures = failures_[hash % failures_.size()];
+  // Problems that share a place add up, so that two of them cannot keep each other retrying.
+  if (failures.hash != hash && failures.count >= kAttempts) failures.count = 0;
+  failures.hash = hash;
+  failures.count = std::min(failures.count + 1, kAttempts);
+  return failures.count < kAttempts;
+}
+
+Plans PlanStore::keep(const Problem& problem, KeyView key, const Plans& plans,
+                      Admission admission) {
+  const Plans kept = cache_.store(key, plans, admission);
+  if (kept.cover && kept.cover->candidate().reach == Reach::family) {
+    families_.add_agnostic(Key::family(problem).view(), key, kept.cover->grade());
+  }
+  const std::size_t capacity = cache_.capacity();
+  if (capacity >= 64 && cache_.census().evictions / 4 > capacity &&
+      !warned_of_thrashing_.exchange(true)) {
+    log(LogLevel::warning, "the plan cache keeps evicting; its capacity of {} may be too small",
+        capacity);
+  }
+  return kept.own || kept.cover_known || admission == Admission::sparing_covers ? kept : plans;
+}
+
+std::optional<Plans> PlanStore::acquire(const Problem& problem, const BuildOrder& order,
+                                        Admission admission) {
+  const Key key = Key::exact(problem);
+  const bool pin = admission == Admission::pinned;
+  // A caller that wants a quick plan must not wait for the worker's slow one.
+  const Turn turn(*this, key.view().hash + (order.goal == Goal::best ? 1 : 0), true);
+  if (const Plans held = cache_.peek(key.view()); satisfies(held, order)) {
+    return pin ? keep(problem, key.view(), held, admission) : held;
+  }
+  if (frozen_) return std::nullopt;
+  Built built = builder_.build(problem, order);
+  while (built.provisional && worth_retrying(key.view().hash)) {
+    if (!pin && !order.to_beat) return built.plans;
+    built = builder_.build(problem, order);
+  }
+  if (order.to_beat && !built.plans.own) {
+    if (order.goal != Goal::best || !cache_.peek(key.view()).own) return built.plans;
+    built.plans.settled = true;
+  }
+  return keep(problem, key.view(), built.plans, admission);
+}
+
+std::optional<Plans> PlanStore::build_uncached(const Problem& problem, const BuildOrder& order) {
+  const Turn turn(*this, 0, false);
+  if (frozen_) return std::nullopt;
+  return builder_.build(problem, order).plans;
+}
+
+void PlanStore::freeze() {
+  std::unique_lock lock(mutex_);
+  frozen_ = true;
+  // A turn that starts later builds nothing, so only those of this moment matter.
+  std::vector<std::uint64_t> under_way = building_;
+  turn_ended_.wait(lock, [&] {
+    std::erase_if(under_way, [&](auto hash) { return std::ranges::count(building_, hash) == 0; });
+    return under_way.empty();
+  });
+}
+
+}  // namespace hotplan::impl

@@ -1,0 +1,144 @@
+#include "planner/preparation.hpp"
+
+#include <bit>
+#include <set>
+
+#include "core/line.hpp"
+#include "core/log.hpp"
+#include "planner/bucket_list.hpp"
+#include "planner/selector.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+/// Plans an envelope's targets into one Preparation.
+class Pass {
+ public:
+  Pass(PlanStore& store, Preparation& preparation, const Room& room, bool cached,
+       bool deterministic)
+      : store_(store),
+        preparation_(preparation),
+        room_(room),
+        cached_(cached),
+        deterministic_(deterministic) {}
+
+  void plan(const Envelope& envelope, std::size_t budget) {
+    const auto fixed =
+        deterministic_ ? std::optional(fixed_rounding(*envelope.base.schema)) : std::nullopt;
+    const BucketList list = list_buckets(envelope, budget, fixed);
+    for (const Target& target : list.targets) plan(target);
+    // Nothing can cover here, so each call will be a miss. At least load a kernel for them.
+    if (plans_.empty() && !list.targets.empty() && !deterministic_) {
+      obtain(list.targets.back().member, Goal::quick);
+    }
+    if (!list.complete || refused_by_freeze_) {
+      log(LogLevel::warning, "only a part of {} is prepared: {}", to_line(envelope),
+          refused_by_freeze_ ? "the context is frozen"
+                             : "a deterministic context cannot coarsen to fit prepare_budget");
+    }
+  }
+
+  bool outgrew_room() const { return outgrew_room_; }
+
+ private:
+  void plan(const Target& target) {
+    const auto bucket = target.rounding ? bucket_of(target.member, *target.rounding) : std::nullopt;
+    if (!bucket) {
+      obtain(target.member, deterministic_ ? Goal::quick : Goal::best);
+      return;
+    }
+    const PlanPtr cover = obtain(*bucket, Goal::cover);
+    if (cached_ && !deterministic_) declare(Key::family(*bucket).view(), *target.rounding);
+    if (target.alone && !(cover && cover->accepts(target.member))) {
+      obtain(target.member, Goal::quick);
+    }
+  }
+
+  void declare(KeyView family, const Rounding& rounding) {
+    const std::pair declaration{family.hash, rounding};
+    if (std::ranges::count(declared_, declaration) != 0) return;
+    declared_.push_back(declaration);
+    preparation_.leases.push_back(store_.families().declare(family, rounding));
+  }
+
+  PlanPtr obtain(const Problem& problem, Goal goal) {
+    const Key family = Key::family(problem);
+    std::vector<PlanPtr>& agnostic =
+        agnostic_[{family.view().words.begin(), family.view().words.end()}];
+    const BuildOrder order{.goal = goal, .preload = true, .reusable = agnostic};
+    // Made first, so that no pin is left without its record.
+    StoredKey key(Key::exact(problem).view());
+    preparation_.pinned.reserve(std::bit_ceil(preparation_.pinned.size() + 1));
+    const std::optional<Plans> plans = cached_ ? store_.acquire(problem, order, Admission::pinned)
+                                               : store_.build_uncached(problem, order);
+    if (!plans) {
+      refused_by_freeze_ = true;
+      return nullptr;
+    }
+    if (cached_) preparation_.pinned.push_back(std::move(key));
+    for (const PlanPtr& plan : {plans->own, plans->cover}) {
+      if (!plan || !plans_.insert(plan).second) continue;
+      count(*plan);
+      // A deterministic bucket's plan must not depend on what else was prepared.
+      if (plan->candidate().reach == Reach::family && !deterministic_) agnostic.push_back(plan);
+    }
+    return plans->cover;
+  }
+
+  void count(const Plan& plan) {
+    preparation_.plan_count += cached_ ? 1 : 0;
+    std::uint64_t& bytes = preparation_.aligned_workspace_bytes;
+    if (room_.fits(plan)) bytes = std::max(bytes, plan.workspace_bytes());
+    outgrew_room_ |= !room_.fits(plan);
+  }
+
+  PlanStore& store_;
+  Preparation& preparation_;
+  const Room& room_;
+  bool cached_;
+  bool deterministic_;
+  bool outgrew_room_ = false;
+  bool refused_by_freeze_ = false;
+  std::set<PlanPtr> plans_;
+  std::map<std::vector<std::uint64_t>, std::vector<PlanPtr>> agnostic_;  // by family
+  std::vector<std::pair<std::uint64_t, Rounding>> declared_;
+};
+
+}  // namespace
+
+Preparation::~Preparation() {
+  const std::shared_ptr<PlanCache> alive = birthplace.inherited() ? nullptr : cache.lock();
+  if (!alive) return;
+  try {
+    for (const StoredKey& key : pinned) alive->unpin(key.view());
+  } catch (const std::exception& error) {
+    log(LogLevel::warning, "prepared plans stay pinned: {}", error.what());
+  }
+}
+
+std::shared_ptr<const Preparation> Preparer::prepare(Envelope envelope, const Workspace& workspace,
+                                                     const std::shared_ptr<PlanCache>& cache) {
+  const Room room(workspace);
+  const std::string identity = fmt::format("{} {}", to_line(envelope), room.bytes);
+  if (cache) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = alive_.find(identity); found != alive_.end()) {
+      if (auto same = found->second.lock()) return same;
+    }
+  }
+  auto preparation = std::make_shared<Preparation>(cache);
+  Pass pass(store_, *preparation, room, cache != nullptr, deterministic_);
+  pass.plan(envelope, budget_);
+  if (pass.outgrew_room()) {
+    limit_to(workspace, envelope.base);
+    pass.plan(envelope, budget_);
+  }
+  if (cache) {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(alive_, [](const auto& entry) { return entry.second.expired(); });
+    alive_[identity] = preparation;
+  }
+  return preparation;
+}
+
+}  // namespace hotplan::impl

@@ -1,0 +1,51 @@
+// What `prepare` builds and pins.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/envelope.hpp"
+#include "core/process.hpp"
+#include "planner/plan_store.hpp"
+
+namespace hotplan::impl {
+
+struct Preparation {
+  explicit Preparation(std::weak_ptr<PlanCache> in) : cache(std::move(in)) {}
+  Preparation(const Preparation&) = delete;
+  Preparation& operator=(const Preparation&) = delete;
+  /// Hands the entries to the LRU.
+  ~Preparation();
+
+  std::weak_ptr<PlanCache> cache;
+  Birthplace birthplace;
+  std::vector<StoredKey> pinned;
+  std::vector<Lease> leases;
+  std::size_t plan_count = 0;
+  std::uint64_t aligned_workspace_bytes = 0;
+};
+
+class Preparer {
+ public:
+  Preparer(PlanStore& store, std::size_t budget, bool deterministic)
+      : store_(store), budget_(budget), deterministic_(deterministic) {}
+
+  /// `cache` is the store's, under the ownership of its context. Without one, plans are built only
+  /// to learn their workspace.
+  std::shared_ptr<const Preparation> prepare(Envelope envelope, const Workspace& workspace,
+                                             const std::shared_ptr<PlanCache>& cache);
+
+ private:
+  PlanStore& store_;
+  std::size_t budget_;
+  bool deterministic_;
+  std::mutex mutex_;
+  std::map<std::string, std::weak_ptr<const Preparation>> alive_;
+};
+
+}  // namespace hotplan::impl

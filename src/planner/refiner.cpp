@@ -1,0 +1,61 @@
+#include "planner/refiner.hpp"
+
+#include "core/line.hpp"
+#include "core/log.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+std::uint64_t bucket_heat_key(const Problem& problem, KeyView family) {
+  Sizes rounded;
+  for (int slot = 0; slot < problem.size_count; ++slot) {
+    rounded[slot] = Spacing().round_up(problem.sizes[slot]);
+  }
+  return hash_bytes(std::as_bytes(std::span(rounded).first(problem.size_count)), family.hash);
+}
+
+}  // namespace
+
+template <class Job>
+void Refiner::submit(std::uint64_t heat_key, Job job) {
+  const bool queued = worker_.submit([this, heat_key, job = std::move(job)] {
+    if (job()) hot_.forget(heat_key);
+  });
+  if (!queued) hot_.forget(heat_key);
+}
+
+void Refiner::note_problem(const Problem& problem, KeyView key, Grade grade) {
+  if (!hot_.note(key.hash, HotTable::Clock::now())) return;
+  submit(key.hash, [this, problem, grade] { return refine(problem, Goal::best, grade); });
+}
+
+void Refiner::note_bucket(const Problem& problem, KeyView family, const Rounding* rounding,
+                          Grade grade) {
+  const std::uint64_t heat_key = bucket_heat_key(problem, family);
+  if (!hot_.note(heat_key, HotTable::Clock::now())) return;
+  const std::optional<Rounding> chosen =
+      rounding != nullptr ? *rounding : store_.families().learn(family, problem);
+  if (const auto bucket = chosen ? bucket_of(problem, *chosen) : std::nullopt) {
+    submit(heat_key, [this, bucket, grade] { return refine(*bucket, Goal::cover, grade); });
+  }
+}
+
+bool Refiner::refine(const Problem& problem, Goal goal, Grade to_beat) {
+  const Key key = Key::exact(problem);
+  if (!store_.cache().has_room_sparing_covers(key.view())) return true;
+  const auto pick = [&](const Plans& plans) {
+    return goal == Goal::best ? plans.own : plans.cover;
+  };
+  const PlanPtr before = pick(store_.cache().peek(key.view()));
+  const auto plans = store_.acquire(problem, {.goal = goal, .preload = true, .to_beat = to_beat},
+                                    Admission::sparing_covers);
+  const PlanPtr after = plans ? pick(*plans) : nullptr;
+  if (!after || after == before) return false;
+  counters_.refinements.add();
+  if (logs(LogLevel::info)) {
+    log(LogLevel::info, "refined {} to {}", to_line(problem), after->candidate().full_name());
+  }
+  return true;  // If the entry is evicted, it can get hot again.
+}
+
+}  // namespace hotplan::impl

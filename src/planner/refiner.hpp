@@ -1,0 +1,36 @@
+// Has the worker build a better-graded plan for the problems and buckets that stay in use.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "planner/counters.hpp"
+#include "planner/hot_table.hpp"
+#include "planner/plan_store.hpp"
+#include "runtime/worker.hpp"
+
+namespace hotplan::impl {
+
+class Refiner {
+ public:
+  Refiner(PlanStore& store, Worker& worker, Counters& counters, HotTable::Clock::duration hot_after)
+      : store_(store), worker_(worker), counters_(counters), hot_(hot_after) {}
+
+  /// Both count a call that ran on a plan of this grade.
+  void note_problem(const Problem& problem, KeyView key, Grade grade);
+  /// `rounding` led to the plan; without one, the plan was shape-agnostic.
+  void note_bucket(const Problem& problem, KeyView family, const Rounding* rounding, Grade grade);
+
+ private:
+  template <class Job>
+  void submit(std::uint64_t heat_key, Job job);
+  /// Returns whether trying again later could help.
+  bool refine(const Problem& problem, Goal goal, Grade to_beat);
+
+  PlanStore& store_;
+  Worker& worker_;
+  Counters& counters_;
+  HotTable hot_;
+};
+
+}  // namespace hotplan::impl

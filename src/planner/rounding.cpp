@@ -1,0 +1,115 @@
+#include "planner/rounding.hpp"
+
+#include <bit>
+
+#include "core/op.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+std::int64_t round_up_to(std::int64_t value, std::int64_t step) {
+  return (value + step - 1) / step * step;
+}
+
+/// Gives `layout`, which has its new sizes, strides with the order, signs and alignment of `old`.
+/// With `padded`, no dimension continues the one inside it. False if it would be too large.
+bool restride(const Layout& old, Layout& layout, bool padded) {
+  const std::int64_t granule = kMaxAlignment / element_bytes(old);
+  const std::int64_t step = sdk::stride_alignment(old) / element_bytes(old);
+  const Dims order = innermost_first(old);
+  std::int64_t least = 2;
+  bool step_shown = step == granule;
+  for (const int dim : order) {
+    std::int64_t stride = 1;
+    if (dim != order[0] || std::abs(old.strides[dim]) != 1) {
+      stride = round_up_to(least, step);
+      if (!step_shown && stride % (2 * step) == 0) stride += step;
+      step_shown = true;
+    }
+    layout.strides[dim] = old.strides[dim] < 0 ? -stride : stride;
+    if (__builtin_mul_overflow(stride, layout.sizes[dim], &least) || least > kMaxSpan) return false;
+    if (padded) ++least;
+  }
+  return normalize(layout);
+}
+
+bool resize(const Problem& problem, Problem& bucket, bool padded) {
+  for (int slot = 0; slot < problem.schema->operand_count(); ++slot) {
+    if (!problem.has(slot)) continue;
+    Layout& layout = bucket.operands[slot];
+    const Dims dims = problem.op->dims(problem, slot);
+    for (int dim = 0; dim < layout.rank; ++dim) layout.sizes[dim] = bucket.sizes[dims[dim]];
+    if (!restride(problem.operands[slot], layout, padded)) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::int64_t Spacing::round_up(std::int64_t size) const {
+  if (size <= 1) return size;
+  const auto octave = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size - 1)));
+  if (level >= 0) return round_up_to(size, std::int64_t{1} << std::max(octave - 1 - level, 0));
+  return std::int64_t{1} << std::min<std::int64_t>(round_up_to(octave, 1 << -level), kSpanBits);
+}
+
+Rounding finest_rounding(const Schema& schema, std::uint32_t size_slots) {
+  Rounding rounding;
+  for (std::size_t slot = 0; slot < schema.sizes.size(); ++slot) {
+    if (schema.sizes[slot].roundable && (size_slots & HOTPLAN_SLOT(slot)) != 0) {
+      rounding[slot].spacing = Spacing();
+    }
+  }
+  return rounding;
+}
+
+Sizes granules(const Problem& problem) {
+  Sizes result;
+  result.fill(1);
+  for (int slot = 0; slot < problem.schema->operand_count(); ++slot) {
+    if (!problem.has(slot)) continue;
+    const Layout& layout = problem.operands[slot];
+    const Dims dims = problem.op->dims(problem, slot);
+    for (int dim = 0; dim < layout.rank; ++dim) {
+      if (layout.strides[dim] != 1 && layout.strides[dim] != -1) continue;
+      std::int64_t& granule = result[dims[dim]];
+      granule = std::max<std::int64_t>(granule, kMaxAlignment / element_bytes(layout));
+    }
+  }
+  return result;
+}
+
+std::int64_t largest_like(std::int64_t like, std::int64_t granule, std::int64_t most) {
+  const std::int64_t bits = like | granule;
+  const std::int64_t divisor = bits & -bits;
+  const std::int64_t multiple = most & -divisor;
+  return divisor < granule && (multiple & divisor) == 0 ? multiple - divisor : multiple;
+}
+
+std::optional<Problem> bucket_of(const Problem& problem, const Rounding& rounding) {
+  for (int slot = 0; slot < problem.size_count; ++slot) {
+    if (problem.sizes[slot] > rounding[slot].cap) return std::nullopt;
+  }
+  const Sizes granule = granules(problem);
+  Sizes rounded = problem.sizes;
+  for (int slot = 0; slot < problem.size_count; ++slot) {
+    const auto& [spacing, cap] = rounding[slot];
+    if (!spacing) continue;
+    const std::int64_t size = problem.sizes[slot];
+    rounded[slot] = largest_like(size, granule[slot], std::min(spacing->round_up(size), cap));
+  }
+  // Tight strides can let the op fold dimensions that it could not fold in the real problem.
+  for (const bool padded : {false, true}) {
+    std::optional<Problem> bucket = problem;
+    bucket->sizes = rounded;
+    if (!resize(problem, *bucket, padded)) break;
+    problem.op->canonicalize(*bucket);
+    if (std::equal(rounded.begin(), rounded.begin() + problem.size_count, bucket->sizes.begin(),
+                   bucket->sizes.begin() + bucket->size_count)) {
+      return bucket;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace hotplan::impl

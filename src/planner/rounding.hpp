@@ -1,0 +1,47 @@
+// How sizes are rounded up to buckets.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include "core/problem.hpp"
+
+namespace hotplan::impl {
+
+/// A grid of 2^level sizes in each octave. Below level 0, one size in every 2^-level octaves.
+struct Spacing {
+  static constexpr int kFinest = 3;
+  static constexpr int kCoarsest = -6;
+
+  /// 0 and 1 stay as they are.
+  std::int64_t round_up(std::int64_t size) const;
+  bool operator==(const Spacing&) const = default;
+
+  int level = kFinest;
+};
+
+struct SizeRounding {
+  std::optional<Spacing> spacing;  ///< Without one the size stays as it is.
+  std::int64_t cap = kMaxSpan;     ///< No bucket lies above it.
+
+  bool operator==(const SizeRounding&) const = default;
+};
+
+using Rounding = std::array<SizeRounding, kMaxSizes>;
+
+/// The finest spacing for these sizes, a bit for each slot, as far as they are roundable.
+Rounding finest_rounding(const Schema& schema, std::uint32_t size_slots);
+
+/// For each size, the number of elements in 16 bytes if some operand is contiguous along it, else
+/// 1. Kernels care which power of two, up to that, divides the size.
+Sizes granules(const Problem& problem);
+
+/// The largest number up to `most` that the same powers of two, up to `granule`, divide as `like`.
+std::int64_t largest_like(std::int64_t like, std::int64_t granule, std::int64_t most);
+
+/// The problem that stands for this one's bucket: of the same family, with the sizes rounded up and
+/// the strides as tight as that allows. Empty if the rounding does not apply.
+std::optional<Problem> bucket_of(const Problem& problem, const Rounding& rounding);
+
+}  // namespace hotplan::impl

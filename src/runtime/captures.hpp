@@ -1,0 +1,42 @@
+// Launches under stream capture. The captured graph owns their plans and their workspace.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "runtime/plan.hpp"
+#include "runtime/scratch.hpp"
+
+namespace hotplan::impl {
+
+class Captures {
+ public:
+  Captures(Device& device, ScratchMeter meter) : device_(device), meter_(std::move(meter)) {}
+
+  /// `workspace` is the caller's, or null.
+  void launch(std::uint64_t capture, const PlanPtr& plan, const Launch& launch, void* workspace);
+  /// Whether a graph still holds something of this context.
+  bool any_alive();
+
+ private:
+  struct Hold {
+    std::mutex mutex;
+    Lane lane;
+  };
+
+  std::shared_ptr<Hold> hold_for(std::uint64_t capture, void* stream);
+
+  Device& device_;
+  ScratchMeter meter_;
+  std::mutex mutex_;
+  /// By capture and stream: the branches of one graph may run at once.
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::weak_ptr<Hold>> holds_;
+};
+
+/// Frees what destroyed graphs have let go of, for all contexts.
+void bury_released_holds();
+
+}  // namespace hotplan::impl

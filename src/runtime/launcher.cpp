@@ -1,0 +1,64 @@
+#include "runtime/launcher.hpp"
+
+#include <chrono>
+
+namespace hotplan::impl {
+namespace {
+
+/// Long enough that a server between requests keeps its workspace.
+constexpr std::chrono::seconds kIdle{5};
+
+}  // namespace
+
+Room::Room(const Workspace& workspace) {
+  if (!workspace.given) return;
+  aligned = workspace.data;
+  std::size_t space = workspace.bytes;
+  bytes = std::align(HOTPLAN_WORKSPACE_ALIGNMENT, 1, aligned, space) == nullptr ? 0 : space;
+}
+
+Launcher::Launcher(Device& device)
+    : device_(device),
+      asynchronous_(device.asynchronous()),
+      meter_(std::make_shared<ScratchMeter::element_type>(0)),
+      streams_(device, meter_),
+      captures_(device, meter_),
+      worker_(Worker::make([this] { return tidy(); })) {}
+
+Launcher::~Launcher() {
+  worker_->stop();
+  bury_released_holds();
+}
+
+void Launcher::launch(const PlanPtr& plan, const Launch& launch, const Room& room) {
+  const bool needs_workspace = plan->workspace_bytes() != 0;
+  void* const workspace = needs_workspace ? room.aligned : nullptr;
+  if (const std::uint64_t capture = asynchronous_ ? device_.capture_id(launch.stream) : 0) {
+    worker_->start_chore();
+    captures_.launch(capture, plan, launch, workspace);
+  } else if ((needs_workspace && workspace == nullptr) ||
+             (asynchronous_ && plan->owns_device_state())) {
+    if (streams_.launch(plan, launch, workspace)) worker_->start_chore();
+  } else {
+    plan->run(launch, workspace);
+  }
+}
+
+void Launcher::reserve(void* stream, std::uint64_t bytes) {
+  if (bytes == 0 || !asynchronous_ || device_.capture_id(stream) != 0) return;
+  streams_.reserve(stream, bytes);
+  worker_->start_chore();
+}
+
+void Launcher::free_idle_workspace() {
+  bury_released_holds();
+  streams_.reclaim(Streams::Clock::duration::zero());
+}
+
+bool Launcher::tidy() {
+  bury_released_holds();
+  const bool lanes_left = streams_.reclaim(kIdle);
+  return captures_.any_alive() || lanes_left;
+}
+
+}  // namespace hotplan::impl

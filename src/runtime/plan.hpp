@@ -1,0 +1,69 @@
+#pragma once
+
+#include <hotplan/reports.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/problem.hpp"
+
+namespace hotplan::impl {
+
+/// One way to solve a problem.
+struct Candidate {
+  std::string provider;
+  std::string name;
+  Grade grade = Grade::fallback;
+  Reach reach = Reach::exact;
+  std::vector<std::byte> data{};
+
+  /// Whether its plan may serve other problems than its own.
+  bool covers() const { return reach != Reach::exact && grade != Grade::fallback; }
+  bool same_as(const Candidate& other) const {
+    return provider == other.provider && name == other.name;
+  }
+  std::string full_name() const { return provider + '/' + name; }
+};
+
+struct Launch {
+  const Problem& problem;
+  const Buffers& buffers;
+  const Scalars& scalars;
+  void* stream;
+};
+
+/// A built candidate.
+class Plan {
+ public:
+  Plan(Candidate candidate, std::uint64_t workspace_bytes, bool owns_device_state)
+      : candidate_(std::move(candidate)),
+        workspace_bytes_(workspace_bytes),
+        owns_device_state_(owns_device_state) {}
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
+  virtual ~Plan() = default;
+
+  const Candidate& candidate() const { return candidate_; }
+  Grade grade() const { return candidate_.grade; }
+  /// At an aligned address.
+  std::uint64_t workspace_bytes() const { return workspace_bytes_; }
+  /// Whether the plan must outlive the work that it has enqueued.
+  bool owns_device_state() const { return owns_device_state_; }
+
+  /// Only for a problem of the family that the plan was built for.
+  virtual bool accepts(const Problem& problem) const = 0;
+  virtual void run(const Launch& launch, void* workspace) const = 0;
+
+ private:
+  Candidate candidate_;
+  std::uint64_t workspace_bytes_;
+  bool owns_device_state_;
+};
+
+using PlanPtr = std::shared_ptr<const Plan>;
+
+}  // namespace hotplan::impl

@@ -1,0 +1,71 @@
+// The context's workspace memory, and the set of what work in flight still needs.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "runtime/device.hpp"
+
+namespace hotplan::impl {
+
+/// Bytes of workspace alive. Shared, since a captured graph can outlive its context.
+using ScratchMeter = std::shared_ptr<std::atomic<std::uint64_t>>;
+
+class Scratch {
+ public:
+  Scratch(Device& device, std::uint64_t bytes, ScratchMeter meter)
+      : buffer_(device, bytes), meter_(std::move(meter)) {
+    *meter_ += bytes;
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() { *meter_ -= buffer_.bytes(); }
+
+  void* data() const { return buffer_.data(); }
+  std::uint64_t bytes() const { return buffer_.bytes(); }
+
+ private:
+  DeviceBuffer buffer_;
+  ScratchMeter meter_;
+};
+
+/// Keeps objects alive, each once.
+class Keepalive {
+ public:
+  template <class T>
+  void add(const std::shared_ptr<T>& object) {
+    const auto is_it = [&](const auto& held) { return held.get() == object.get(); };
+    if (std::none_of(objects_.rbegin(), objects_.rend(), is_it)) objects_.push_back(object);
+  }
+  std::size_t size() const { return objects_.size(); }
+
+ private:
+  std::vector<std::shared_ptr<const void>> objects_;
+};
+
+/// One run of launches that cannot overlap each other: its workspace, and all that they have used.
+struct Lane {
+  /// Null if no bytes are needed. Workspace that is outgrown stays in `used`.
+  void* workspace(Device& device, std::uint64_t bytes, const ScratchMeter& meter) {
+    if (bytes == 0) return nullptr;
+    if (!scratch || scratch->bytes() < bytes) {
+      const std::uint64_t doubled = scratch ? std::min(2 * scratch->bytes(), kMostSpare) : 0;
+      auto larger = std::make_shared<const Scratch>(device, std::max(bytes, doubled), meter);
+      if (scratch) used.add(scratch);
+      scratch = std::move(larger);
+    }
+    return scratch->data();
+  }
+
+  /// Doubling keeps a slowly growing need from allocating on every call, up to this size.
+  static constexpr std::uint64_t kMostSpare = std::uint64_t{256} << 20U;
+
+  std::shared_ptr<const Scratch> scratch;
+  Keepalive used;
+};
+
+}  // namespace hotplan::impl

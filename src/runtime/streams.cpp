@@ -1,0 +1,132 @@
+#include "runtime/streams.hpp"
+
+#include "core/log.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+/// With more lanes than this, a new one first frees those whose work is done, idle or not.
+constexpr std::size_t kManyLanes = 64;
+/// A stream that is never idle lets go of its plans in batches of this many.
+constexpr std::size_t kMostHeld = 64;
+
+}  // namespace
+
+Streams::~Streams() {
+  if (exiting()) return;
+  try {
+    const DeviceScope scope(device_, "hotplan close");
+    for (const auto& [identity, slot] : slots_) {
+      if (slot->last_launch) device_.wait_for_event(slot->last_launch->get());
+    }
+    for (const Retired& retired : retired_) device_.wait_for_event(retired.passed->get());
+  } catch (const std::exception& error) {
+    log(LogLevel::warning, "could not wait for work in flight: {}", error.what());
+  }
+}
+
+Streams::Lease Streams::lease_any() {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [identity, slot] : slots_) {
+    if (std::unique_lock free(slot->mutex, std::try_to_lock); free) return {slot, std::move(free)};
+  }
+  auto slot = std::make_shared<Slot>();
+  slots_.emplace(slots_made_++, slot);
+  return {slot, std::unique_lock(slot->mutex, std::try_to_lock), true};
+}
+
+Streams::Lease Streams::lease(void* stream) {
+  if (!device_.asynchronous()) return lease_any();
+  const std::uint64_t identity = device_.stream_identity(stream, false);
+  for (;;) {
+    Lease lease;
+    std::unique_lock lock(mutex_);
+    if (slots_.size() >= kManyLanes && !slots_.contains(identity)) {
+      lock.unlock();
+      reclaim(Clock::duration::zero());
+      lock.lock();
+    }
+    auto found = slots_.find(identity);
+    lease.fresh = found == slots_.end();
+    if (lease.fresh) found = slots_.emplace(identity, std::make_shared<Slot>()).first;
+    lease.slot = found->second;
+    lock.unlock();
+    lease.lock = std::unique_lock(lease.slot->mutex);
+    if (!lease.slot->reclaimed) return lease;
+  }
+}
+
+void Streams::retire(Slot& slot) {
+  if (!slot.last_launch) {
+    slot.lane.used = {};
+    return;
+  }
+  // The workspace that stays was in use before this event too, and may get no later one.
+  if (slot.lane.scratch) slot.lane.used.add(slot.lane.scratch);
+  const std::scoped_lock lock(mutex_);
+  Retired& retired = retired_.emplace_back();
+  retired.passed = std::move(slot.last_launch);
+  retired.objects = std::exchange(slot.lane.used, {});
+}
+
+void* Streams::grow(Slot& slot, std::uint64_t bytes) {
+  const Scratch* const before = slot.lane.scratch.get();
+  void* const memory = slot.lane.workspace(device_, bytes, meter_);
+  if (before != nullptr && before != slot.lane.scratch.get()) retire(slot);
+  slot.last_used = Clock::now();
+  return memory;
+}
+
+void Streams::mark(Slot& slot, void* stream) {
+  if (slot.last_launch) device_.record_event(slot.last_launch->get(), stream);
+}
+
+bool Streams::launch(const PlanPtr& plan, const Launch& launch, void* workspace) {
+  const Lease leased = lease(launch.stream);
+  Slot& slot = *leased.slot;
+  if (slot.lane.used.size() >= kMostHeld) retire(slot);
+  void* const own = grow(slot, workspace == nullptr ? plan->workspace_bytes() : 0);
+  if (device_.asynchronous()) {
+    if (plan->owns_device_state()) slot.lane.used.add(plan);
+    if (!slot.last_launch) slot.last_launch = std::make_unique<Event>(device_);
+  }
+  try {
+    plan->run(launch, workspace == nullptr ? own : workspace);
+  } catch (...) {
+    mark(slot, launch.stream);  // Some of its kernels may be in flight.
+    throw;
+  }
+  mark(slot, launch.stream);
+  return leased.fresh;
+}
+
+void Streams::reserve(void* stream, std::uint64_t bytes) { grow(*lease(stream).slot, bytes); }
+
+bool Streams::reclaim(Clock::duration idle) {
+  const DeviceScope scope(device_, "hotplan reclaim");
+  // Freed after the lock is gone, since freeing can be slow.
+  std::vector<std::shared_ptr<Slot>> freed_slots;
+  std::vector<Retired> freed_objects;
+  const std::scoped_lock lock(mutex_);
+  for (auto at = retired_.begin(); at != retired_.end();) {
+    if (device_.event_done(at->passed->get())) {
+      freed_objects.push_back(std::move(*at));
+      at = retired_.erase(at);
+    } else {
+      ++at;
+    }
+  }
+  std::erase_if(slots_, [&](const auto& entry) {
+    Slot& slot = *entry.second;
+    const std::unique_lock free(slot.mutex, std::try_to_lock);
+    if (!free || (slot.last_launch && !device_.event_done(slot.last_launch->get()))) return false;
+    freed_objects.emplace_back().objects = std::exchange(slot.lane.used, {});
+    if (Clock::now() - slot.last_used < idle) return false;
+    freed_slots.push_back(entry.second);
+    slot.reclaimed = true;
+    return true;
+  });
+  return !slots_.empty() || !retired_.empty();
+}
+
+}  // namespace hotplan::impl

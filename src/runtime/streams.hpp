@@ -1,0 +1,68 @@
+// Launches that need something of the context until they end: its workspace, or their plan.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include "runtime/plan.hpp"
+#include "runtime/scratch.hpp"
+
+namespace hotplan::impl {
+
+/// On a GPU each stream has a lane. On the CPU a call borrows any lane that is free.
+class Streams {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  Streams(Device& device, ScratchMeter meter) : device_(device), meter_(std::move(meter)) {}
+  Streams(const Streams&) = delete;
+  Streams& operator=(const Streams&) = delete;
+  /// Waits for the work in flight.
+  ~Streams();
+
+  /// `workspace` is the caller's, or null. Returns whether the call started a lane.
+  bool launch(const PlanPtr& plan, const Launch& launch, void* workspace);
+  void reserve(void* stream, std::uint64_t bytes);
+  /// Frees the lanes that have had no call for this long and whose work is done. Returns whether
+  /// anything is left.
+  bool reclaim(Clock::duration idle);
+
+ private:
+  struct Slot {
+    std::mutex mutex;
+    Lane lane;
+    std::unique_ptr<Event> last_launch;
+    Clock::time_point last_used;
+    bool reclaimed = false;
+  };
+  struct Lease {
+    std::shared_ptr<Slot> slot;
+    std::unique_lock<std::mutex> lock;
+    bool fresh = false;
+  };
+  /// What a busy stream no longer needs once it has passed an event.
+  struct Retired {
+    std::unique_ptr<Event> passed;
+    Keepalive objects;
+  };
+
+  Lease lease(void* stream);
+  Lease lease_any();
+  void* grow(Slot& slot, std::uint64_t bytes);
+  void retire(Slot& slot);
+  void mark(Slot& slot, void* stream);
+
+  Device& device_;
+  ScratchMeter meter_;
+  std::mutex mutex_;  // taken after a slot's, or with only a try for that
+  std::unordered_map<std::uint64_t, std::shared_ptr<Slot>> slots_;
+  std::uint64_t slots_made_ = 0;
+  std::vector<Retired> retired_;
+};
+
+}  // namespace hotplan::impl

@@ -1,0 +1,119 @@
+#include "runtime/worker.hpp"
+
+#include <pthread.h>
+
+#include <chrono>
+#include <csignal>
+#include <system_error>
+
+#include "core/log.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+constexpr std::size_t kMostJobs = 64;
+constexpr std::chrono::milliseconds kChorePeriod{250};
+
+/// Background work is never needed for a right result, so its failures are only logged.
+template <class Body>
+void logging_failure(const Body& body) noexcept {
+  try {
+    body();
+  } catch (const std::exception& error) {
+    log(LogLevel::warning, "background work failed: {}", error.what());
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<Worker> Worker::make(Chore chore) {
+  auto worker = std::make_shared<Worker>(std::move(chore));
+  stop_at_exit(worker);
+  return worker;
+}
+
+bool Worker::ensure_thread() {
+  if (stopped_ || thread_.joinable()) return !stopped_;
+  try {
+    thread_ = std::thread(&Worker::work, this);
+  } catch (const std::system_error& error) {
+    log(LogLevel::warning, "cannot start the worker: {}", error.what());
+  }
+  return thread_.joinable();
+}
+
+bool Worker::submit(Job job) {
+  const std::scoped_lock lock(mutex_);
+  if (jobs_.size() >= kMostJobs || !ensure_thread()) return false;
+  jobs_.push_back(std::move(job));
+  changed_.notify_all();
+  return true;
+}
+
+void Worker::start_chore() {
+  const std::scoped_lock lock(mutex_);
+  if (chore_due_ || !ensure_thread()) return;
+  chore_due_ = true;
+  changed_.notify_all();
+}
+
+void Worker::wait() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return jobs_.empty() && !busy_; });
+}
+
+void Worker::stop() noexcept {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopped_ = true;
+    jobs_.clear();
+    changed_.notify_all();
+  }
+  const std::scoped_lock lock(join_mutex_);
+  if (!thread_.joinable()) return;
+  if (thread_.get_id() == std::this_thread::get_id()) {
+    thread_.detach();  // A provider has called exit() from a job.
+  } else {
+    thread_.join();
+  }
+}
+
+void Worker::work() {
+  // The program's signals belong to the program's threads.
+  sigset_t all;
+  sigfillset(&all);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
+  static_cast<void>(pthread_sigmask(SIG_BLOCK, &all, nullptr));
+  static_cast<void>(pthread_setname_np(pthread_self(), "hotplan"));
+
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point next_chore = Clock::now() + kChorePeriod;
+  std::unique_lock lock(mutex_);
+  while (!stopped_) {
+    if (chore_due_ && Clock::now() >= next_chore) {
+      chore_due_ = false;
+      lock.unlock();
+      bool again = false;
+      logging_failure([&] { again = chore_(); });
+      lock.lock();
+      chore_due_ |= again;
+      next_chore = Clock::now() + kChorePeriod;
+    } else if (!jobs_.empty()) {
+      Job job = std::move(jobs_.front());
+      jobs_.pop_front();
+      busy_ = true;
+      lock.unlock();
+      logging_failure(job);
+      job = nullptr;
+      lock.lock();
+      busy_ = false;
+      changed_.notify_all();
+    } else if (chore_due_) {
+      changed_.wait_until(lock, next_chore);
+    } else {
+      changed_.wait(lock);
+    }
+  }
+}
+
+}  // namespace hotplan::impl

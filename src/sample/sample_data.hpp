@@ -1,0 +1,55 @@
+// Seeded random operands on a device, and the check of what a call did to them.
+#pragma once
+
+#include <hotplan/sample.hpp>
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "core/op.hpp"
+#include "runtime/device.hpp"
+#include "sample/mirrored_buffer.hpp"
+
+namespace hotplan::impl {
+
+enum class Placement : std::uint8_t {
+  as_allocated,  ///< A 16-byte aligned operand starts on 256 bytes, as most do in programs.
+  as_promised,   ///< No operand is better aligned than its problem says.
+};
+
+class SampleData {
+ public:
+  /// For `largest` and the problems whose operands span no more.
+  SampleData(const NamedDevice& device, const Problem& largest, std::uint64_t seed,
+             Placement placement);
+
+  const NamedDevice& device() const { return device_; }
+  void select(const Problem& problem);
+  const Problem& problem() const { return problem_; }
+  const Buffers& buffers() const { return buffers_; }
+  const Scalars& scalars() const { return scalars_; }
+
+  /// Resets the outputs, calls `launch`, and judges what it did.
+  CheckResult check(const std::function<void()>& launch, const detail::PackedCallOptions& options);
+
+ private:
+  int owner(int slot) const;
+  bool is_output(int slot) const { return problem_.schema->operands[slot].output; }
+  bool is_read(int output) const;
+  HostOperands host_operands() const;
+  void refill(std::uint32_t slots, void* stream);
+  void judge(const Problem& called, int slot, void* stream, CheckResult& result) const;
+
+  NamedDevice device_;
+  std::uint64_t seed_;
+  Placement placement_;
+  Problem problem_;
+  std::array<std::unique_ptr<MirroredBuffer>, kMaxOperands> memory_;
+  Buffers buffers_{};
+  Scalars scalars_{};
+  std::uint32_t spoiled_ = 0;  ///< Slots whose memory is no longer random all over.
+};
+
+}  // namespace hotplan::impl
