@@ -1,0 +1,133 @@
+#include <CLI/CLI.hpp>
+
+#include <charconv>
+#include <cstdint>
+#include <cstdio>
+#include <limits>
+#include <new>
+#include <string>
+
+#include "commands.hpp"
+
+namespace hotplan::cli {
+namespace {
+
+/// CLI11 alone would read "010" as octal, and let "-1" wrap round.
+CLI::Validator whole_number(std::uint64_t least, std::uint64_t most) {
+  const auto normalize = [=](std::string& text) -> std::string {
+    std::uint64_t value = 0;
+    const char* const end = text.data() + text.size();
+    const auto [stop, error] = std::from_chars(text.data(), end, value);
+    if (error != std::errc{} || stop != end || value < least || value > most) {
+      return "'" + text + "' is not a whole number from " + std::to_string(least) + " to " +
+             std::to_string(most);
+    }
+    text = std::to_string(value);
+    return {};
+  };
+  return {normalize, ""};
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", std::string("hotplan ") + version());
+    app_.require_subcommand(0, 1);
+    add_run();
+    add_explain();
+    add_command("info", "List devices, providers and versions", [this] { return info(common_); });
+    add_check();
+  }
+
+  Exit execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? Exit::success : Exit::bad_input;
+    }
+    if (app_.get_subcommands().empty()) {
+      throw Failure(Exit::bad_input, "name a command\n\n" + app_.help());
+    }
+    return exit_;
+  }
+
+ private:
+  template <class Action>
+  CLI::App& add_command(const char* name, const char* description, Action action) {
+    CLI::App& command = *app_.add_subcommand(name, description);
+    command.add_option("--device", common_.device, "cpu, cuda, cuda:N or auto")
+        ->capture_default_str();
+    command.add_option("--provider", common_.providers, "A provider library, or a folder of them")
+        ->check(CLI::ExistingPath)
+        ->allow_extra_args(false);
+    command.add_flag("--json", common_.json, "Print the result as JSON");
+    command.callback([this, action] { exit_ = action(); });
+    return command;
+  }
+
+  void add_run() {
+    CLI::App& command = add_command("run", "Time and check a workload over its size ranges",
+                                    [this] { return run(common_, run_); });
+    MeasureOptions& measure = run_.measure;
+    command.add_option("workload", run_.workload, "Files, problem lines, or - for standard input")
+        ->required();
+    command.add_option("--calls", measure.calls, "Timed calls for each line")
+        ->transform(whole_number(2, 1'000'000))
+        ->capture_default_str();
+    command.add_option("--seed", measure.seed, "Picks the sizes and the inputs")
+        ->transform(whole_number(0, std::numeric_limits<std::uint64_t>::max()))
+        ->capture_default_str();
+    command.add_flag("--prepare", measure.prepare, "Prepare each line before its first call");
+    CLI::Option* const compare = command.add_flag(
+        "--compare", run_.compare, "Run every strategy on the same calls, each in a new process");
+    command.add_option("--strategy", measure.strategy, "How the calls are planned")
+        ->check(CLI::IsMember(std::vector<std::string>(kStrategies.begin(), kStrategies.end())))
+        ->capture_default_str()
+        ->excludes(compare);
+    command.add_flag("--from-parent", run_.from_parent)->group("");
+  }
+
+  void add_explain() {
+    add_command("explain", "List every candidate and every refusal for a problem",
+                [this] { return explain(common_, explain_); })
+        .add_option("line", explain_.words, "A problem line")
+        ->required();
+  }
+
+  void add_check() {
+    CLI::App& command = add_command("check", "Run the conformance suite on the device's providers",
+                                    [this] { return check(common_, check_); });
+    command.add_option("names", check_.providers, "Only the providers with these names");
+    command.add_option("--op", check_.op, "Only this op");
+  }
+
+  CLI::App app_{"Runs tensor operations at changing shapes without planning stalls.", "hotplan"};
+  CommonOptions common_;
+  RunOptions run_;
+  ExplainOptions explain_;
+  CheckOptions check_;
+  Exit exit_ = Exit::success;
+};
+
+int complain(const char* message, Exit code) {
+  static_cast<void>(std::fprintf(stderr, "hotplan: %s\n", message));
+  return static_cast<int>(code);
+}
+
+}  // namespace
+}  // namespace hotplan::cli
+
+int main(int argc, char** argv) {
+  using namespace hotplan::cli;
+  try {
+    const Exit exit = CommandLine().execute(argc, argv);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      return complain("cannot write to standard output", Exit::cannot_run);
+    }
+    return static_cast<int>(exit);
+  } catch (const std::bad_alloc&) {
+    return complain("out of memory", Exit::cannot_run);
+  } catch (const std::exception& error) {
+    return complain(error.what(), exit_code_of(error));
+  }
+}

@@ -1,0 +1,53 @@
+// Times and checks one line of a workload.
+#pragma once
+
+#include <hotplan/context.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "progress.hpp"
+
+namespace hotplan::cli {
+
+inline constexpr std::string_view kHotplan = "hotplan";
+inline constexpr std::string_view kPlanPerShape = "plan-per-shape";
+inline constexpr std::string_view kPlanEveryCall = "plan-every-call";
+inline constexpr std::array kStrategies{kHotplan, kPlanPerShape, kPlanEveryCall};
+
+struct MeasureOptions {
+  std::size_t calls = 200;
+  std::uint64_t seed = 0;
+  bool prepare = false;
+  std::string strategy{kHotplan};
+};
+
+/// In microseconds. The percentiles and the maximum leave out the first call.
+struct Latency {
+  double first = 0;
+  double p50 = 0;
+  double p99 = 0;
+  double max = 0;
+  double total = 0;
+};
+
+struct Measurement {
+  std::optional<double> prepare_ms;
+  Latency host;  ///< Until the call returns.
+  Latency done;  ///< Until the device has finished it.
+  double flops = 0;
+  Stats before;  ///< Around the timed calls: preparing and checking do not count.
+  Stats after;
+  std::uint64_t compared = 0;
+  double worst_error = 0;
+  std::string failure;  ///< The first wrong result, with its problem line.
+};
+
+Measurement measure(Context& context, const Envelope& envelope, const MeasureOptions& options,
+                    Progress& progress);
+
+}  // namespace hotplan::cli

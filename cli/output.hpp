@@ -1,0 +1,29 @@
+// A command builds its result as JSON, and prints either that or tables drawn from it.
+#pragma once
+
+#include <hotplan/reports.hpp>
+#include <nlohmann/json.hpp>
+
+#include <initializer_list>
+#include <string_view>
+
+namespace hotplan::cli {
+
+using Json = nlohmann::ordered_json;
+
+Json describe(const DeviceInfo& device);
+
+void print_json(const Json& result);
+
+/// Prints the line that names a result's device.
+void print_device(const Json& device);
+
+struct Column {
+  std::string_view heading;
+  std::string_view pointer;  ///< Where a row has the value, as a JSON pointer.
+};
+
+/// Aligns numbers right and text left. Leaves out a column in which no row has a value.
+void print_table(const Json& rows, std::initializer_list<Column> columns);
+
+}  // namespace hotplan::cli

@@ -1,0 +1,165 @@
+#include <fmt/core.h>
+#include <hotplan/error.hpp>
+
+#include <cstdio>
+
+#include "commands.hpp"
+#include "output.hpp"
+#include "subprocess.hpp"
+#include "workload.hpp"
+
+namespace hotplan::cli {
+namespace {
+
+Json describe(const Latency& latency) {
+  return {
+      {"first", latency.first}, {"p50", latency.p50}, {"p99", latency.p99}, {"max", latency.max}};
+}
+
+Json count_between(const Stats& before, const Stats& after) {
+  return {{"hits", after.hits - before.hits},
+          {"covered", after.covered - before.covered},
+          {"misses", after.misses - before.misses},
+          {"builds", after.builds - before.builds},
+          {"queries", after.queries - before.queries},
+          {"envelope_rejects", after.envelope_rejects - before.envelope_rejects},
+          {"refinements", after.refinements - before.refinements},
+          {"evictions", after.evictions - before.evictions},
+          {"entries", after.entries}};
+}
+
+Json describe(const Measurement& result, const std::string& strategy) {
+  return {{"strategy", strategy},
+          {"prepare_ms", result.prepare_ms ? Json(*result.prepare_ms) : Json()},
+          {"host_us", describe(result.host)},
+          {"done_us", describe(result.done)},
+          {"total_ms", result.done.total / 1e3},
+          {"gflops", result.flops / result.done.total / 1e3},
+          {"cache", count_between(result.before, result.after)},
+          {"check",
+           {{"passed", result.failure.empty()},
+            {"compared", result.compared},
+            {"worst_error", result.worst_error},
+            {"failure", result.failure}}}};
+}
+
+Json run_here(const CommonOptions& common, const Workload& workload,
+              const MeasureOptions& options) {
+  Context context = open_context(common);
+  if (options.strategy == kPlanPerShape) context.resize(unbounded);
+
+  Json lines = Json::array();
+  Progress progress;
+  for (const auto& [origin, envelope] : workload) {
+    progress.begin(lines.size(), workload.size(), envelope.line());
+    try {
+      const Json run = describe(measure(context, envelope, options, progress), options.strategy);
+      lines.push_back(
+          {{"origin", origin}, {"line", envelope.line()}, {"runs", Json::array({run})}});
+    } catch (const Error& error) {
+      throw Failure(exit_code_of(error), origin + ": " + error.what());
+    }
+  }
+  return {{"device", cli::describe(context.device())},
+          {"calls", options.calls},
+          {"seed", options.seed},
+          {"lines", lines}};
+}
+
+Json run_in_new_process(const CommonOptions& common, const Workload& workload,
+                        const MeasureOptions& options, std::string_view strategy) {
+  std::vector<std::string> arguments{"run",
+                                     "-",
+                                     "--from-parent",
+                                     "--json",
+                                     "--device=" + common.device,
+                                     fmt::format("--calls={}", options.calls),
+                                     fmt::format("--seed={}", options.seed),
+                                     fmt::format("--strategy={}", strategy)};
+  if (options.prepare && strategy == kHotplan) arguments.emplace_back("--prepare");
+  for (const std::string& path : common.providers) arguments.push_back("--provider=" + path);
+
+  fmt::print(stderr, "running {}\n", strategy);
+  const Finished child = run_self(std::move(arguments), encode_for_child(workload));
+  if (child.exit != Exit::success) {
+    throw Failure(child.exit, fmt::format("the {} run failed", strategy));
+  }
+  return Json::parse(child.output);
+}
+
+/// A process keeps the kernels and heuristics that it has loaded, so each strategy gets a new one.
+Json compare(const CommonOptions& common, const Workload& workload, const MeasureOptions& options) {
+  Json result;
+  for (const std::string_view strategy : kStrategies) {
+    const Json part = run_in_new_process(common, workload, options, strategy);
+    if (result.is_null()) {
+      result = part;
+      continue;
+    }
+    for (std::size_t i = 0; i < workload.size(); ++i) {
+      result["lines"][i]["runs"].push_back(part.at("lines").at(i).at("runs").at(0));
+    }
+  }
+  return result;
+}
+
+void print_text(const Json& result) {
+  print_device(result.at("device"));
+  fmt::print("{} calls a line. first, p50, p99 and max: host time of a call in microseconds.\n",
+             result.at("calls").get<std::size_t>());
+  Json lines = Json::array();
+  Json runs = Json::array();
+  for (const Json& line : result.at("lines")) {
+    const std::size_t number = lines.size() + 1;
+    lines.push_back({{"number", number}, {"line", line.at("line")}});
+    for (Json run : line.at("runs")) {
+      run["number"] = number;
+      run["verdict"] = run.at("check").at("passed") == true ? "ok" : "WRONG";
+      if (line.at("runs").size() == 1) run.erase("strategy");
+      runs.push_back(std::move(run));
+    }
+  }
+  print_table(lines, {{"#", "/number"}, {"problem", "/line"}});
+  print_table(runs, {{"#", "/number"},
+                     {"strategy", "/strategy"},
+                     {"prepare ms", "/prepare_ms"},
+                     {"first", "/host_us/first"},
+                     {"p50", "/host_us/p50"},
+                     {"p99", "/host_us/p99"},
+                     {"max", "/host_us/max"},
+                     {"total ms", "/total_ms"},
+                     {"GFLOP/s", "/gflops"},
+                     {"hits", "/cache/hits"},
+                     {"covered", "/cache/covered"},
+                     {"misses", "/cache/misses"},
+                     {"builds", "/cache/builds"},
+                     {"check", "/verdict"}});
+}
+
+Exit report_wrong_results(const Json& result) {
+  Exit exit = Exit::success;
+  for (const Json& line : result.at("lines")) {
+    for (const Json& run : line.at("runs")) {
+      if (run.at("check").at("passed") == true) continue;
+      fmt::print(stderr, "hotplan: {}: wrong result: {}\n", line.at("origin").get<std::string>(),
+                 run.at("check").at("failure").get<std::string>());
+      exit = Exit::wrong_result;
+    }
+  }
+  return exit;
+}
+
+}  // namespace
+
+Exit run(const CommonOptions& common, const RunOptions& options) {
+  if (options.measure.prepare && options.measure.strategy != kHotplan) {
+    throw Failure(Exit::bad_input, "--prepare does not apply to " + options.measure.strategy);
+  }
+  const Workload workload =
+      options.from_parent ? read_from_parent() : read_workload(options.workload);
+  const Json result = (options.compare ? compare : run_here)(common, workload, options.measure);
+  (common.json ? print_json : print_text)(result);
+  return options.from_parent ? Exit::success : report_wrong_results(result);
+}
+
+}  // namespace hotplan::cli

@@ -1,0 +1,166 @@
+#include "workload.hpp"
+
+#include <fmt/format.h>
+#include <hotplan/error.hpp>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <iostream>
+#include <memory>
+#include <string_view>
+#include <system_error>
+
+#include "common.hpp"
+
+namespace hotplan::cli {
+namespace {
+
+constexpr std::size_t kMostBytes = std::size_t{1} << 20;
+constexpr std::size_t kMostErrorsShown = 10;
+
+[[noreturn]] void reject(const std::string& name, std::string_view reason) {
+  throw Failure(Exit::bad_input, fmt::format("{}: {}", name, reason));
+}
+
+std::string read_stream(std::FILE* stream, const std::string& name) {
+  std::string bytes(kMostBytes + 1, '\0');
+  bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stream));
+  if (std::ferror(stream) != 0) reject(name, std::generic_category().message(errno));
+  if (bytes.size() > kMostBytes) reject(name, "a workload file has at most 1 MiB");
+  return bytes;
+}
+
+std::string read_file(const std::string& path) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
+                                                             std::fclose);
+  if (!file) reject(path, std::generic_category().message(errno));
+  return read_stream(file.get(), path);
+}
+
+/// Windows PowerShell writes UTF-16. Only comments can hold more than ASCII, so the rest may go.
+std::string narrow_utf16(std::string_view bytes, bool little_endian) {
+  std::string text;
+  for (std::size_t i = 2; i + 1 < bytes.size(); i += 2) {
+    const unsigned low = static_cast<unsigned char>(bytes[little_endian ? i : i + 1]);
+    const unsigned high = static_cast<unsigned char>(bytes[little_endian ? i + 1 : i]);
+    const unsigned unit = high << 8 | low;
+    if (unit == 0xa0 || unit == 0xfeff) {
+      text += ' ';
+    } else {
+      text += unit < 0x80 ? static_cast<char>(unit) : '?';
+    }
+  }
+  return text;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (std::size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+std::string plain_text(std::string text, const std::string& name) {
+  const bool little_endian = text.starts_with("\xff\xfe");
+  if (little_endian || text.starts_with("\xfe\xff")) text = narrow_utf16(text, little_endian);
+  if (text.find('\0') != std::string::npos) reject(name, "not a text file; save it as UTF-8");
+  // A byte order mark, which joined files have in the middle too, a no-break space, a form feed
+  // and the end-of-file mark of DOS.
+  for (const char* blank : {"\xef\xbb\xbf", "\xc2\xa0", "\f", "\x1a"}) {
+    text = replace_all(text, blank, " ");
+  }
+  return replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
+}
+
+bool is_file(const std::string& argument) {
+  std::error_code unusable_name;
+  return argument == "-" || std::filesystem::exists(argument, unusable_name);
+}
+
+/// Whether the argument starts with a key=value word, and so belongs to the line before it.
+bool continues_line(const std::string& argument) {
+  const std::size_t equals = argument.find('=');
+  return equals < argument.find_first_of(" \t/") && !is_file(argument);
+}
+
+class Reader {
+ public:
+  /// Returns the number of problem lines, good or bad.
+  std::size_t add_text(const std::string& bytes, const std::string& name, bool numbered) {
+    const std::string text = plain_text(bytes, name);
+    std::size_t count = 0;
+    for (std::size_t start = 0, number = 1; start < text.size(); ++number) {
+      const std::size_t end = std::min(text.find('\n', start), text.size());
+      std::string_view line = std::string_view(text).substr(start, end - start);
+      start = end + 1;
+      line = line.substr(0, line.find('#'));
+      line = line.substr(0, line.find_last_not_of(" \t") + 1);
+      if (line.empty()) continue;
+      add_line(line, numbered ? fmt::format("{}:{}", name, number) : name);
+      ++count;
+    }
+    return count;
+  }
+
+  Workload finish() && {
+    if (errors_.empty()) return std::move(workload_);
+    if (errors_.size() > kMostErrorsShown) {
+      errors_[kMostErrorsShown] = fmt::format("and {} more", errors_.size() - kMostErrorsShown);
+      errors_.resize(kMostErrorsShown + 1);
+    }
+    throw Failure(Exit::bad_input, fmt::to_string(fmt::join(errors_, "\nhotplan: ")));
+  }
+
+ private:
+  void add_line(std::string_view line, const std::string& origin) {
+    try {
+      workload_.push_back({origin, Envelope(line)});
+    } catch (const Error& error) {
+      errors_.push_back(origin + ": " + error.what());
+    }
+  }
+
+  Workload workload_;
+  std::vector<std::string> errors_;
+};
+
+}  // namespace
+
+Workload read_workload(const std::vector<std::string>& arguments) {
+  Reader reader;
+  for (std::size_t i = 0; i < arguments.size();) {
+    std::string name = fmt::format("argument {}", i + 1);
+    std::string text = arguments[i++];
+    while (i < arguments.size() && continues_line(arguments[i])) text += " " + arguments[i++];
+
+    const bool file = is_file(text) || text.find('=') == std::string::npos;
+    if (file) {
+      name = text == "-" ? "<stdin>" : text;
+      text = text == "-" ? read_stream(stdin, name) : read_file(name);
+    }
+    if (reader.add_text(text, name, file) == 0) reject(name, "holds no problem line");
+  }
+  return std::move(reader).finish();
+}
+
+std::string encode_for_child(const Workload& workload) {
+  std::string bytes;
+  for (const auto& [origin, envelope] : workload) bytes += origin + '\0' + envelope.line() + '\n';
+  return bytes;
+}
+
+Workload read_from_parent() {
+  Workload workload;
+  std::string origin;
+  std::string line;
+  while (std::getline(std::cin, origin, '\0') && std::getline(std::cin, line)) {
+    workload.push_back({origin, Envelope(line)});
+  }
+  return workload;
+}
+
+}  // namespace hotplan::cli
