@@ -1,0 +1,23 @@
+# Install rules and the find_package(hotplan) package. Every path in it is relative, so that an
+# installed tree can be moved. Providers install themselves, into <libdir>/hotplan.
+include(CMakePackageConfigHelpers)
+
+set(hotplan_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/hotplan)
+
+target_compile_features(hotplan_sdk INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
+install(TARGETS hotplan hotplan_sdk EXPORT hotplan-targets)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/hotplan TYPE INCLUDE)
+
+if(TARGET hotplan_cli)
+  file(RELATIVE_PATH hotplan_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(hotplan_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${hotplan_bin_to_lib}")
+  install(TARGETS hotplan_cli)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/workloads DESTINATION ${CMAKE_INSTALL_DATADIR}/hotplan)
+endif()
+
+# The library has no public dependency, so the exported targets are the whole configuration.
+install(EXPORT hotplan-targets
+  NAMESPACE hotplan:: FILE hotplanConfig.cmake DESTINATION ${hotplan_package_dir})
+write_basic_package_version_file(${PROJECT_BINARY_DIR}/hotplanConfigVersion.cmake
+  COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/hotplanConfigVersion.cmake DESTINATION ${hotplan_package_dir})

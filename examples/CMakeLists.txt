@@ -1,0 +1,9 @@
+# A project of its own, built against an installed hotplan:
+#   cmake -S examples -B build/examples -DCMAKE_PREFIX_PATH=<prefix> && cmake --build build/examples
+cmake_minimum_required(VERSION 3.22)
+project(hotplan_examples LANGUAGES CXX)
+
+find_package(hotplan 0.1 REQUIRED)
+
+add_executable(dynamic_gemm dynamic_gemm.cpp)
+target_link_libraries(dynamic_gemm PRIVATE hotplan::hotplan)

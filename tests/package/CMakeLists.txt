@@ -1,0 +1,22 @@
+# Built here too, so that the example gets this tree's warnings and linters.
+add_executable(example_dynamic_gemm ${PROJECT_SOURCE_DIR}/examples/dynamic_gemm.cpp)
+target_link_libraries(example_dynamic_gemm PRIVATE hotplan::hotplan)
+
+function(hotplan_add_script_test name script)
+  add_test(NAME Package.${name}
+    COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:hotplan> ${ARGN}
+      -P ${CMAKE_CURRENT_SOURCE_DIR}/${script})
+endfunction()
+
+hotplan_add_script_test(ExportsOnlyItsOwnSymbols exports.cmake -DNM=${CMAKE_NM})
+hotplan_add_script_test(LinksNoGpuLibrary dependencies.cmake)
+
+set(consumer_flags "")
+if(HOTPLAN_SANITIZE)
+  set(consumer_flags -fsanitize=${HOTPLAN_SANITIZE})
+endif()
+hotplan_add_script_test(WorksAfterInstallAndMove install.cmake
+  -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
+  -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/scratch -DGENERATOR=${CMAKE_GENERATOR}
+  -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${consumer_flags}
+  -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -DHAVE_CLI=${HOTPLAN_BUILD_CLI} -DHAVE_CUDA=${HOTPLAN_HAVE_CUDA})

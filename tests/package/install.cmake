@@ -1,0 +1,29 @@
+# Installs, moves the installed tree, and uses it as another project and as a user would.
+include(${CMAKE_CURRENT_LIST_DIR}/expect.cmake)
+
+set(prefix "${SCRATCH}/moved prefix")
+set(consumer ${SCRATCH}/consumer)
+file(REMOVE_RECURSE ${SCRATCH})
+expect_output("libhotplan" ${CMAKE_COMMAND} --install ${BUILD} --prefix ${SCRATCH}/installed)
+file(RENAME ${SCRATCH}/installed ${prefix})
+
+expect_output("Build files have been written"
+  ${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/consumer -B ${consumer} -G ${GENERATOR}
+  -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_CXX_FLAGS=${FLAGS}
+  -DHOTPLAN_SOURCE=${SOURCE})
+expect_output("dynamic_gemm" ${CMAKE_COMMAND} --build ${consumer})
+expect_output("128 shapes built 0 more. y ends with 130\n" ${consumer}/examples/dynamic_gemm)
+expect_output("moved prefix/[^\n]*libhotplan" ldd ${consumer}/examples/dynamic_gemm)
+
+if(HAVE_CLI)
+  set(hotplan ${prefix}/bin/hotplan)
+  expect_output("moved prefix/[^\n]*libhotplan" ldd ${hotplan})
+  expect_output(" ok\n" ${hotplan} run --device cpu --calls 2
+    ${prefix}/share/hotplan/workloads/gpt2.txt)
+  expect_output("null/bucket" ${hotplan} explain --device cpu --provider ${consumer}/null.so
+    "gemm m=8 n=8 k=8")
+endif()
+if(HAVE_CUDA)
+  expect_output("libcublasLt[^\n]* => /" ldd ${prefix}/${LIBDIR}/hotplan/cublaslt.so)
+endif()
+file(REMOVE_RECURSE ${SCRATCH})
