@@ -1,0 +1,40 @@
+# Each target first installs what it needs and is missing.
+#
+#   make run      build, then run a model's GEMMs on the GPU, or else on the CPU; ARGS adds options
+#   make test     build and run the tests; PRESET=asan or PRESET=tsan for the sanitizers
+#   make lint     check format and run the linters; FILES narrows them down
+#   make format   rewrite the sources in the project's format
+#
+# CUDA=ON or CUDA=OFF overrides the search for a GPU.
+
+PRESET ?= dev
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CUDA ?= $(if $(filter asan tsan,$(PRESET)),OFF,AUTO)
+
+.PHONY: run test lint format configure clean
+.NOTPARALLEL:
+
+run:
+	@scripts/install-packages.sh build
+	@scripts/configure.sh release $(CUDA)
+	cmake --build --preset release --parallel $(JOBS)
+	@scripts/run-workload.sh build/release/bin/hotplan $(ARGS)
+
+configure:
+	@scripts/install-packages.sh build test
+	@scripts/configure.sh $(PRESET) $(CUDA)
+
+test: configure
+	cmake --build --preset $(PRESET) --parallel $(JOBS)
+	ctest --preset $(PRESET) --parallel $(JOBS)
+
+lint: configure
+	@scripts/install-wheels.sh lint
+	@scripts/lint.sh check build/$(PRESET) $(JOBS) $(FILES)
+
+format:
+	@scripts/install-wheels.sh lint
+	@scripts/lint.sh format $(FILES)
+
+clean:
+	rm -rf build

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Usage: configure.sh PRESET ON|OFF|AUTO
+# Configures a preset with or without the CUDA providers. AUTO builds them if there is a GPU.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+preset=$1
+cuda=$2
+
+readonly oldest_driver_for_wheels=580
+nvcc=$(command -v "${CUDACXX:-nvcc}" || command -v /usr/local/cuda/bin/nvcc || true)
+
+if [[ $cuda == AUTO ]]; then
+  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null || true)
+  if [[ ! $driver =~ ^([0-9]+)\. ]]; then
+    echo "No NVIDIA GPU found: building for the CPU."
+    cuda=OFF
+  elif [[ -z $nvcc ]] && ((BASH_REMATCH[1] < oldest_driver_for_wheels)); then
+    echo "Building for the CPU: the GPU needs driver $oldest_driver_for_wheels, or a CUDA 12 toolkit."
+    cuda=OFF
+  fi
+fi
+
+options=("-DHOTPLAN_CUDA=$cuda")
+if [[ $cuda != OFF && -z $nvcc ]]; then
+  scripts/install-cuda.sh
+  options+=("-DCMAKE_CUDA_COMPILER=$PWD/.venv/cuda/bin/nvcc")
+fi
+if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
+cmake --preset "$preset" "${options[@]}"
