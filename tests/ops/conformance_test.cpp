@@ -1,0 +1,48 @@
+#include <hotplan/hotplan.hpp>
+
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "support/errors.hpp"
+
+namespace hotplan::test {
+namespace {
+
+TEST(Conformance, TheCpuProviderSolvesEveryCase) {
+  Context context({.device = "cpu"});
+  for (const std::string& line : conformance_cases()) {
+    int passed = 0;
+    check_conformance(context, "cpu", line, [&](const ConformanceResult& result) {
+      EXPECT_NE(result.outcome, Outcome::failed)
+          << result.candidate << ": " << result.line << ": " << result.detail;
+      passed += result.outcome == Outcome::passed ? 1 : 0;
+    });
+    EXPECT_GT(passed, 0) << line;
+  }
+}
+
+TEST(Sample, ComparesAllOfASmallOutputAndPartOfALargeOne) {
+  Context context({.device = "cpu"});
+  const Envelope envelope("gemm m=1..600 n=300 k=200");
+  Sample sample(context, envelope);
+  const CheckResult large = sample.check(context);
+  EXPECT_EQ(large.failure, "");
+  EXPECT_EQ(large.elements, 180000);
+  EXPECT_LT(large.compared, large.elements);
+  EXPECT_GT(large.worst, 0.0);
+  sample.select(envelope.smallest());
+  EXPECT_EQ(sample.check(context).compared, 300);
+}
+
+TEST(Sample, RefusesAProblemThatItsMemoryCannotHold) {
+  const Context context({.device = "cpu"});
+  Sample sample(context, Envelope("gemm m=1..8 n=8 k=8"));
+  for (const char* line :
+       {"gemm m=9 n=8 k=8", "gemm m=8 n=8 k=8 bias=1", "gemm m=1 n=1 k=1 dtype=f64"}) {
+    EXPECT_TRUE(is_rejected("outside", [&] { sample.select(Problem(line)); })) << line;
+  }
+}
+
+}  // namespace
+}  // namespace hotplan::test
