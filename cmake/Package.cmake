@@ -8,9 +8,12 @@ target_compile_features(hotplan_sdk INTERFACE $<INSTALL_INTERFACE:cxx_std_20>)
 install(TARGETS hotplan hotplan_sdk EXPORT hotplan-targets)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/hotplan TYPE INCLUDE)
 
+# CMake pads a run path that it will rewrite with an empty entry, which means the working directory.
+set_target_properties(hotplan PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 if(TARGET hotplan_cli)
   file(RELATIVE_PATH hotplan_bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(hotplan_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${hotplan_bin_to_lib}")
+  set_target_properties(hotplan_cli PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${hotplan_bin_to_lib};$ORIGIN/../lib" BUILD_WITH_INSTALL_RPATH ON)
   install(TARGETS hotplan_cli)
   install(DIRECTORY ${PROJECT_SOURCE_DIR}/workloads DESTINATION ${CMAKE_INSTALL_DATADIR}/hotplan)
 endif()

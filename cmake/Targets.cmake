@@ -30,6 +30,17 @@ if(HOTPLAN_SANITIZE)
   add_link_options(-fsanitize=${HOTPLAN_SANITIZE})
 endif()
 
+# For the code of a hit. A vendor's launch leaves the CPU's caches cold, so fewer lines of code
+# touched count for more than fewer instructions.
+function(hotplan_optimize_hit_path target)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-plt>)
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT HOTPLAN_SANITIZE)
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-flto=auto;-O2>)
+    target_link_options(${target} PRIVATE -flto=auto)
+  endif()
+endfunction()
+
 # The C ABI and the header-only SDK: all that a provider sees of hotplan.
 add_library(hotplan_sdk INTERFACE)
 add_library(hotplan::sdk ALIAS hotplan_sdk)

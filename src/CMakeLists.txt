@@ -60,3 +60,4 @@ target_link_libraries(hotplan
 target_link_options(hotplan PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map LINKER:-z,nodelete)
 set_target_properties(hotplan PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+hotplan_optimize_hit_path(hotplan)

@@ -14,3 +14,4 @@ if(HOTPLAN_HAVE_CUDA)
   # Else CMake pads the run path with an empty entry, which means the working directory.
   set_target_properties(hotplan_cublaslt PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
 endif()
+hotplan_optimize_hit_path(hotplan_cublaslt)

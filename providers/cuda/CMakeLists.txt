@@ -7,3 +7,4 @@ hotplan_add_provider(cuda
   device/table.cpp
   gemm/general.cu)
 target_link_libraries(hotplan_cuda PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+hotplan_optimize_hit_path(hotplan_cuda)

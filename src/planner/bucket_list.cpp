@@ -179,12 +179,13 @@ std::optional<Envelope> folded_form(const Envelope& envelope, bool lists_as_rang
 
 BucketList list_buckets(const Envelope& envelope, std::size_t budget,
                         const std::optional<Rounding>& fixed) {
+  const int finest = fixed ? Spacing::kLearned : Spacing::kFinest;
   for (const bool lists_as_ranges : {false, true}) {
     const std::optional<Envelope> folded = folded_form(envelope, lists_as_ranges);
-    for (int level = Spacing::kFinest; level >= Spacing::kCoarsest; --level) {
+    for (int level = finest; level >= Spacing::kCoarsest; --level) {
       Walk walk(budget, {{level}, lists_as_ranges}, fixed);
       if ((!folded || walk.cover(*folded)) && walk.cover(envelope)) {
-        return {walk.take(), !fixed || (level == Spacing::kFinest && !lists_as_ranges)};
+        return {walk.take(), !fixed || (level == finest && !lists_as_ranges)};
       }
     }
   }

@@ -74,7 +74,7 @@ std::optional<Rounding> Families::learn(KeyView family, const Problem& problem) 
     if (!record.first_sizes) record.first_sizes = problem.sizes;
     record.varying_sizes |= differing_sizes(*record.first_sizes, problem);
     if (record.varying_sizes != 0) {
-      record.learned = finest_rounding(*problem.schema, record.varying_sizes);
+      record.learned = learned_rounding(*problem.schema, record.varying_sizes);
     }
     learned = record.learned;
   });

@@ -53,7 +53,7 @@ std::int64_t Spacing::round_up(std::int64_t size) const {
   return std::int64_t{1} << std::min<std::int64_t>(round_up_to(octave, 1 << -level), kSpanBits);
 }
 
-Rounding finest_rounding(const Schema& schema, std::uint32_t size_slots) {
+Rounding learned_rounding(const Schema& schema, std::uint32_t size_slots) {
   Rounding rounding;
   for (std::size_t slot = 0; slot < schema.sizes.size(); ++slot) {
     if (schema.sizes[slot].roundable && (size_slots & HOTPLAN_SLOT(slot)) != 0) {

@@ -11,14 +11,16 @@ namespace hotplan::impl {
 
 /// A grid of 2^level sizes in each octave. Below level 0, one size in every 2^-level octaves.
 struct Spacing {
-  static constexpr int kFinest = 3;
+  /// A caller waits for each learned bucket, so there are fewer of them than `prepare` builds.
+  static constexpr int kLearned = 3;
+  static constexpr int kFinest = 4;
   static constexpr int kCoarsest = -6;
 
   /// 0 and 1 stay as they are.
   std::int64_t round_up(std::int64_t size) const;
   bool operator==(const Spacing&) const = default;
 
-  int level = kFinest;
+  int level = kLearned;
 };
 
 struct SizeRounding {
@@ -30,8 +32,8 @@ struct SizeRounding {
 
 using Rounding = std::array<SizeRounding, kMaxSizes>;
 
-/// The finest spacing for these sizes, a bit for each slot, as far as they are roundable.
-Rounding finest_rounding(const Schema& schema, std::uint32_t size_slots);
+/// The learned spacing for these sizes, a bit for each slot, as far as they are roundable.
+Rounding learned_rounding(const Schema& schema, std::uint32_t size_slots);
 
 /// For each size, the number of elements in 16 bytes if some operand is contiguous along it, else
 /// 1. Kernels care which power of two, up to that, divides the size.

@@ -24,7 +24,7 @@ bool offer_bucket(PlanPtr plan, const Problem& problem, const Room& room, Select
 
 }  // namespace
 
-Rounding fixed_rounding(const Schema& schema) { return finest_rounding(schema, ~0U); }
+Rounding fixed_rounding(const Schema& schema) { return learned_rounding(schema, ~0U); }
 
 void limit_to(const Workspace& workspace, Problem& problem) {
   // A power of two, so that a workspace whose size varies does not make every call a new problem.

@@ -23,9 +23,11 @@ class AddressCheck {
 
  private:
   bool usable(const void* address) const;
+  bool may_belong_to_a_graph(const void* address, void* stream) const;
 
   Device& device_;
   std::string device_name_;
+  device_table::Table& own_kind_;
   std::vector<device_table::Table*> gpu_kinds_;  // only for a CPU context
 };
 

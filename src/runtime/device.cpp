@@ -59,7 +59,7 @@ NamedDevice open_device(std::string_view name, std::span<const ProviderLibrary> 
   if (device_table::Table* const table = supplier.devices()) {
     try {
       const int count = table->count();
-      if (*index < count) return {&table->open(*index), kind, *index, supplier.name};
+      if (*index < count) return {&table->open(*index), table, kind, *index, supplier.name};
       reason = fmt::format("the number of {} devices is {}", kind, count);
     } catch (const std::runtime_error& error) {
       reason = error.what();

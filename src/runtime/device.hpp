@@ -15,6 +15,7 @@ using Device = device_table::Device;
 
 struct NamedDevice {
   Device* device;
+  device_table::Table* table;
   std::string kind;
   int index;
   std::string provider;  ///< The one that supplies it, and has the general paths.

@@ -55,6 +55,7 @@ class Scratch : public GpuTest {
       if (!candidate.refusal.empty()) continue;
       use_ = candidate.provider + "/" + candidate.name;
       needed_ = context().prepare(kLine, on(stream())).workspace_size();
+      context().clear();  // Of the workspace that prepare has set aside.
       if (needed_ > 0) return;
     }
     GTEST_SKIP() << "no candidate needs workspace on this GPU";
