@@ -1,6 +1,7 @@
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(hotplan SHARED
+  core/call_memo.cpp
   core/envelope.cpp
   core/fail.cpp
   core/host_tensor.cpp

@@ -22,7 +22,7 @@ Problem::Problem(std::string_view line)
     : state_(shared([&] { return impl::parse_problem(line); })) {}
 
 Problem::Problem(const detail::Call& call, const detail::PackedCallOptions& options)
-    : state_(shared([&] { return impl::Invocation(call, impl::checked(options)).problem; })) {}
+    : state_(shared([&] { return impl::Invocation(call, impl::checked(options)).problem(); })) {}
 
 Problem::Problem(std::shared_ptr<const impl::Problem> state) : state_(std::move(state)) {}
 

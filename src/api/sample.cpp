@@ -26,17 +26,20 @@ void call_on_sample(Planner& planner, const SampleData& sample,
     tensors[slot] = Tensor(sample.buffers()[slot], dtype(layout), sizes(layout), strides(layout));
     operands[slot] = &tensors[slot];
   }
+  detail::PackedCallOptions merged = options;
+  if (merged.tag == 0) merged.tag = problem.tag;
+  if (merged.use.empty()) merged.use = problem.use.text();
+  merged.workspace_limit = std::min<std::uint64_t>(merged.workspace_limit, problem.workspace_limit);
   Invocation call({schema.id, std::span(operands).first(schema.operands.size()),
                    std::span(problem.options).first(schema.options.size()),
                    std::span(sample.scalars()).first(schema.scalars.size())},
-                  options);
-  call.problem.constant_slots = problem.constant_slots;
-  call.problem.constants = problem.constants;
-  call.problem.tag = problem.tag;
-  call.problem.use = problem.use;
-  call.problem.workspace_limit = problem.workspace_limit;
-  call.problem.apply(options);
-  call.problem.op->canonicalize(call.problem);
+                  merged);
+  if (problem.constant_slots != 0) {
+    Problem with_constants = call.problem();
+    with_constants.constant_slots = problem.constant_slots;
+    with_constants.constants = problem.constants;
+    call.amend(with_constants);
+  }
   planner.run(call, options);
 }
 

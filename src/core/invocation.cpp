@@ -21,16 +21,23 @@ void check_slot_counts(const Schema& schema, const detail::Call& call) {
   }
 }
 
+/// Of the outputs that the operand may be, a bit for each slot.
+std::uint32_t outputs_at_same_address(const Schema& schema, const Buffers& buffers,
+                                      std::size_t slot) {
+  std::uint32_t same = 0;
+  for (std::uint32_t rest = schema.operands[slot].may_be; rest != 0; rest &= rest - 1) {
+    const int output = std::countr_zero(rest);
+    if (buffers[slot] != nullptr && buffers[slot] == buffers[output]) same |= HOTPLAN_SLOT(output);
+  }
+  return same;
+}
+
 void mark_aliases(Problem& problem, const Buffers& buffers) {
-  const Schema& schema = *problem.schema;
-  for (int slot = 0; slot < schema.operand_count(); ++slot) {
-    if (buffers[slot] == nullptr) continue;
-    for (std::uint32_t rest = schema.operands[slot].may_be; rest != 0; rest &= rest - 1) {
-      const int output = std::countr_zero(rest);
-      if (buffers[slot] == buffers[output] &&
-          same_elements(problem.operands[slot], problem.operands[output])) {
-        problem.operands[slot].alias = output;
-      }
+  for (std::size_t slot = 0; slot < problem.schema->operands.size(); ++slot) {
+    const std::uint32_t same = outputs_at_same_address(*problem.schema, buffers, slot);
+    const int output = std::countr_zero(same);
+    if (same != 0 && same_elements(problem.operands[slot], problem.operands[output])) {
+      problem.operands[slot].alias = output;
     }
   }
 }
@@ -45,9 +52,8 @@ struct Region {
   bool near(const Region& other) const { return begin < other.end && other.begin < end; }
 };
 
-Region region_of(const Layout& layout, const void* data) {
+Region region_of(const Layout& layout, ByteRange range, const void* data) {
   const auto address = reinterpret_cast<std::uintptr_t>(data);
-  const ByteRange range = byte_range(layout);
   return {&layout, address, address + range.begin, address + range.end};
 }
 
@@ -74,7 +80,7 @@ void check_workspace(const Problem& problem, const Regions& regions, const Works
                       .alias = kNoSlot,
                       .sizes = {static_cast<std::int64_t>(workspace.bytes)},
                       .strides = {1}};
-  const Region region = region_of(layout, workspace.data);
+  const Region region = region_of(layout, byte_range(layout), workspace.data);
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
     if (problem.has(slot) && region.near(regions[slot])) {
       check_apart(schema, "the workspace", region, schema.operands[slot].name, regions[slot]);
@@ -84,61 +90,104 @@ void check_workspace(const Problem& problem, const Regions& regions, const Works
 
 }  // namespace
 
-Invocation::Invocation(const detail::Call& call, const detail::PackedCallOptions& options)
-    : problem(op_with_id(call.op)) {
-  const Schema& schema = *problem.schema;
+Invocation::Invocation(const detail::Call& call, const detail::PackedCallOptions& options) {
+  const Op& op = op_with_id(call.op);
+  const Schema& schema = op.schema();
   check_slot_counts(schema, call);
-  for (std::size_t slot = 0; slot < schema.operands.size(); ++slot) {
-    const Tensor* const tensor = slot < call.operands.size() ? call.operands[slot] : nullptr;
-    if (tensor == nullptr || !*tensor) {
-      const OperandSpec& spec = schema.operands[slot];
-      if (!spec.optional) reject(schema.name, "{} is required", spec.name);
-      continue;
-    }
-    tensors[slot] = tensor;
-    buffers[slot] = tensor->data();
-    problem.operands[slot].dtype = static_cast<std::int32_t>(tensor->dtype());
-    problem.operands[slot].alignment = alignment_of(tensor->data());
-  }
-  for (std::size_t slot = 0; slot < call.options.size(); ++slot) {
-    problem.options[slot] = call.options[slot];
+  for (std::size_t slot = 0; slot < call.operands.size(); ++slot) {
+    const Tensor* const tensor = call.operands[slot];
+    if (tensor == nullptr || !*tensor) continue;
+    tensors_[slot] = tensor;
+    buffers_[slot] = tensor->data();
   }
   for (std::size_t slot = 0; slot < schema.scalars.size(); ++slot) {
-    scalars[slot] =
+    scalars_[slot] =
         slot < call.scalars.size() ? call.scalars[slot] : schema.scalars[slot].default_value;
   }
+  CallSignature signature;
+  sign(call, options, schema, signature);
+  if (CallMemo::Slot* const slot = memo_.slot_for(signature)) {
+    if (!slot->outcome || slot->signature.view() != signature.view()) {
+      slot->outcome.emplace(validate(op, call, options));
+      slot->signature.assign(signature);
+    }
+    keyed_ = &*slot->outcome;
+  } else {
+    amend(validate(op, call, options));
+  }
+  op.resolve_scalars(problem(), scalars_);
+}
+
+void Invocation::sign(const detail::Call& call, const detail::PackedCallOptions& options,
+                      const Schema& schema, CallSignature& signature) const {
+  signature.add(pack_bytes(schema.id, call.operands.size(), call.options.size(), options.tf32));
+  signature.add(static_cast<std::uint64_t>(options.tag));
+  signature.add(options.workspace_limit);
+  signature.add(call.options);
+  for (std::size_t slot = 0; slot < call.operands.size(); ++slot) {
+    const Tensor* const tensor = tensors_[slot];
+    if (tensor == nullptr) {
+      signature.add(0);
+      continue;
+    }
+    signature.add(pack_bytes(tensor->dtype(), tensor->rank(), alignment_of(buffers_[slot]),
+                             outputs_at_same_address(schema, buffers_, slot)));
+    signature.add(tensor->sizes());
+    signature.add(tensor->strides());
+  }
+  signature.add(options.use.size());
+  // One that is longer is not valid, so it is never remembered.
+  for_each_word(options.use.substr(0, Use::kCapacity), [&](auto word) { signature.add(word); });
+}
+
+Problem Invocation::validate(const Op& op, const detail::Call& call,
+                             const detail::PackedCallOptions& options) const {
+  const Schema& schema = op.schema();
+  Problem problem(op);
+  for (int slot = 0; slot < schema.operand_count(); ++slot) {
+    if (const Tensor* const tensor = tensors_[slot]) {
+      problem.operands[slot].dtype = static_cast<std::int32_t>(tensor->dtype());
+      problem.operands[slot].alignment = alignment_of(tensor->data());
+    } else if (!schema.operands[slot].optional) {
+      reject(schema.name, "{} is required", schema.operands[slot].name);
+    }
+  }
+  std::ranges::copy(call.options, problem.options.begin());
   problem.apply(options);
-  problem.op->describe(tensors, problem);
+  op.describe(tensors_, problem);
   finish(problem);
-  mark_aliases(problem, buffers);
-  problem.op->resolve_scalars(problem, scalars);
+  mark_aliases(problem, buffers_);
+  return problem;
 }
 
 void Invocation::check_memory(const Workspace& workspace) const {
-  const Schema& schema = *problem.schema;
+  const Schema& schema = *problem().schema;
+  const auto& layouts = problem().operands;
   const int count = schema.operand_count();
   Regions regions;
   for (int slot = 0; slot < count; ++slot) {
-    if (!problem.has(slot)) continue;
+    if (tensors_[slot] == nullptr) continue;
     const OperandSpec& spec = schema.operands[slot];
-    regions[slot] = region_of(problem.operands[slot], buffers[slot]);
-    if (buffers[slot] == nullptr && !empty(problem.operands[slot])) {
+    regions[slot] = region_of(layouts[slot], keyed_->ranges[slot], buffers_[slot]);
+    if (buffers_[slot] == nullptr && !impl::empty(layouts[slot])) {
       reject(schema.name, "{} is a null pointer", spec.name);
     }
-    if (spec.output && !tensors[slot]->writable()) {
+    if (spec.output && !tensors_[slot]->writable()) {
       reject(schema.name, "{} is read-only", spec.name);
     }
   }
   for (int output = 0; output < count; ++output) {
-    if (!schema.operands[output].output || !problem.has(output)) continue;
+    if (!schema.operands[output].output || tensors_[output] == nullptr) continue;
     for (int slot = 0; slot < count; ++slot) {
-      if (slot == output || !problem.has(slot) || !regions[output].near(regions[slot])) continue;
-      if (problem.operands[slot].alias == output) continue;
+      if (slot == output || tensors_[slot] == nullptr || !regions[output].near(regions[slot]) ||
+          layouts[slot].alias == output) {
+        continue;
+      }
       check_apart(schema, schema.operands[output].name, regions[output], schema.operands[slot].name,
                   regions[slot]);
     }
   }
-  if (workspace.given && workspace.bytes != 0) check_workspace(problem, regions, workspace);
+  if (workspace.given && workspace.bytes != 0) check_workspace(problem(), regions, workspace);
 }
 
 }  // namespace hotplan::impl

@@ -3,22 +3,42 @@
 
 #include <hotplan/detail/packing.hpp>
 
+#include <optional>
+
+#include "core/call_memo.hpp"
 #include "core/op.hpp"
 #include "core/problem.hpp"
 
 namespace hotplan::impl {
 
-struct Invocation {
+class Invocation {
+ public:
   /// Looks at pointers only for their alignment, and to see which are the same.
   Invocation(const detail::Call& call, const detail::PackedCallOptions& options);
 
+  const Problem& problem() const { return keyed_->problem; }
+  KeyView key() const { return keyed_->key.view(); }
+  bool empty() const { return keyed_->empty; }
+  const Buffers& buffers() const { return buffers_; }
+  const Scalars& scalars() const { return scalars_; }
+
+  /// Takes a copy of problem() that differs in its constants or its call options.
+  void amend(const Problem& amended) { keyed_ = &own_.emplace(amended); }
   /// The rules on memory: nothing null, outputs writable, and no overlap with an output.
   void check_memory(const Workspace& workspace) const;
 
-  Problem problem;
-  Tensors tensors{};
-  Buffers buffers{};
-  Scalars scalars{};
+ private:
+  void sign(const detail::Call& call, const detail::PackedCallOptions& options,
+            const Schema& schema, CallSignature& signature) const;
+  Problem validate(const Op& op, const detail::Call& call,
+                   const detail::PackedCallOptions& options) const;
+
+  CallMemo memo_;
+  const KeyedProblem* keyed_ = nullptr;
+  Tensors tensors_{};
+  Buffers buffers_{};
+  Scalars scalars_{};
+  std::optional<KeyedProblem> own_;
 };
 
 }  // namespace hotplan::impl

@@ -8,14 +8,6 @@
 namespace hotplan::impl {
 namespace {
 
-template <class... Fields>
-std::uint64_t pack_bytes(Fields... fields) {
-  static_assert(sizeof...(fields) <= sizeof(std::uint64_t));
-  std::uint64_t word = 0;
-  ((word = (word << 8U) | static_cast<std::uint8_t>(fields)), ...);
-  return word;
-}
-
 /// Five bits for each dimension that is not broadcast, innermost first: which it is, and its sign.
 std::uint64_t stride_order(const Layout& layout, const Dims& order) {
   std::uint64_t word = 0;
@@ -58,10 +50,7 @@ Key::Key(const Problem& problem, bool family) {
       for (const std::int64_t stride : strides(layout)) put(stride);
     }
   }
-  for (std::size_t at = 0; at < use.size(); at += sizeof *next) {
-    put(0);
-    std::memcpy(next - 1, &use[at], std::min(sizeof *next, use.size() - at));
-  }
+  for_each_word(use, put);
   count_ = static_cast<std::size_t>(next - words_.data());
   hash_ = XXH3_64bits(words_.data(), count_ * sizeof *next);
 }

@@ -11,6 +11,24 @@
 
 namespace hotplan::impl {
 
+template <class... Fields>
+std::uint64_t pack_bytes(Fields... fields) {
+  static_assert(sizeof...(fields) <= sizeof(std::uint64_t));
+  std::uint64_t word = 0;
+  ((word = (word << 8U) | static_cast<std::uint8_t>(fields)), ...);
+  return word;
+}
+
+/// Hands over the text eight bytes at a time, the last ones padded with zeros.
+template <class Take>
+void for_each_word(std::string_view text, const Take& take) {
+  for (std::size_t at = 0; at < text.size(); at += sizeof(std::uint64_t)) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, &text[at], std::min(sizeof word, text.size() - at));
+    take(word);
+  }
+}
+
 struct KeyView {
   std::uint64_t hash;
   std::span<const std::uint64_t> words;

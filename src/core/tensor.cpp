@@ -11,14 +11,16 @@ namespace {
 
 constexpr std::string_view kSubject = "Tensor";
 
-std::uint8_t checked_rank(DType dtype, Extents sizes) {
+[[gnu::always_inline]] inline std::uint8_t checked_rank(DType dtype, Extents sizes) {
   if (element_size(dtype) == 0) {
     impl::reject(kSubject, "{} is not a data type", static_cast<int>(dtype));
   }
   if (sizes.size() > kMaxRank) {
     impl::reject(kSubject, "{} dimensions are more than {}", sizes.size(), kMaxRank);
   }
-  if (std::ranges::any_of(sizes, [](std::int64_t size) { return size < 0; })) {
+  std::int64_t signs = 0;
+  for (const std::int64_t size : sizes) signs |= size;
+  if (signs < 0) {
     impl::reject(kSubject, "sizes {} must not be negative", impl::bracketed(sizes));
   }
   return static_cast<std::uint8_t>(sizes.size());
@@ -93,9 +95,11 @@ std::int64_t Tensor::size(int dim) const { return sizes_[position(dim)]; }
 std::int64_t Tensor::stride(int dim) const { return strides_[position(dim)]; }
 
 Tensor Tensor::transposed(int first, int second) const {
+  const std::size_t one = position(first);
+  const std::size_t other = position(second);
   Tensor result = *this;
-  std::swap(result.sizes_[position(first)], result.sizes_[position(second)]);
-  std::swap(result.strides_[position(first)], result.strides_[position(second)]);
+  std::swap(result.sizes_[one], result.sizes_[other]);
+  std::swap(result.strides_[one], result.strides_[other]);
   return result;
 }
 

@@ -24,6 +24,10 @@ HotTable::Clock::duration refine_delay(std::int64_t milliseconds) {
   return std::min(std::chrono::milliseconds(milliseconds), kForever);
 }
 
+Launch launch_of(const Invocation& call, const detail::PackedCallOptions& options) {
+  return {call.problem(), call.buffers(), call.scalars(), options.stream};
+}
+
 bool allows(const Use& use, const Candidate& candidate) {
   return use.empty() || use.text() == candidate.provider || use.text() == candidate.full_name();
 }
@@ -55,33 +59,34 @@ Planner::Planner(const detail::PackedContextOptions& options,
 
 Planner::~Planner() { launcher_.worker().stop(); }
 
-Selection Planner::select(const Launch& launch, const detail::PackedCallOptions& options,
+Selection Planner::select(const Invocation& call, const detail::PackedCallOptions& options,
                           const Room& room, bool& missed) {
   const bool cached = options.cache && !cache_disabled_;
-  Selection selection = cached ? selector_.find(launch.problem, room, true) : Selection();
+  Selection selection =
+      cached ? selector_.find(call.problem(), call.key(), room, true) : Selection();
   if (selection.plan || selection.too_large) return selection;
   missed = true;
-  if (cached && addresses_.refresh()) addresses_.check(launch, options.workspace);
-  selector_.plan_miss(launch.problem, room, cached && capacity() > 0, selection);
+  if (cached && addresses_.refresh()) addresses_.check(launch_of(call, options), options.workspace);
+  selector_.plan_miss(call.problem(), room, cached && capacity() > 0, selection);
   if (selection.bucket_refused) counters_.envelope_rejects.add();
-  if (!selection.plan && !selection.too_large) selection.plan = general_plan(launch.problem);
+  if (!selection.plan && !selection.too_large) selection.plan = general_plan(call.problem());
   return selection;
 }
 
 void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
-  Problem& problem = call.problem;
-  if (problem.empty()) return;
+  if (call.empty()) return;
   call.check_memory(options.workspace);
-  const DeviceScope scope(providers_.device(), problem.schema->profiler_range);
-  const Launch launch{problem, call.buffers, call.scalars, options.stream};
-  addresses_.check(launch, options.workspace);
+  const DeviceScope scope(providers_.device(), call.problem().schema->profiler_range);
+  addresses_.check(launch_of(call, options), options.workspace);
 
   const Room room(options.workspace);
   bool missed = false;
-  Selection selection = select(launch, options, room, missed);
+  Selection selection = select(call, options, room, missed);
   if (!selection.plan) {
-    limit_to(options.workspace, problem);
-    selection = select(launch, options, room, missed);
+    Problem limited = call.problem();
+    limit_to(options.workspace, limited);
+    call.amend(limited);
+    selection = select(call, options, room, missed);
   }
   const bool hit = !missed && selection.path == Path::hit;
   Counter& found = hit ? counters_.hits : counters_.covered;
@@ -89,9 +94,9 @@ void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
   if (logs(LogLevel::debug)) {
     const char* const how = hit ? "hit" : "covered";
     log(LogLevel::debug, "{} on {}: {}", missed ? "miss" : how,
-        selection.plan->candidate().full_name(), to_line(problem));
+        selection.plan->candidate().full_name(), to_line(call.problem()));
   }
-  launcher_.launch(selection.plan, launch, room);
+  launcher_.launch(selection.plan, launch_of(call, options), room);
 }
 
 PlanPtr Planner::general_plan(const Problem& problem) {
@@ -128,7 +133,7 @@ std::vector<CandidateInfo> Planner::explain(Problem problem,
 
   PlanPtr plan;
   if (options.cache && !cache_disabled_) {
-    plan = selector_.find(problem, Room(options.workspace), false).plan;
+    plan = selector_.find(problem, Key::exact(problem).view(), Room(options.workspace), false).plan;
   }
   if (!plan && store_.frozen() && problem.use.empty()) plan = general_plan(problem);
   std::size_t current = candidates.empty() ? 0 : quick_choice(candidates);

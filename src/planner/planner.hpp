@@ -43,8 +43,8 @@ class Planner : public std::enable_shared_from_this<Planner> {
  private:
   Planner(const detail::PackedContextOptions& options, const std::vector<ProviderLibrary>& users);
 
-  Selection select(const Launch& launch, const detail::PackedCallOptions& options, const Room& room,
-                   bool& missed);
+  Selection select(const Invocation& call, const detail::PackedCallOptions& options,
+                   const Room& room, bool& missed);
   PlanPtr general_plan(const Problem& problem);
 
   Birthplace birthplace_;

@@ -32,18 +32,17 @@ void limit_to(const Workspace& workspace, Problem& problem) {
       std::min<std::uint64_t>(problem.workspace_limit, std::bit_floor(workspace.bytes));
 }
 
-Selection Selector::find(const Problem& problem, const Room& room, bool in_use) const {
+Selection Selector::find(const Problem& problem, KeyView key, const Room& room, bool in_use) const {
   in_use &= !deterministic_;
-  const Key key = Key::exact(problem);
   Selection selection;
-  auto [plan, settled] = store_.cache().own(key.view());
+  auto [plan, settled] = store_.cache().own(key);
   if (plan && offer(std::move(plan), room, selection)) {
     selection.path = Path::hit;
     if (!settled && in_use && !store_.frozen()) {
-      refiner_.note_problem(problem, key.view(), selection.plan->grade());
+      refiner_.note_problem(problem, key, selection.plan->grade());
     }
   } else {
-    find_cover(problem, key.view(), room, in_use && !store_.frozen(), selection);
+    find_cover(problem, key, room, in_use && !store_.frozen(), selection);
     if (selection.plan) selection.path = Path::covered;
   }
   return selection;

@@ -24,7 +24,7 @@ class Selector {
       : store_(store), refiner_(refiner), deterministic_(deterministic) {}
 
   /// What the cache has. With `in_use`, it counts towards refinement.
-  Selection find(const Problem& problem, const Room& room, bool in_use) const;
+  Selection find(const Problem& problem, KeyView key, const Room& room, bool in_use) const;
   /// After find() has come to `selection` without a plan. Leaves it without one if frozen.
   void plan_miss(const Problem& problem, const Room& room, bool cached, Selection& selection) const;
 

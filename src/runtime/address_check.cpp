@@ -32,7 +32,7 @@ bool AddressCheck::refresh() const {
   return std::ranges::count_if(gpu_kinds_, &device_table::Table::driver_loaded) != 0;
 }
 
-bool AddressCheck::usable(const void* address) const {
+inline bool AddressCheck::usable(const void* address) const {
   for (device_table::Table* kind : gpu_kinds_) {
     if (kind->hides_from_host(address)) return false;
   }

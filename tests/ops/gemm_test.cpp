@@ -5,6 +5,8 @@
 #include <array>
 #include <cmath>
 #include <random>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "support/host_array.hpp"
@@ -139,6 +141,29 @@ TEST(Gemm, DoesNotReadCWhenBetaIsZero) {
   gemm(context, args);
   EXPECT_EQ(out, std::vector<float>(35, 4));
   EXPECT_EQ(context.stats().builds, 1) << "a new scalar needs no new plan";
+}
+
+// A thread remembers what it has validated, which must never stand in for another call.
+TEST(Gemm, CallsThatDifferInOneArgumentHaveDifferentProblems) {
+  alignas(16) std::array<float, 64> memory{};
+  const Tensor square(memory.data(), {2, 2});
+  const GemmArgs base{.a = square, .b = square, .c = square, .out = Tensor(&memory[32], {2, 2})};
+  std::vector<std::pair<GemmArgs, CallOptions>> calls(11, {base, {}});
+  calls[1].first.a = square.transposed();
+  calls[2].first.b = Tensor(&memory[1], {2, 2});
+  calls[3].first.c = base.out;
+  calls[4].first.c = {};
+  calls[5].first.activation = Activation::relu;
+  calls[6].second.tag = 1;
+  calls[7].second.tf32 = true;
+  calls[8].second.use = "cpu/candidate1";
+  calls[9].second.use = "cpu/candidate2";
+  calls[10].second.workspace_limit = 0;
+  std::set<std::string> lines;
+  for (int round = 0; round < 2; ++round) {
+    for (const auto& [args, options] : calls) lines.insert(gemm_problem(args, options).line());
+    EXPECT_EQ(lines.size(), calls.size());
+  }
 }
 
 TEST(Gemm, AnEmptyOutputNeedsNoMemoryAndNoPlan) {

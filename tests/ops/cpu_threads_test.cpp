@@ -1,0 +1,71 @@
+// The CPU provider's own threads, beside the caller's threads and forks.
+#include <hotplan/hotplan.hpp>
+
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <future>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "support/host_array.hpp"
+
+namespace hotplan::test {
+namespace {
+
+constexpr std::array kThreadedLines{"gemm m=300 n=320 k=280 bias=1 activation=gelu",
+                                    "gemm dtype=bf16 m=300 n=320 k=280",
+                                    "gemm m=4 n=1024 k=1024 b=transposed"};
+
+std::string first_failure(Context& context, std::uint64_t seed) {
+  for (const char* line : kThreadedLines) {
+    const CheckResult result = Sample(context, Envelope(line), seed).check(context);
+    if (!result.failure.empty()) return result.failure;
+  }
+  return {};
+}
+
+TEST(CpuThreads, ManyCallersShareOneContext) {
+  Context context({.device = "cpu"});
+  std::vector<std::future<std::string>> callers(6);
+  for (std::uint64_t seed = 0; seed < callers.size(); ++seed) {
+    callers[seed] = std::async(std::launch::async, first_failure, std::ref(context), seed);
+  }
+  for (auto& caller : callers) EXPECT_EQ(caller.get(), "");
+}
+
+TEST(CpuThreads, AForkedChildComputesAfterItsParentHas) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer lets no child of a threaded process start a thread";
+#endif
+  Context parents({.device = "cpu"});
+  ASSERT_EQ(first_failure(parents, 1), "");
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    Context own({.device = "cpu"});
+    _exit(first_failure(own, 2).empty() ? 0 : 1);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(CpuThreads, TheSameCallGivesTheSameBits) {
+  std::mt19937 random(1);
+  HostArray<float> a({300, 2000}, {2000, 1});
+  a.randomize(random);
+  const auto product = [&] {
+    Context context({.device = "cpu", .deterministic = true});
+    HostArray<float> out({300, 300}, {300, 1});
+    gemm(context, {.a = a.tensor(), .b = a.tensor().transposed(), .out = out.tensor()});
+    return out.memory();
+  };
+  EXPECT_EQ(std::async(std::launch::async, product).get(), product());
+}
+
+}  // namespace
+}  // namespace hotplan::test
