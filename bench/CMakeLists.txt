@@ -1,4 +1,4 @@
 add_subdirectory(cpu)
-if(HOTPLAN_HAVE_CUDA AND EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/gpu/CMakeLists.txt)
+if(HOTPLAN_HAVE_CUDA)
   add_subdirectory(gpu)
 endif()

@@ -58,13 +58,16 @@ void report_host_time(Targets& targets) {
 
 void report_device_time(Targets& targets) {
   std::puts("\nDevice time on prepared buckets / on the heuristic's choice for each m");
-  std::puts("      n x k      geomean     p99   worst");
+  std::puts("      n x k      geomean     p99   worst  m = 64, 128, 192...");
   std::vector<double> means;
   for (const LayerShape shape : kLayers) {
     const std::vector<double> ratios = device_time_ratios(shape);
     means.push_back(geometric_mean(ratios));
     print_layer(shape);
-    std::printf("%9.3f%8.3f%8.3f\n", means.back(), percentile(ratios, 0.99), maximum(ratios));
+    std::vector<double> round;
+    for (std::size_t m = 64; m <= ratios.size(); m += 64) round.push_back(ratios[m - 1]);
+    std::printf("%9.3f%8.3f%8.3f%21.3f\n", means.back(), percentile(ratios, 0.99), maximum(ratios),
+                geometric_mean(round));
   }
   targets.push_back({"device time / heuristic per shape, worst geomean", maximum(means), 1.05});
 }
@@ -137,7 +140,7 @@ int main(int argc, char** argv) {
     hotplan::gpu_bench::run({argv + 1, argv + argc});
     return 0;
   } catch (const std::exception& error) {
-    static_cast<void>(std::fprintf(stderr, "hotplan_bench_gemm_gpu: %s\n", error.what()));
+    static_cast<void>(std::fprintf(stderr, "bench_gemm_gpu: %s\n", error.what()));
     return 1;
   }
 }

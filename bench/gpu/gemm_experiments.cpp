@@ -136,7 +136,7 @@ std::vector<double> device_time_ratios(LayerShape shape) {
   const Prepared prepared = layer.prepare(context);
   DeviceTimer timer(layer.stream());
   const std::vector<std::int64_t> row_counts = shuffled_row_counts();
-  std::vector<double> ratios;
+  std::vector<double> ratios(kMaxRows);
   for (std::size_t first = 0; first < row_counts.size(); first += kSizesAtOnce) {
     // The two take turns to go first, since the second finds x in the cache.
     const std::size_t ours = first / kSizesAtOnce % 2;
@@ -153,7 +153,7 @@ std::vector<double> device_time_ratios(LayerShape shape) {
     const std::vector<double> times =
         timer.time([&] { layer.run(context, row_counts[first]); }, jobs);
     for (std::size_t pair = 0; pair < times.size(); pair += 2) {
-      ratios.push_back(times[pair + ours] / times[pair + 1 - ours]);
+      ratios[row_counts[first + pair / 2] - 1] = times[pair + ours] / times[pair + 1 - ours];
     }
   }
   return ratios;

@@ -30,7 +30,8 @@ HostSweep sweep_heuristic_per_shape(LayerShape shape);
 
 std::uint64_t builds_in_unprepared_sweep(LayerShape shape);
 
-/// For every m, the device time on prepared buckets over that on the heuristic's choice for that m.
+/// For m = 1, 2..., the device time on prepared buckets over that on the heuristic's choice for
+/// that m.
 std::vector<double> device_time_ratios(LayerShape shape);
 
 /// Median host time of a call whose plan is at hand.

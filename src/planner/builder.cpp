@@ -93,7 +93,11 @@ PlanPtr Builder::build_one(const Problem& problem, const Candidate& candidate,
 
 Built Builder::build(const Problem& problem, const BuildOrder& order) const {
   const DeviceScope scope(providers_.device(), "hotplan build");
-  auto [left, refusals] = query(problem, order.wanted);
+  // A strict bucket must get the plan that its own problem would.
+  const auto typical = order.rounding != nullptr && !strict_
+                           ? typical_member(problem, *order.rounding)
+                           : std::nullopt;
+  auto [left, refusals] = query(typical ? *typical : problem, order.wanted);
   if (order.to_beat) {
     std::erase_if(left, [&](const Candidate& one) { return one.grade >= *order.to_beat; });
   }
@@ -108,6 +112,11 @@ Built Builder::build(const Problem& problem, const BuildOrder& order) const {
                .cover_known = order.goal != Goal::best || candidate.covers(),
                .settled = plan->grade() == Grade::preferred || (choice == 0 && !provisional)},
               provisional};
+    }
+    if (typical && !refusals.back().failure) {
+      BuildOrder own_candidates = order;
+      own_candidates.rounding = nullptr;
+      return build(problem, own_candidates);
     }
     left.erase(left.begin() + static_cast<std::ptrdiff_t>(choice));
   }

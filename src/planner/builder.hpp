@@ -8,6 +8,7 @@
 
 #include "planner/counters.hpp"
 #include "planner/plan_cache.hpp"
+#include "planner/rounding.hpp"
 #include "runtime/provider_set.hpp"
 
 namespace hotplan::impl {
@@ -29,6 +30,8 @@ struct BuildOrder {
   std::optional<Grade> to_beat{};
   /// Shape-agnostic plans of the problem's family, which need not be built again.
   std::span<const PlanPtr> reusable{};
+  /// The rounding that led to the problem, if it is a bucket.
+  const Rounding* rounding = nullptr;
 };
 
 struct Built {

@@ -73,6 +73,14 @@ Selection Planner::select(const Invocation& call, const detail::PackedCallOption
   return selection;
 }
 
+Selection Planner::select_within(const Workspace& workspace, Invocation& call,
+                                 const detail::PackedCallOptions& options, bool& missed) {
+  Problem limited = call.problem();
+  limit_to(workspace, limited);
+  call.amend(limited);
+  return select(call, options, Room(workspace), missed);
+}
+
 void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
   if (call.empty()) return;
   call.check_memory(options.workspace);
@@ -82,12 +90,7 @@ void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
   const Room room(options.workspace);
   bool missed = false;
   Selection selection = select(call, options, room, missed);
-  if (!selection.plan) {
-    Problem limited = call.problem();
-    limit_to(options.workspace, limited);
-    call.amend(limited);
-    selection = select(call, options, room, missed);
-  }
+  if (!selection.plan) selection = select_within(options.workspace, call, options, missed);
   const bool hit = !missed && selection.path == Path::hit;
   Counter& found = hit ? counters_.hits : counters_.covered;
   (missed ? counters_.misses : found).add();
@@ -96,7 +99,17 @@ void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
     log(LogLevel::debug, "{} on {}: {}", missed ? "miss" : how,
         selection.plan->candidate().full_name(), to_line(call.problem()));
   }
-  launcher_.launch(selection.plan, launch_of(call, options), room);
+  try {
+    launcher_.launch(selection.plan, launch_of(call, options), room);
+  } catch (const NoWorkspace& error) {
+    // Another plan would give other bits, and `use` may rule out every plan that needs none.
+    if (selector_.deterministic() || !call.problem().use.empty()) throw;
+    if (!warned_of_memory_.exchange(true)) {
+      log(LogLevel::warning, "{}; such calls run on plans that need no workspace", error.what());
+    }
+    selection = select_within(Workspace(nullptr, 0), call, options, missed);
+    launcher_.launch(selection.plan, launch_of(call, options), room);
+  }
 }
 
 PlanPtr Planner::general_plan(const Problem& problem) {

@@ -4,6 +4,7 @@
 #include <hotplan/detail/packing.hpp>
 #include <hotplan/reports.hpp>
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -45,6 +46,9 @@ class Planner : public std::enable_shared_from_this<Planner> {
 
   Selection select(const Invocation& call, const detail::PackedCallOptions& options,
                    const Room& room, bool& missed);
+  /// Makes the call one whose plans all fit this workspace.
+  Selection select_within(const Workspace& workspace, Invocation& call,
+                          const detail::PackedCallOptions& options, bool& missed);
   PlanPtr general_plan(const Problem& problem);
 
   Birthplace birthplace_;
@@ -58,6 +62,7 @@ class Planner : public std::enable_shared_from_this<Planner> {
   Refiner refiner_;
   Selector selector_;
   Preparer preparer_;
+  std::atomic<bool> warned_of_memory_{false};
   std::mutex general_mutex_;
   std::map<const Op*, PlanPtr> general_;
 };

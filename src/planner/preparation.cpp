@@ -47,7 +47,7 @@ class Pass {
       obtain(target.member, deterministic_ ? Goal::quick : Goal::best);
       return;
     }
-    const PlanPtr cover = obtain(*bucket, Goal::cover);
+    const PlanPtr cover = obtain(*bucket, Goal::cover, &*target.rounding);
     if (cached_ && !deterministic_) declare(Key::family(*bucket).view(), *target.rounding);
     if (target.alone && !(cover && cover->accepts(target.member))) {
       obtain(target.member, Goal::quick);
@@ -61,11 +61,12 @@ class Pass {
     preparation_.leases.push_back(store_.families().declare(family, rounding));
   }
 
-  PlanPtr obtain(const Problem& problem, Goal goal) {
+  PlanPtr obtain(const Problem& problem, Goal goal, const Rounding* rounding = nullptr) {
     const Key family = Key::family(problem);
     std::vector<PlanPtr>& agnostic =
         agnostic_[{family.view().words.begin(), family.view().words.end()}];
-    const BuildOrder order{.goal = goal, .preload = true, .reusable = agnostic};
+    const BuildOrder order{
+        .goal = goal, .preload = true, .reusable = agnostic, .rounding = rounding};
     // Made first, so that no pin is left without its record.
     StoredKey key(Key::exact(problem).view());
     preparation_.pinned.reserve(std::bit_ceil(preparation_.pinned.size() + 1));

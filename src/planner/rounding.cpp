@@ -44,6 +44,22 @@ bool resize(const Problem& problem, Problem& bucket, bool padded) {
   return true;
 }
 
+/// Of the same family, with strides as tight as that allows.
+std::optional<Problem> with_sizes(const Problem& problem, const Sizes& sizes) {
+  // Tight strides can let the op fold dimensions that it could not fold in the real problem.
+  for (const bool padded : {false, true}) {
+    std::optional<Problem> resized = problem;
+    resized->sizes = sizes;
+    if (!resize(problem, *resized, padded)) break;
+    problem.op->canonicalize(*resized);
+    if (std::equal(sizes.begin(), sizes.begin() + problem.size_count, resized->sizes.begin(),
+                   resized->sizes.begin() + resized->size_count)) {
+      return resized;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::int64_t Spacing::round_up(std::int64_t size) const {
@@ -98,18 +114,21 @@ std::optional<Problem> bucket_of(const Problem& problem, const Rounding& roundin
     const std::int64_t size = problem.sizes[slot];
     rounded[slot] = largest_like(size, granule[slot], std::min(spacing->round_up(size), cap));
   }
-  // Tight strides can let the op fold dimensions that it could not fold in the real problem.
-  for (const bool padded : {false, true}) {
-    std::optional<Problem> bucket = problem;
-    bucket->sizes = rounded;
-    if (!resize(problem, *bucket, padded)) break;
-    problem.op->canonicalize(*bucket);
-    if (std::equal(rounded.begin(), rounded.begin() + problem.size_count, bucket->sizes.begin(),
-                   bucket->sizes.begin() + bucket->size_count)) {
-      return bucket;
-    }
+  return with_sizes(problem, rounded);
+}
+
+std::optional<Problem> typical_member(const Problem& bucket, const Rounding& rounding) {
+  const Sizes granule = granules(bucket);
+  Sizes ragged = bucket.sizes;
+  bool differs = false;
+  for (int slot = 0; slot < bucket.size_count; ++slot) {
+    const std::optional<Spacing>& spacing = rounding[slot].spacing;
+    const std::int64_t below = bucket.sizes[slot] - 1;
+    if (!spacing || granule[slot] != 1 || spacing->round_up(below) <= below) continue;
+    ragged[slot] = below;
+    differs = true;
   }
-  return std::nullopt;
+  return differs ? with_sizes(bucket, ragged) : std::nullopt;
 }
 
 }  // namespace hotplan::impl

@@ -46,4 +46,8 @@ std::int64_t largest_like(std::int64_t like, std::int64_t granule, std::int64_t 
 /// the strides as tight as that allows. Empty if the rounding does not apply.
 std::optional<Problem> bucket_of(const Problem& problem, const Rounding& rounding);
 
+/// The member to ask providers about, if not the bucket itself. A bucket's sizes are round and most
+/// of its members' are not; cuBLASLt's choice for a round size runs up to 6% slower on the others.
+std::optional<Problem> typical_member(const Problem& bucket, const Rounding& rounding);
+
 }  // namespace hotplan::impl

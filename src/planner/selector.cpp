@@ -83,9 +83,8 @@ void Selector::find_cover(const Problem& problem, KeyView key, const Room& room,
 
 void Selector::plan_miss(const Problem& problem, const Room& room, bool cached,
                          Selection& selection) const {
-  const auto obtain = [&](const Problem& target, Goal goal) {
-    if (cached) return store_.acquire(target, {.goal = goal}, Admission::ordinary);
-    BuildOrder order{.goal = goal};
+  const auto obtain = [&](const Problem& target, BuildOrder order) {
+    if (cached) return store_.acquire(target, order, Admission::ordinary);
     if (!deterministic_) order.wanted = 1;
     return store_.build_uncached(target, order);
   };
@@ -99,12 +98,12 @@ void Selector::plan_miss(const Problem& problem, const Room& room, bool cached,
   const bool try_bucket = rounding && !selection.bucket_refused;
   if (const auto bucket = try_bucket ? bucket_of(problem, *rounding) : std::nullopt;
       bucket && *bucket != problem) {
-    const auto plans = obtain(*bucket, Goal::cover);
+    const auto plans = obtain(*bucket, {.goal = Goal::cover, .rounding = &*rounding});
     if (plans && (offer_bucket(plans->cover, problem, room, selection) || selection.too_large)) {
       return;
     }
   }
-  if (const auto plans = obtain(problem, Goal::quick)) offer(plans->own, room, selection);
+  if (const auto plans = obtain(problem, {.goal = Goal::quick})) offer(plans->own, room, selection);
 }
 
 }  // namespace hotplan::impl

@@ -27,6 +27,7 @@ class Selector {
   Selection find(const Problem& problem, KeyView key, const Room& room, bool in_use) const;
   /// After find() has come to `selection` without a plan. Leaves it without one if frozen.
   void plan_miss(const Problem& problem, const Room& room, bool cached, Selection& selection) const;
+  bool deterministic() const { return deterministic_; }
 
  private:
   void find_cover(const Problem& problem, KeyView key, const Room& room, bool in_use,

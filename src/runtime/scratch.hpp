@@ -1,6 +1,8 @@
 // The context's workspace memory, and the set of what work in flight still needs.
 #pragma once
 
+#include <hotplan/error.hpp>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
@@ -15,11 +17,19 @@ namespace hotplan::impl {
 /// Bytes of workspace alive. Shared, since a captured graph can outlive its context.
 using ScratchMeter = std::shared_ptr<std::atomic<std::uint64_t>>;
 
+/// The device has no memory for a launch's workspace. Nothing of that launch was enqueued.
+class NoWorkspace : public Error {
+ public:
+  explicit NoWorkspace(const Error& cause) : Error(cause) {}
+};
+
 class Scratch {
  public:
-  Scratch(Device& device, std::uint64_t bytes, ScratchMeter meter)
+  Scratch(Device& device, std::uint64_t bytes, ScratchMeter meter) try
       : buffer_(device, bytes), meter_(std::move(meter)) {
     *meter_ += bytes;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::out_of_memory) throw NoWorkspace(error);
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;

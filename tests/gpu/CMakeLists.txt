@@ -1,4 +1,4 @@
-add_executable(hotplan_gpu_tests
+add_executable(gpu_tests
   asynchrony_test.cpp
   capture_test.cpp
   conformance_test.cpp
@@ -6,7 +6,7 @@ add_executable(hotplan_gpu_tests
   gemm_test.cpp
   planning_test.cpp
   workspace_test.cpp)
-target_include_directories(hotplan_gpu_tests PRIVATE . ${PROJECT_SOURCE_DIR}/providers)
-target_link_libraries(hotplan_gpu_tests PRIVATE
+target_include_directories(gpu_tests PRIVATE . ${PROJECT_SOURCE_DIR}/providers)
+target_link_libraries(gpu_tests PRIVATE
   hotplan CUDA::cudart_static GTest::gtest_main Threads::Threads)
-gtest_discover_tests(hotplan_gpu_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS gpu)
+gtest_discover_tests(gpu_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS gpu)

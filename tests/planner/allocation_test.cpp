@@ -1,0 +1,61 @@
+#include <cstdlib>
+#include <new>
+
+#include "support/mock_fixture.hpp"
+
+namespace {
+thread_local int allocations = 0;
+}
+
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  ++allocations;
+  return std::malloc(bytes == 0 ? 1 : bytes);
+}
+void* operator new(std::size_t bytes) {
+  if (void* const memory = operator new(bytes, std::nothrow)) return memory;
+  throw std::bad_alloc();
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+
+namespace hotplan::mock {
+namespace {
+
+class Allocation : public MockTest {
+ protected:
+  int of_call(Context& context, std::int64_t m, const CallOptions& options = {}) const {
+    const int before = allocations;
+    call(context, {.m = m}, options);
+    return allocations - before;
+  }
+};
+
+TEST_F(Allocation, AWarmHitAllocatesNothing) {
+  const Candidate plain{.name = "plain", .silent = true};
+  const Candidate stateful{.name = "stateful", .owns_device_state = true, .silent = true};
+  const Stream stream;
+  const CallOptions options{.stream = stream.handle(), .use = "mock"};
+  for (const Candidate& candidate : {plain, stateful, needing(4096, plain)}) {
+    script().offer({candidate});
+    host_script().offer({candidate});
+    Context gpu = open();
+    EXPECT_GT(of_call(gpu, 8, options), 0);
+    EXPECT_EQ(of_call(gpu, 8, options), 0);
+    Context cpu = open_host();
+    EXPECT_GT(of_call(cpu, 8), 0);
+    EXPECT_EQ(of_call(cpu, 8), 0);
+  }
+}
+
+TEST_F(Allocation, NorDoesAnyCallOfAPreparedEnvelope) {
+  Candidate candidate = needing(4096, bucket(Grade::adequate));
+  candidate.silent = true;
+  script().offer({candidate});
+  Context context = open({.refine_after = std::chrono::hours(1)});
+  const Prepared prepared = context.prepare("gemm dtype=bf16 m=1..300 n=16 k=16");
+  call(context);
+  for (int m = 1; m <= 300; ++m) ASSERT_EQ(of_call(context, m), 0) << m;
+}
+
+}  // namespace
+}  // namespace hotplan::mock
