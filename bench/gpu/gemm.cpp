@@ -85,18 +85,23 @@ void report_builds(Targets& targets) {
 
 void report_hits(Targets& targets) {
   std::puts("\nHost time of a hit, us");
-  std::puts("      n x k         m  hotplan  hand-held   ratio");
+  std::puts("      n x k         m  hand-held  hotplan   ratio  given workspace   ratio");
   std::vector<double> ratios;
+  std::vector<double> given;
   for (const LayerShape shape : kLayers) {
     for (const int m : {1, 16, 512}) {
       const HitTimes times = time_hits(shape, m);
       ratios.push_back(times.hotplan / times.hand_held);
+      given.push_back(times.given_workspace / times.hand_held);
       print_layer(shape);
-      std::printf("%6d%9.2f%11.2f%8.3f\n", m, times.hotplan, times.hand_held, ratios.back());
+      std::printf("%6d%11.2f%9.2f%8.3f%17.2f%8.3f\n", m, times.hand_held, times.hotplan,
+                  ratios.back(), times.given_workspace, given.back());
     }
   }
   targets.push_back({"hit / hand-held plan, geomean", geometric_mean(ratios), 1.10});
   targets.push_back({"hit / hand-held plan, worst case", maximum(ratios), 1.10});
+  targets.push_back({"the same given a workspace, geomean", geometric_mean(given), 1.10});
+  targets.push_back({"the same given a workspace, worst case", maximum(given), 1.10});
 }
 
 void report_all() {

@@ -37,7 +37,9 @@ class Layer {
     return context.prepare("gemm dtype=bf16 b=transposed m=" + m +
                            " n=" + std::to_string(shape_.n) + " k=" + std::to_string(shape_.k));
   }
-  void run(Context& context, std::int64_t m) { gemm(context, args(m), {.stream = stream()}); }
+  void run(Context& context, std::int64_t m, const Workspace& workspace = {}) {
+    gemm(context, args(m), {.stream = stream(), .workspace = workspace});
+  }
 
   CublasLtPeer::Plan plan(CublasLtPeer& peer, std::int64_t m) const {
     return peer.plan(m, shape_.n, shape_.k);
@@ -170,17 +172,22 @@ HitTimes time_hits(LayerShape shape, std::int64_t m) {
   const auto per_call = [&](const auto& call) {
     return host_time(layer.stream(), repeated(kCalls, call)) / kCalls;
   };
+  const gpu_support::DeviceArray<std::byte> memory(
+      static_cast<std::int64_t>(prepared.workspace_size()));
+  const Workspace workspace(memory.data(), memory.bytes());
   std::vector<double> ours;
+  std::vector<double> ours_given_workspace;
   std::vector<double> theirs;
   for (int round = 0; round < kRounds; ++round) {
     ours.push_back(per_call([&] { layer.run(context, m); }));
+    ours_given_workspace.push_back(per_call([&] { layer.run(context, m, workspace); }));
     theirs.push_back(per_call([&] { layer.run(peer, plan); }));
   }
   cuda::check(cudaStreamSynchronize(layer.stream()), "finishing the calls");
-  if (context.stats().hits != std::uint64_t{kRounds} * kCalls) {
+  if (context.stats().hits != std::uint64_t{2} * kRounds * kCalls) {
     throw std::runtime_error("not every call at m=" + std::to_string(m) + " was a hit");
   }
-  return {median(ours), median(theirs)};
+  return {median(ours), median(ours_given_workspace), median(theirs)};
 }
 
 }  // namespace hotplan::gpu_bench

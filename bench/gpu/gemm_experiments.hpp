@@ -37,6 +37,7 @@ std::vector<double> device_time_ratios(LayerShape shape);
 /// Median host time of a call whose plan is at hand.
 struct HitTimes {
   double hotplan = 0;
+  double given_workspace = 0;  ///< hotplan again, on the caller's workspace as the peer is.
   double hand_held = 0;
 };
 

@@ -21,7 +21,7 @@ Launcher::Launcher(Device& device)
     : device_(device),
       asynchronous_(device.asynchronous()),
       meter_(std::make_shared<ScratchMeter::element_type>(0)),
-      streams_(device, meter_),
+      streams_(device, meter_, [this] { worker_->start_chore(); }),
       captures_(device, meter_),
       worker_(Worker::make([this] { return tidy(); })) {}
 
@@ -38,7 +38,7 @@ void Launcher::launch(const PlanPtr& plan, const Launch& launch, const Room& roo
     captures_.launch(capture, plan, launch, workspace);
   } else if ((needs_workspace && workspace == nullptr) ||
              (asynchronous_ && plan->owns_device_state())) {
-    if (streams_.launch(plan, launch, workspace)) worker_->start_chore();
+    streams_.launch(plan, launch, workspace);
   } else {
     plan->run(launch, workspace);
   }
@@ -47,7 +47,6 @@ void Launcher::launch(const PlanPtr& plan, const Launch& launch, const Room& roo
 void Launcher::reserve(void* stream, std::uint64_t bytes) {
   if (bytes == 0 || !asynchronous_ || device_.capture_id(stream) != 0) return;
   streams_.reserve(stream, bytes);
-  worker_->start_chore();
 }
 
 void Launcher::free_idle_workspace() {

@@ -36,7 +36,12 @@ Streams::Lease Streams::lease_any() {
 }
 
 Streams::Lease Streams::lease(void* stream) {
-  if (!device_.asynchronous()) return lease_any();
+  Lease leased = device_.asynchronous() ? lease_own(stream) : lease_any();
+  if (leased.fresh) on_new_lane_();
+  return leased;
+}
+
+Streams::Lease Streams::lease_own(void* stream) {
   const std::uint64_t identity = device_.stream_identity(stream, false);
   for (;;) {
     Lease lease;
@@ -81,7 +86,7 @@ void Streams::mark(Slot& slot, void* stream) {
   if (slot.last_launch) device_.record_event(slot.last_launch->get(), stream);
 }
 
-bool Streams::launch(const PlanPtr& plan, const Launch& launch, void* workspace) {
+void Streams::launch(const PlanPtr& plan, const Launch& launch, void* workspace) {
   const Lease leased = lease(launch.stream);
   Slot& slot = *leased.slot;
   if (slot.lane.used.size() >= kMostHeld) retire(slot);
@@ -97,7 +102,6 @@ bool Streams::launch(const PlanPtr& plan, const Launch& launch, void* workspace)
     throw;
   }
   mark(slot, launch.stream);
-  return leased.fresh;
 }
 
 void Streams::reserve(void* stream, std::uint64_t bytes) { grow(*lease(stream).slot, bytes); }

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <unordered_map>
@@ -19,14 +20,16 @@ class Streams {
  public:
   using Clock = std::chrono::steady_clock;
 
-  Streams(Device& device, ScratchMeter meter) : device_(device), meter_(std::move(meter)) {}
+  /// After `on_new_lane` there is something for reclaim() to do.
+  Streams(Device& device, ScratchMeter meter, std::function<void()> on_new_lane)
+      : device_(device), meter_(std::move(meter)), on_new_lane_(std::move(on_new_lane)) {}
   Streams(const Streams&) = delete;
   Streams& operator=(const Streams&) = delete;
   /// Waits for the work in flight.
   ~Streams();
 
-  /// `workspace` is the caller's, or null. Returns whether the call started a lane.
-  bool launch(const PlanPtr& plan, const Launch& launch, void* workspace);
+  /// `workspace` is the caller's, or null.
+  void launch(const PlanPtr& plan, const Launch& launch, void* workspace);
   void reserve(void* stream, std::uint64_t bytes);
   /// Frees the lanes that have had no call for this long and whose work is done. Returns whether
   /// anything is left.
@@ -52,6 +55,7 @@ class Streams {
   };
 
   Lease lease(void* stream);
+  Lease lease_own(void* stream);
   Lease lease_any();
   void* grow(Slot& slot, std::uint64_t bytes);
   void retire(Slot& slot);
@@ -59,6 +63,7 @@ class Streams {
 
   Device& device_;
   ScratchMeter meter_;
+  std::function<void()> on_new_lane_;
   std::mutex mutex_;  // taken after a slot's, or with only a try for that
   std::unordered_map<std::uint64_t, std::shared_ptr<Slot>> slots_;
   std::uint64_t slots_made_ = 0;

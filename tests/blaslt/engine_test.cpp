@@ -99,7 +99,7 @@ TEST_F(BlasLtEngine, ABucketRefusesASmallerShapeThatNeedsMoreWorkspace) {
     sample.select(Problem("gemm n=8 k=8 bias=1 m=" + std::to_string(m)));
     EXPECT_EQ(sample.check(context, options).failure, "") << m;
   }
-  // Only m=19, whose bucket is m=20.
+  // Only m=35, whose bucket is m=36.
   EXPECT_EQ(context.stats().envelope_rejects, 1);
   EXPECT_EQ(context.stats().misses, 1);
 }

@@ -2,7 +2,7 @@
 //
 // Its algorithms, best first:
 //   wide   refuses a d with one column, and needs 16-byte alignment, which it cannot check
-//   split  needs workspace, and more of it for fewer than 20 columns
+//   split  needs workspace, and more of it for fewer than 36 columns
 //   plain  takes anything
 #include <cstring>
 #include <stdexcept>
@@ -95,7 +95,7 @@ class FakeLibrary {
   static std::optional<std::uint64_t> workspace_for(Algorithm algorithm, const Matmul& matmul) {
     if (algorithm == Algorithm::wide && matmul.d.columns == 1) return std::nullopt;
     if (algorithm != Algorithm::split) return 0;
-    return matmul.d.columns < 20 ? 4096 : 1024;
+    return matmul.d.columns < 36 ? 4096 : 1024;
   }
 
   static void launch(Algorithm algorithm, const Matmul& matmul, const MatmulArguments& call,
