@@ -41,7 +41,7 @@ const Packed& checked(const Packed& options, std::size_t known_size) {
     fail(ErrorCode::unsupported, "", "the program was built for a later hotplan than {}",
          HOTPLAN_VERSION);
   }
-  return options;
+  return options;  // NOLINT(bugprone-return-const-ref-from-parameter): used within the call.
 }
 
 inline const detail::PackedCallOptions& checked(const detail::PackedCallOptions& options) {

@@ -114,9 +114,8 @@ class Walk {
   }
 
   /// The line's caps do not hold for sizes that the op has folded.
-  Rounding rounding_after_folding(const Problem& problem) const {
+  Rounding after_folding(Rounding rounding, const Problem& problem) const {
     const Problem unfolded = envelope_->laid_out(point_);
-    Rounding rounding = *rounding_;
     for (int slot = 0; slot < problem.size_count; ++slot) {
       if (problem.sizes[slot] != unfolded.sizes[slot]) rounding[slot] = {coarseness_.spacing};
     }
@@ -129,7 +128,7 @@ class Walk {
     if (!problem || problem->empty()) return true;
     if (earlier_rounding_ && seen_.contains(identity(*problem, earlier_rounding_))) return true;
     const std::optional<Rounding> rounding =
-        rounding_ && !fixed_ ? rounding_after_folding(*problem) : rounding_;
+        rounding_ && !fixed_ ? after_folding(*rounding_, *problem) : rounding_;
     if (seen_.insert(identity(*problem, rounding)).second) {
       const bool alone = std::all_of(cell_.begin(), cell_.begin() + cells_.size(),
                                      [](const Cell& cell) { return cell.least == cell.most; });

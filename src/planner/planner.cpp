@@ -159,6 +159,7 @@ std::vector<CandidateInfo> Planner::explain(Problem problem,
   }
 
   std::vector<CandidateInfo> infos;
+  infos.reserve(candidates.size() + refusals.size());
   for (const Candidate& candidate : candidates) {
     infos.push_back({.provider = candidate.provider,
                      .name = candidate.name,
