@@ -40,6 +40,9 @@ add_library(hotplan SHARED
   planner/refiner.cpp
   planner/rounding.cpp
   planner/selector.cpp
+  ops/attention/attention.cpp
+  ops/attention/cases.cpp
+  ops/attention/reference.cpp
   ops/gemm/cases.cpp
   ops/gemm/gemm.cpp
   ops/gemm/reference.cpp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <hotplan/attention.hpp>
 #include <hotplan/blas.hpp>
 #include <hotplan/conformance.hpp>
 #include <hotplan/context.hpp>

@@ -3,6 +3,7 @@
 
 #include <hotplan/tensor.hpp>
 
+#include <bit>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -13,6 +14,10 @@
 namespace hotplan::impl {
 
 inline bool is_16_bit(DType type) { return type == DType::f16 || type == DType::bf16; }
+
+inline bool is_unset(double scalar) {
+  return std::bit_cast<std::uint64_t>(scalar) == std::bit_cast<std::uint64_t>(detail::kUnsetScalar);
+}
 
 inline void require_same_dtype(const Problem& problem, int slot, int like) {
   const Schema& schema = *problem.schema;

@@ -7,6 +7,7 @@
 #include <hotplan/tensor.hpp>
 
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -14,6 +15,9 @@
 #include <string_view>
 
 namespace hotplan::detail {
+
+/// For a scalar whose default depends on the problem: a NaN that no arithmetic yields.
+inline constexpr double kUnsetScalar = std::bit_cast<double>(std::uint64_t{0x7ff8'756e'7365'7400});
 
 /// An op's arguments by slot. Slots past the end of a span take their defaults.
 struct Call {

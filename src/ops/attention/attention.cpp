@@ -1,0 +1,182 @@
+#include "ops/attention/attention.hpp"
+
+#include <cmath>
+
+#include "ops/rules.hpp"
+
+namespace hotplan::impl {
+namespace attention {
+namespace {
+
+constexpr auto kSizes = std::to_array<SizeSpec>({
+    {.name = "batch", .default_value = 1},
+    {.name = "heads", .default_value = 1, .roundable = false},
+    {.name = "kv_heads", .default_like = kHeads, .roundable = false},
+    {.name = "v_heads", .default_like = kKHeads, .roundable = false},
+    {.name = "s_q"},
+    {.name = "s_kv"},
+    {.name = "d_qk", .roundable = false},
+    {.name = "d_v", .default_like = kDepth, .roundable = false},
+});
+constexpr auto kOperands = std::to_array<OperandSpec>({
+    {.name = "q"},
+    {.name = "k"},
+    {.name = "v"},
+    {.name = "mask", .optional = true},
+    {.name = "kv_lengths", .optional = true, .default_dtype = DType::i32},
+    {.name = "out", .output = true},
+});
+constexpr auto kAlignments = std::to_array<std::string_view>({"none", "top_left", "bottom_right"});
+constexpr auto kOptions = std::to_array<OptionSpec>({{"causal", kAlignments}, {"window"}});
+constexpr auto kScalars = std::to_array<ScalarSpec>({{"scale", detail::kUnsetScalar}});
+
+constexpr Schema kSchema{.id = HOTPLAN_OP_ATTENTION,
+                         .name = "attention",
+                         .profiler_range = "hotplan attention",
+                         .sizes = kSizes,
+                         .least_size_count = kSizes.size(),
+                         .operands = kOperands,
+                         .main_output = kOut,
+                         .options = kOptions,
+                         .tf32_option = kNoSlot,
+                         .scalars = kScalars};
+
+Dims dims_of(int operand) {
+  switch (operand) {
+    case kQ:
+      return {kBatch, kHeads, kQueries, kDepth};
+    case kK:
+      return {kBatch, kKHeads, kKeys, kDepth};
+    case kV:
+      return {kBatch, kVHeads, kKeys, kValueDepth};
+    case kMask:
+      return {kBatch, kHeads, kQueries, kKeys};
+    case kLengths:
+      return {kBatch};
+    default:
+      return {kBatch, kHeads, kQueries, kValueDepth};
+  }
+}
+
+std::span<const std::int64_t> four_sizes(const Tensors& tensors, int slot) {
+  const std::span<const std::int64_t> sizes = tensors[slot]->sizes();
+  if (sizes.size() != 4) {
+    reject(kSchema.name, "{} needs the 4 dimensions [batch, heads, length, dim], but has sizes {}",
+           kOperands[slot].name, bracketed(sizes));
+  }
+  return sizes;
+}
+
+void lay_out(const Tensor& tensor, int slot, Problem& problem) {
+  Layout& layout = problem.operands[slot];
+  const Dims dims = dims_of(slot);
+  layout.rank = dims.size();
+  for (int dim = 0; dim < layout.rank; ++dim) layout.sizes[dim] = problem.sizes[dims[dim]];
+  if (!broadcast_into(tensor, layout)) {
+    reject(kSchema.name, "{} has sizes {}, which do not broadcast to {}", kOperands[slot].name,
+           bracketed(tensor.sizes()), bracketed(sizes(layout)));
+  }
+}
+
+void require_grouping(const Problem& problem, int size, std::string_view operand) {
+  const std::int64_t heads = problem.sizes[kHeads];
+  const std::int64_t shared = problem.sizes[size];
+  if (shared == 0 ? heads != 0 : heads % shared != 0) {
+    reject(kSchema.name, "{} has {} heads, which do not divide q's {}", operand, shared, heads);
+  }
+}
+
+/// The scores below the diagonal that starts `offset` keys to the right of the first query.
+double pairs_up_to(double queries, double keys, double offset) {
+  const auto triangle = [](double side) { return side > 0 ? side * (side + 1) / 2 : 0.0; };
+  return triangle(queries + offset) - triangle(offset) - triangle(queries + offset - keys) +
+         triangle(offset - keys);
+}
+
+class Attention final : public Op {
+ public:
+  Attention() : Op(kSchema) {}
+
+  void describe(const Tensors& tensors, Problem& problem) const override {
+    const auto q = four_sizes(tensors, kQ);
+    const auto k = four_sizes(tensors, kK);
+    const auto v = four_sizes(tensors, kV);
+    if (k[3] != q[3]) reject(kSchema.name, "q has a head size of {} but k of {}", q[3], k[3]);
+    if (v[2] != k[2]) reject(kSchema.name, "k has {} keys but v has {} values", k[2], v[2]);
+    const std::array result{q[0], q[1], q[2], v[3]};
+    if (!std::ranges::equal(four_sizes(tensors, kOut), result)) {
+      reject(kSchema.name, "the result has sizes {} but out has {}", bracketed(result),
+             bracketed(tensors[kOut]->sizes()));
+    }
+    problem.size_count = kSizes.size();
+    std::ranges::copy(std::array{q[0], q[1], k[1], v[1], q[2], k[2], q[3], v[3]},
+                      problem.sizes.begin());
+    for (int slot = 0; slot < kSchema.operand_count(); ++slot) {
+      if (tensors[slot] != nullptr) lay_out(*tensors[slot], slot, problem);
+    }
+  }
+
+  Dims dims(const Problem& /*problem*/, int operand) const override { return dims_of(operand); }
+
+  void check(const Problem& problem) const override {
+    const DType type = dtype(problem.operands[kQ]);
+    if (!is_16_bit(type) && type != DType::f32) {
+      reject(kSchema.name, "q is {}, not f32, f16 or bf16", to_string(type));
+    }
+    for (const int slot : {kK, kV, kOut}) require_same_dtype(problem, slot, kQ);
+    if (const DType mask = dtype(problem.operands[kMask]);
+        problem.has(kMask) && mask != DType::boolean && mask != DType::f32 && mask != type) {
+      reject(kSchema.name, "mask is {}, not bool, f32 or q's {}", to_string(mask), to_string(type));
+    }
+    if (const DType lengths = dtype(problem.operands[kLengths]);
+        problem.has(kLengths) && lengths != DType::i32) {
+      reject(kSchema.name, "kv_lengths is {}, not i32", to_string(lengths));
+    }
+    require_grouping(problem, kKHeads, "k");
+    require_grouping(problem, kVHeads, "v");
+    if (problem.sizes[kDepth] == 0) reject(kSchema.name, "q and k have a head size of 0");
+    if (const std::int64_t window = problem.options[HOTPLAN_ATTENTION_WINDOW];
+        window != 0 && problem.options[HOTPLAN_ATTENTION_CAUSAL] == HOTPLAN_CAUSAL_NONE) {
+      reject(kSchema.name, "window is {} but causal is not set", window);
+    }
+  }
+
+  void canonicalize(Problem& problem) const override {
+    // No length comes near this, and providers can then add the two without overflow.
+    std::int64_t& window = problem.options[HOTPLAN_ATTENTION_WINDOW];
+    if (window >= kMaxSpan) window = 0;
+  }
+
+  void resolve_scalars(const Problem& problem, Scalars& scalars) const override {
+    double& scale = scalars[HOTPLAN_ATTENTION_SCALE];
+    if (is_unset(scale)) scale = 1 / std::sqrt(static_cast<double>(problem.sizes[kDepth]));
+    if (!std::isfinite(static_cast<float>(scale))) {
+      reject(kSchema.name, "scale is {}, which is not finite in f32", scale);
+    }
+  }
+
+  double flops(const Problem& problem) const override {
+    const auto size = [&](int slot) { return static_cast<double>(problem.sizes[slot]); };
+    const std::int64_t causal = problem.options[HOTPLAN_ATTENTION_CAUSAL];
+    const auto window = static_cast<double>(problem.options[HOTPLAN_ATTENTION_WINDOW]);
+    double pairs = size(kQueries) * size(kKeys);
+    if (causal != HOTPLAN_CAUSAL_NONE) {
+      const double offset = causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : size(kKeys) - size(kQueries);
+      pairs = pairs_up_to(size(kQueries), size(kKeys), offset);
+      if (window != 0) pairs -= pairs_up_to(size(kQueries), size(kKeys), offset - window);
+    }
+    return 2 * size(kBatch) * size(kHeads) * pairs * (size(kDepth) + size(kValueDepth));
+  }
+
+  const Reference& reference() const override { return attention_reference(); }
+};
+
+}  // namespace
+}  // namespace attention
+
+const Op& attention_op() {
+  static const Op& immortal = *new attention::Attention;
+  return immortal;
+}
+
+}  // namespace hotplan::impl
