@@ -23,7 +23,16 @@ fi
 options=("-DHOTPLAN_CUDA=$cuda")
 if [[ $cuda != OFF && -z $nvcc ]]; then
   scripts/install-cuda.sh
-  options+=("-DCMAKE_CUDA_COMPILER=$PWD/.venv/cuda/bin/nvcc")
+  nvcc=$PWD/.venv/cuda/bin/nvcc
+  options+=("-DCMAKE_CUDA_COMPILER=$nvcc")
+fi
+if [[ $cuda != OFF ]]; then
+  scripts/install-wheels.sh cudnn-frontend
+  toolkit=$(dirname "$(readlink -f "$nvcc")")/..
+  if [[ -z ${CUDNN_ROOT:-} && ! -f $toolkit/include/cudnn.h && ! -f /usr/include/cudnn.h &&
+    ! -f /usr/include/$(uname -m)-linux-gnu/cudnn.h && $("$nvcc" --version) == *"release 13."* ]]; then
+    scripts/install-wheels.sh cudnn
+  fi
 fi
 if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
 cmake --preset "$preset" "${options[@]}"

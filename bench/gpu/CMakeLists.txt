@@ -1,5 +1,16 @@
-add_executable(bench_gemm_gpu gemm.cpp gemm_experiments.cpp cublaslt_peer.cpp)
-target_include_directories(bench_gemm_gpu PRIVATE
-  ${PROJECT_SOURCE_DIR}/providers ${PROJECT_SOURCE_DIR}/tests/gpu)
-target_link_libraries(bench_gemm_gpu PRIVATE
-  hotplan CUDA::cublasLt CUDA::cudart_static Threads::Threads)
+function(hotplan_add_gpu_benchmark name)
+  add_executable(bench_${name}_gpu ${name}.cpp ${ARGN})
+  target_include_directories(bench_${name}_gpu PRIVATE
+    ${PROJECT_SOURCE_DIR}/providers ${PROJECT_SOURCE_DIR}/tests/gpu)
+  target_link_libraries(bench_${name}_gpu PRIVATE hotplan CUDA::cudart_static Threads::Threads)
+endfunction()
+
+configure_file(torch_peer.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/torch_peer.py COPYONLY)
+
+hotplan_add_gpu_benchmark(gemm gemm_experiments.cpp cublaslt_peer.cpp)
+target_link_libraries(bench_gemm_gpu PRIVATE CUDA::cublasLt)
+
+if(HOTPLAN_HAVE_CUDNN)
+  hotplan_add_gpu_benchmark(attention)
+  target_link_libraries(bench_attention_gpu PRIVATE hotplan_cudnn_graph)
+endif()

@@ -1,19 +1,19 @@
 // hotplan's GEMM against direct cuBLASLt, on the layers of Llama-3-8B and GPT-2, beside its
-// targets.
+// targets. The arguments name the parts to run: host, device, builds and hits. Without any, all
+// run.
 #include <hotplan/hotplan.hpp>
 
 #include <array>
 #include <cinttypes>
 #include <cstdint>
 #include <cstdio>
-#include <exception>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "fresh_process.hpp"
 #include "gemm_experiments.hpp"
 #include "statistics.hpp"
+#include "targets.hpp"
 
 namespace hotplan::gpu_bench {
 namespace {
@@ -22,14 +22,6 @@ constexpr std::array<LayerShape, 5> kLayers{
     {{4096, 4096}, {14336, 4096}, {4096, 14336}, {768, 3072}, {2304, 768}}};
 constexpr const char* kPreparedMode = "--cold-prepared";
 constexpr const char* kHeuristicMode = "--cold-heuristic";
-
-/// Met if the figure is at most the limit.
-struct Target {
-  const char* what;
-  double figure;
-  double limit;
-};
-using Targets = std::vector<Target>;
 
 void print_layer(LayerShape shape) { std::printf("  %5" PRId64 " x %-5" PRId64, shape.n, shape.k); }
 
@@ -51,9 +43,9 @@ void report_host_time(Targets& targets) {
     queries += ours.queries;
     new_entries += ours.new_entries;
   }
-  targets.push_back({"queries after prepare", static_cast<double>(queries), 0});
-  targets.push_back({"new entries after prepare", static_cast<double>(new_entries), 0});
-  targets.push_back({"p99 host time / heuristic per shape, worst layer", maximum(ratios), 0.02});
+  targets.at_most("queries after prepare", static_cast<double>(queries), 0);
+  targets.at_most("new entries after prepare", static_cast<double>(new_entries), 0);
+  targets.at_most("p99 host time / heuristic per shape, worst layer", maximum(ratios), 0.02);
 }
 
 void report_device_time(Targets& targets) {
@@ -69,7 +61,7 @@ void report_device_time(Targets& targets) {
     std::printf("%9.3f%8.3f%8.3f%21.3f\n", means.back(), percentile(ratios, 0.99), maximum(ratios),
                 geometric_mean(round));
   }
-  targets.push_back({"device time / heuristic per shape, worst geomean", maximum(means), 1.05});
+  targets.at_most("device time / heuristic per shape, worst geomean", maximum(means), 1.05);
 }
 
 void report_builds(Targets& targets) {
@@ -80,7 +72,7 @@ void report_builds(Targets& targets) {
     print_layer(shape);
     std::printf("%9.0f\n", builds.back());
   }
-  targets.push_back({"plans built without prepare, worst layer", maximum(builds), 100});
+  targets.at_most("plans built without prepare, worst layer", maximum(builds), 100);
 }
 
 void report_hits(Targets& targets) {
@@ -98,41 +90,22 @@ void report_hits(Targets& targets) {
                   ratios.back(), times.given_workspace, given.back());
     }
   }
-  targets.push_back({"hit / hand-held plan, geomean", geometric_mean(ratios), 1.10});
-  targets.push_back({"hit / hand-held plan, worst case", maximum(ratios), 1.10});
-  targets.push_back({"the same given a workspace, geomean", geometric_mean(given), 1.10});
-  targets.push_back({"the same given a workspace, worst case", maximum(given), 1.10});
-}
-
-void report_all() {
-  const Context context({.device = "cuda:0"});
-  std::printf("%s\n", context.device().model.c_str());
-  for (const ProviderInfo& provider : context.providers()) {
-    std::printf("%s: %s%s\n", provider.name.c_str(), provider.version.c_str(),
-                provider.skipped.c_str());
-  }
-  std::printf("bf16, m = 1..%" PRId64 " shuffled, weights rotated past L2\n", kMaxRows);
-  Targets targets;
-  report_host_time(targets);
-  report_device_time(targets);
-  report_builds(targets);
-  report_hits(targets);
-  std::printf("\n%-52s%9s%9s\n", "Target", "measured", "at most");
-  for (const Target& target : targets) {
-    std::printf("%-52s%9.4g%9.4g  %s\n", target.what, target.figure, target.limit,
-                target.figure <= target.limit ? "met" : "MISSED");
-  }
+  targets.at_most("hit / hand-held plan, geomean", geometric_mean(ratios), 1.10);
+  targets.at_most("hit / hand-held plan, worst case", maximum(ratios), 1.10);
+  targets.at_most("the same given a workspace, geomean", geometric_mean(given), 1.10);
+  targets.at_most("the same given a workspace, worst case", maximum(given), 1.10);
 }
 
 void run(const std::vector<std::string>& arguments) {
-  if (arguments.empty()) {
-    report_all();
-  } else if (arguments.size() == 2 && arguments[0] == kPreparedMode) {
+  if (arguments.size() == 2 && arguments[0] == kPreparedMode) {
     send_to_parent(sweep_prepared(kLayers.at(std::stoul(arguments[1]))));
   } else if (arguments.size() == 2 && arguments[0] == kHeuristicMode) {
     send_to_parent(sweep_heuristic_per_shape(kLayers.at(std::stoul(arguments[1]))));
   } else {
-    throw std::runtime_error("this benchmark takes no arguments");
+    run_parts(arguments, {{"host", report_host_time},
+                          {"device", report_device_time},
+                          {"builds", report_builds},
+                          {"hits", report_hits}});
   }
 }
 
@@ -140,12 +113,5 @@ void run(const std::vector<std::string>& arguments) {
 }  // namespace hotplan::gpu_bench
 
 int main(int argc, char** argv) {
-  try {
-    static_cast<void>(std::setvbuf(stdout, nullptr, _IOLBF, 0));
-    hotplan::gpu_bench::run({argv + 1, argv + argc});
-    return 0;
-  } catch (const std::exception& error) {
-    static_cast<void>(std::fprintf(stderr, "bench_gemm_gpu: %s\n", error.what()));
-    return 1;
-  }
+  return hotplan::gpu_bench::run_main(argc, argv, hotplan::gpu_bench::run);
 }

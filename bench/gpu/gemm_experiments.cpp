@@ -15,6 +15,7 @@
 #include "cublaslt_peer.hpp"
 #include "operands.hpp"
 #include "statistics.hpp"
+#include "targets.hpp"
 #include "timing.hpp"
 
 namespace hotplan::gpu_bench {
@@ -61,8 +62,6 @@ class Layer {
   RotatingOperand<__nv_bfloat16> w_;
   gpu_support::DeviceArray<__nv_bfloat16> y_;
 };
-
-Context gpu_context() { return Context({.device = "cuda:0"}); }
 
 std::vector<std::int64_t> shuffled_row_counts() {
   std::vector<std::int64_t> counts(kMaxRows);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "common/cuda/status.hpp"
+#include "statistics.hpp"
 #include "support/stream_gate.hpp"
 
 namespace hotplan::gpu_bench {
@@ -69,5 +70,30 @@ class DeviceTimer {
   cudaStream_t stream_;
   std::vector<std::shared_ptr<CUevent_st>> marks_;
 };
+
+/// The median time of one call of each contender, which take turns in runs of several calls.
+inline std::vector<double> device_times(cudaStream_t stream,
+                                        const std::vector<DeviceTimer::Job>& contenders,
+                                        int launches = 8, std::size_t rounds = 9) {
+  const std::size_t count = contenders.size();
+  for (const DeviceTimer::Job& contender : contenders) contender();
+  DeviceTimer timer(stream);
+  std::vector<std::vector<double>> samples(count);
+  for (std::size_t round = 0; round < rounds; ++round) {
+    std::vector<DeviceTimer::Job> jobs;
+    for (std::size_t turn = 0; turn < count; ++turn) {
+      jobs.emplace_back([&, turn] {
+        for (int launch = 0; launch < launches; ++launch) contenders[(round + turn) % count]();
+      });
+    }
+    const std::vector<double> times = timer.time(contenders[round % count], jobs);
+    for (std::size_t turn = 0; turn < count; ++turn) {
+      samples[(round + turn) % count].push_back(times[turn] / launches);
+    }
+  }
+  std::vector<double> medians(count);
+  std::ranges::transform(samples, medians.begin(), median);
+  return medians;
+}
 
 }  // namespace hotplan::gpu_bench

@@ -170,7 +170,9 @@ typedef struct hotplan_provider {
   /* Non-zero if the plan solves this other problem of its family within its workspace. May be null
    * if every candidate's reach is exact. */
   int32_t (*accepts)(const void* plan, const hotplan_problem* problem);
-  /* Enqueues on args->stream, which may be capturing, and never synchronizes. */
+  /* Enqueues on args->stream, which may be capturing, and never synchronizes. For scalars that
+   * the plan cannot take, it enqueues nothing and declines: the call then takes the general path.
+   */
   hotplan_status (*run)(const void* plan, const hotplan_run_args* args, hotplan_message* message);
   void (*destroy)(void* plan);
   void* reserved; /* null */

@@ -7,8 +7,7 @@ if(HOTPLAN_HAVE_CUDA)
     cublaslt/descriptors.cpp
     cublaslt/library.cpp
     cublaslt/pass.cu
-    cublaslt/provider.cpp
-    cublaslt/rehearsal.cpp)
+    cublaslt/provider.cpp)
   target_link_libraries(hotplan_cublaslt PRIVATE
     hotplan_blaslt_engine CUDA::cublasLt CUDA::cudart_static)
   # Else CMake pads the run path with an empty entry, which means the working directory.

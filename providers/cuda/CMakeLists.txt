@@ -1,5 +1,9 @@
 hotplan_add_provider(cuda
   provider.cpp
+  attention/arguments.cpp
+  attention/decode.cu
+  attention/flash.cu
+  attention/general.cu
   device/allocator.cpp
   device/device.cpp
   device/driver.cpp

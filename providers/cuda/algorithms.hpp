@@ -7,11 +7,19 @@ namespace hotplan::cuda {
 
 /// What an algorithm may know of its GPU.
 struct Environment {
-  int device_index = 0;
+  int multiprocessors = 0;
+  int shared_bytes_per_block = 0;
+  int l2_bytes = 0;
 };
 
 using Algorithm = sdk::Algorithm<Environment>;
 
 extern const Algorithm kGeneralGemm;
+
+namespace attention {
+extern const Algorithm kDecode;
+extern const Algorithm kFlash;
+extern const Algorithm kGeneral;
+}  // namespace attention
 
 }  // namespace hotplan::cuda

@@ -109,12 +109,16 @@ void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
     }
     selection = select_within(Workspace(nullptr, 0), call, options, missed);
     launcher_.launch(selection.plan, launch_of(call, options), room);
+  } catch (const LaunchDeclined&) {
+    if (!call.problem().use.empty()) throw;
+    launcher_.launch(general_plan(call.problem()), launch_of(call, options), room);
   }
 }
 
 PlanPtr Planner::general_plan(const Problem& problem) {
   const std::scoped_lock lock(general_mutex_);
-  const PlanPtr& plan = general_[problem.op];
+  PlanPtr& plan = general_[problem.op];
+  if (!plan && !store_.frozen()) plan = builder_.build_general(problem);
   if (!plan || !allows(problem.use, plan->candidate())) {
     fail(ErrorCode::unsupported, to_line(problem),
          "the context is frozen and has no plan for this{}",

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <hotplan/error.hpp>
 #include <hotplan/reports.hpp>
 
 #include <cstddef>
@@ -34,6 +35,12 @@ struct Launch {
   const Buffers& buffers;
   const Scalars& scalars;
   void* stream;
+};
+
+/// The plan cannot take a call's scalars. Nothing was enqueued.
+class LaunchDeclined : public Error {
+ public:
+  explicit LaunchDeclined(const std::string& message) : Error(ErrorCode::unsupported, message) {}
 };
 
 /// A built candidate.

@@ -53,8 +53,12 @@ class ProviderPlan final : public Plan {
     message.text[0] = '\0';
     const hotplan_status status = table_.run(plan_.get(), &args, &message);
     if (status == HOTPLAN_OK) return;
-    fail(code_of(status == HOTPLAN_DECLINED ? HOTPLAN_FAILED : status), to_line(launch.problem),
-         "{} failed to launch: {}", candidate().full_name(), text_of(message));
+    if (status == HOTPLAN_DECLINED) {
+      throw LaunchDeclined(fmt::format("{}: {} declines this call: {}", to_line(launch.problem),
+                                       candidate().full_name(), text_of(message)));
+    }
+    fail(code_of(status), to_line(launch.problem), "{} failed to launch: {}",
+         candidate().full_name(), text_of(message));
   }
 
  private:

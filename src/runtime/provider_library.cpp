@@ -28,6 +28,7 @@ struct Shipped {
 constexpr auto kShipped = std::to_array<Shipped>({
     {"cuda", "cuda"},
     {"cuda", "cublaslt"},
+    {"cuda", "cudnn"},
     {"cpu", "cpu"},
 });
 

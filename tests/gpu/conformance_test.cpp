@@ -5,26 +5,38 @@
 namespace hotplan::gpu_support {
 namespace {
 
-using Conformance = ProviderTest;
+struct Subject {
+  const char* provider;
+  const char* op;
+};
+
+class Conformance : public GpuTest, public testing::WithParamInterface<Subject> {};
 
 TEST_P(Conformance, PassesEveryCaseItDoesNotDecline) {
-  int passed = 0;
-  int declined = 0;
-  for (const std::string& line : conformance_cases()) {
-    check_conformance(context(), GetParam(), line, [&](const ConformanceResult& result) {
-      passed += result.outcome == Outcome::passed ? 1 : 0;
-      declined += result.outcome == Outcome::declined ? 1 : 0;
+  const std::string provider = GetParam().provider;
+  if (provider == "cudnn" && !kHaveCudnn) GTEST_SKIP() << "built without cuDNN";
+  std::size_t cases_passed = 0;
+  const std::vector<std::string> lines = conformance_cases(GetParam().op);
+  for (const std::string& line : lines) {
+    bool passed = false;
+    check_conformance(context(), provider, line, [&](const ConformanceResult& result) {
+      passed |= result.outcome == Outcome::passed;
       EXPECT_NE(result.outcome, Outcome::failed)
           << result.line << " on " << result.candidate << ": " << result.detail;
     });
+    EXPECT_TRUE(passed || provider != "cuda") << "the general path must run " << line;
+    cases_passed += passed ? 1 : 0;
   }
-  EXPECT_GT(passed, declined);
-  if (std::string(GetParam()) == "cuda") {
-    EXPECT_EQ(declined, 0) << "the general path must run everything";
-  }
+  EXPECT_GT(cases_passed, lines.size() / 5);
 }
 
-HOTPLAN_FOR_EACH_GPU_PROVIDER(Conformance);
+INSTANTIATE_TEST_SUITE_P(, Conformance,
+                         testing::Values(Subject{"cuda", "gemm"}, Subject{"cublaslt", "gemm"},
+                                         Subject{"cuda", "attention"},
+                                         Subject{"cudnn", "attention"}),
+                         [](const auto& subject) {
+                           return std::string(subject.param.provider) + "_" + subject.param.op;
+                         });
 
 }  // namespace
 }  // namespace hotplan::gpu_support

@@ -12,13 +12,6 @@ namespace {
 using Gemm = ProviderTest;
 using GemmRouting = GpuTest;
 
-bool has_free_memory(std::size_t gibibytes) {
-  std::size_t free = 0;
-  std::size_t total = 0;
-  cuda::check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-  return free >> 30 >= gibibytes;
-}
-
 TEST_P(Gemm, EachOperandMayLoseItsAlignmentAfterPlanning) {
   constexpr std::int64_t kSize = 64;
   constexpr std::int64_t kElements = kSize * kSize;

@@ -56,6 +56,7 @@ class Plan final : public sdk::Plan {
     site_.check("run");
     if (candidate_->silent) return;
     if (candidate_->flaw == Flaw::launch_fails) throw std::runtime_error("the launch was refused");
+    if (candidate_->flaw == Flaw::launch_declines) throw sdk::Declined("not this alpha");
     const hotplan_problem& raw = launch.problem().raw();
     Arguments arguments{Problem(raw), {}, {}};
     for (std::uint32_t slot = 0; slot < raw.operand_count; ++slot) {

@@ -22,6 +22,7 @@ enum class Flaw : std::uint8_t {
   writes_past_workspace,
   reads_unused_input,
   launch_fails,
+  launch_declines,
 };
 
 /// Computes f32. A launch of another type goes through all the motions but writes no output, so

@@ -149,6 +149,17 @@ TEST_F(Choice, AFailedLaunchIsReported) {
   EXPECT_TRUE(throws(ErrorCode::provider_failure, "mock/broken", [&] { call(context); }));
 }
 
+TEST_F(Choice, ADeclinedLaunchTakesTheGeneralPathUnlessUseForbidsIt) {
+  script().offer({needing(512, {.name = "picky", .flaw = Flaw::launch_declines})});
+  Context context = open();
+  const Product product;
+  EXPECT_TRUE(throws(ErrorCode::unsupported, "not this alpha",
+                     [&] { product.run(context, {.use = "mock/picky"}); }));
+  product.run(context);
+  EXPECT_EQ(last_candidate(), "general");
+  EXPECT_TRUE(product.correct());
+}
+
 TEST_F(Choice, AFailedPrepareLeavesNothingPinned) {
   Candidate small_only = exact();
   small_only.takes = [](const Problem& problem) { return m_of(problem) < 8; };

@@ -17,7 +17,8 @@
 
 namespace hotplan::sdk {
 
-/// Thrown from a constructor, offer() or build() when trying again would not help.
+/// Thrown from a constructor, offer() or build() when trying again would not help, and from run(),
+/// before anything is enqueued, for scalars that the plan cannot take.
 class Declined : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

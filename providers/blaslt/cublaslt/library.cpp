@@ -5,6 +5,7 @@
 
 #include "blaslt/cublaslt/status.hpp"
 #include "common/cuda/stream.hpp"
+#include "common/cuda/throwaway_capture.hpp"
 
 namespace hotplan::cublaslt {
 namespace {
@@ -124,6 +125,10 @@ void Library::launch(const Algorithm& algorithm, const Descriptors& descriptors,
     // The bias pointer lives in the descriptor, so each call needs its own.
     multiply(OperationDescriptor(operation, arguments.bias).get());
   }
+}
+
+void Library::rehearse(std::size_t bytes, const blaslt::Rehearsal& rehearsal) {
+  cuda::rehearse(bytes, rehearsal);
 }
 
 }  // namespace hotplan::cublaslt

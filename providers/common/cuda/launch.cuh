@@ -4,6 +4,7 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 
 #include "common/cuda/status.hpp"
@@ -24,20 +25,61 @@ inline dim3 capped_grid(std::int64_t x, std::int64_t y = 1) {
           static_cast<unsigned>(std::min(y, kMaxGridY))};
 }
 
-/// Unlike the chevron syntax, this reports the status of this very launch.
+/// Unlike the chevron syntax, this reports the status of this very launch. With `overlaps_previous`
+/// the kernel may start early, and must call wait_for_previous_kernel() before it touches memory.
 template <class Arguments>
 void launch_kernel(void (*kernel)(Arguments), dim3 grid, dim3 block, void* stream,
-                   Arguments arguments) {
+                   Arguments arguments, std::size_t shared_bytes = 0,
+                   bool overlaps_previous = false) {
   void* pointers[] = {&arguments};
-  check(cudaLaunchKernel(kernel, grid, block, pointers, 0, as_stream(stream)),
+  cudaLaunchAttribute overlap{};
+  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{
+      grid, block, shared_bytes, as_stream(stream), &overlap, overlaps_previous ? 1U : 0U};
+  check(cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(kernel), pointers),
         "launching a kernel");
+}
+
+__device__ inline void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+__device__ inline void wait_for_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 /// CUDA loads a kernel at its first use, and asking about it counts as one.
 template <class Arguments>
-void load_kernel(void (*kernel)(Arguments)) {
+cudaFuncAttributes load_kernel(void (*kernel)(Arguments)) {
   cudaFuncAttributes attributes;
   check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
+  return attributes;
+}
+
+/// Loads the kernel. Before CUDA 12.3 such a launch cannot be captured.
+template <class Arguments>
+bool can_overlap_previous(void (*kernel)(Arguments)) {
+  return load_kernel(kernel).ptxVersion >= 90 && CUDART_VERSION >= 12030;
+}
+
+/// Loads the kernel, and lets it have more than the default 48 KiB.
+template <class Arguments>
+void allow_shared_memory(void (*kernel)(Arguments), int bytes) {
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+        "raising a kernel's shared memory");
+}
+
+template <class Arguments>
+int blocks_per_multiprocessor(void (*kernel)(Arguments), int threads, int shared_bytes) {
+  int blocks = 0;
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared_bytes),
+        "asking about a kernel's occupancy");
+  return blocks;
 }
 
 }  // namespace hotplan::cuda

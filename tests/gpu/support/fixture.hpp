@@ -21,10 +21,19 @@ namespace hotplan::gpu_support {
 
 inline constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
+inline constexpr bool kHaveCudnn = HOTPLAN_HAVE_CUDNN;
+
 /// Asks CUDA and not hotplan, so that a provider that fails to load fails the tests.
 inline int gpu_count() {
   int count = 0;
   return cuda::succeeded(cudaGetDeviceCount(&count)) ? count : 0;
+}
+
+inline bool has_free_memory(std::size_t gibibytes) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  cuda::check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
+  return free >> 30 >= gibibytes;
 }
 
 class GpuTest : public testing::Test {

@@ -1,0 +1,207 @@
+// hotplan's attention against hand-held cuDNN plans and PyTorch, beside its targets. The arguments
+// name the parts to run: unseen, prefill, hot and decode. Without any, all run.
+#include <hotplan/hotplan.hpp>
+
+#include <array>
+#include <chrono>
+#include <cinttypes>
+#include <cstdio>
+#include <numeric>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "attention_operands.hpp"
+#include "fresh_process.hpp"
+#include "statistics.hpp"
+#include "targets.hpp"
+#include "timing.hpp"
+#include "torch_peer.hpp"
+
+namespace hotplan::gpu_bench {
+namespace {
+
+constexpr std::array kOrders{Order::bhsd, Order::bshd};
+constexpr const char* kColdMode = "--cold";
+constexpr std::int64_t kWarmUpLength = 2049;
+
+std::vector<std::int64_t> unseen_lengths() {
+  std::vector<std::int64_t> lengths(2048 - 16 + 1);
+  std::iota(lengths.begin(), lengths.end(), 16);
+  std::shuffle(lengths.begin(), lengths.end(), std::mt19937(0));
+  lengths.resize(40);
+  return lengths;
+}
+
+/// From the first call to the end of the last one's work, after one call at another length.
+double time_unseen(const std::string& contender, Order order) {
+  AttentionOperands operands({.queries = kWarmUpLength});
+  Context context = gpu_context();
+  const cudnn::KernelCache cache = contender == "cached" ? cudnn::make_kernel_cache() : nullptr;
+  std::vector<cudnn::Graph> plans;
+  const auto call = [&](std::int64_t length) {
+    const AttentionShape shape{.order = order, .queries = length};
+    if (contender == "hotplan") return operands.run(context, shape);
+    operands.run(plans.emplace_back(operands.plan(shape, cache)));
+  };
+  call(kWarmUpLength);
+  const std::vector<std::int64_t> lengths = unseen_lengths();
+  return host_time(operands.stream(), [&] {
+    std::ranges::for_each(lengths, call);
+    cuda::check(cudaStreamSynchronize(operands.stream()), "finishing the calls");
+  });
+}
+
+void report_unseen(Targets& targets) {
+  std::string lengths = std::to_string(kWarmUpLength);
+  for (const std::int64_t length : unseen_lengths())
+    lengths.append(" ").append(std::to_string(length));
+  const std::vector<double> torch =
+      torch_times({"unseen flash 1 BHSD " + lengths, "unseen flash 1 BSHD " + lengths});
+  std::puts("\n40 unseen lengths from 16..2048, ms; each contender in a fresh process");
+  std::puts("       hotplan  PyTorch flash  cuDNN plan per shape  with its kernel cache");
+  for (const Order order : kOrders) {
+    const std::string name = name_of(order);
+    const auto cold = [&](const char* who) {
+      return in_fresh_process<double>({kColdMode, who, name});
+    };
+    const double ours = cold("hotplan");
+    const double flash = torch[static_cast<std::size_t>(order)];
+    const double per_shape = cold("planned");
+    std::printf("%s%10.2f%15.2f%22.0f%23.0f\n", name.c_str(), ours / 1e3, flash / 1e3,
+                per_shape / 1e3, cold("cached") / 1e3);
+    targets.at_least(name + " unseen: speed over a cuDNN plan per shape", per_shape / ours, 300);
+    targets.at_most(name + " unseen: time over PyTorch flash", ours / flash, 1.15);
+  }
+}
+
+void report_prefill(Targets& targets) {
+  const std::vector<double> torch = torch_times({"prefill BHSD 4 4096", "prefill BSHD 4 4096"});
+  std::puts("\nPrefill at batch 4, length 4096, TFLOP/s\n      cuda/flash  PyTorch flash");
+  Context context = gpu_context();
+  for (const Order order : kOrders) {
+    const AttentionShape shape{.order = order, .batch = 4, .queries = 4096};
+    AttentionOperands operands(shape);
+    const double ours =
+        device_times(operands.stream(), {[&] { operands.run(context, shape, "cuda/flash"); }})[0];
+    const double flash = torch[static_cast<std::size_t>(order)];
+    std::printf("%s%12.0f%15.0f\n", name_of(order), shape.flops() / ours / 1e6,
+                shape.flops() / flash / 1e6);
+    targets.at_least(std::string(name_of(order)) + " cuda/flash: speed over PyTorch flash",
+                     flash / ours, 0.9);
+  }
+}
+
+struct Launches {
+  double p99_before;
+  double p99_building;
+  double seconds_building;
+};
+
+/// Calls without a pause until the worker has swapped a plan in.
+Launches call_until_refined(Context& context, AttentionOperands& operands,
+                            const AttentionShape& shape) {
+  using Clock = std::chrono::steady_clock;
+  const std::uint64_t refinements = context.stats().refinements;
+  operands.run(context, shape);
+  const Clock::time_point hot_at = Clock::now() + ContextOptions().refine_after;
+  std::vector<double> before;
+  std::vector<double> building;
+  while (context.stats().refinements == refinements) {
+    if (Clock::now() > hot_at + std::chrono::seconds(20)) {
+      throw std::runtime_error("the hot shape was not refined");
+    }
+    const double time = host_time(operands.stream(), [&] { operands.run(context, shape); });
+    (Clock::now() < hot_at ? before : building).push_back(time);
+  }
+  return {percentile(before, 0.99), percentile(building, 0.99),
+          std::chrono::duration<double>(Clock::now() - hot_at).count()};
+}
+
+void report_hot(Targets& targets) {
+  std::puts(
+      "\nA hot shape, us. p99 is the host time of a call, before and while the worker builds");
+  std::puts("      batch  length  p99 before  building  build, s   refined  hand-held   ratio");
+  Context context = gpu_context();
+  std::vector<double> ratios;
+  std::vector<double> slowdowns;
+  for (const Order order : kOrders) {
+    for (const auto& [batch, length] : {std::pair{1, 512}, {1, 2048}, {4, 1024}, {4, 4096}}) {
+      const AttentionShape shape{.order = order, .batch = batch, .queries = length};
+      AttentionOperands operands(shape);
+      const Launches launches = call_until_refined(context, operands, shape);
+      const cudnn::Graph held = operands.plan(shape);
+      const std::vector<double> times = device_times(
+          operands.stream(), {[&] { operands.run(context, shape); }, [&] { operands.run(held); }});
+      ratios.push_back(times[0] / times[1]);
+      slowdowns.push_back(launches.p99_building / launches.p99_before);
+      std::printf("%s%7d%8d%12.1f%10.1f%10.3f%10.1f%11.1f%8.3f\n", name_of(order), batch, length,
+                  launches.p99_before, launches.p99_building, launches.seconds_building, times[0],
+                  times[1], ratios.back());
+    }
+  }
+  targets.at_most("refined: time over a hand-held cuDNN plan, worst", maximum(ratios), 1.03);
+  targets.at_most("p99 launch time while building over before, worst", maximum(slowdowns), 2);
+}
+
+std::uint64_t builds_while_a_cache_grows() {
+  constexpr int kLayers = 32;
+  AttentionOperands operands({.keys = 2048});
+  Context context = gpu_context();
+  operands.run(context, {.keys = 2});
+  const std::uint64_t before = context.stats().builds;
+  for (std::int64_t keys = 2; keys <= 2048; ++keys) {
+    for (int layer = 0; layer < kLayers; ++layer) operands.run(context, {.keys = keys});
+  }
+  context.wait();
+  cuda::check(cudaStreamSynchronize(operands.stream()), "finishing the calls");
+  return context.stats().builds - before;
+}
+
+void report_decode(Targets& targets) {
+  std::puts(
+      "\nDecode, TB/s of K and V\n      batch  queries    keys     MB  hotplan   cuDNN   ratio");
+  Context context = gpu_context();
+  std::vector<double> ratios;
+  for (const Order order : kOrders) {
+    for (const auto& [batch, queries, keys] : std::to_array<std::array<int, 3>>({{1, 1, 32768},
+                                                                                 {8, 1, 4096},
+                                                                                 {32, 1, 1024},
+                                                                                 {13, 1, 5003},
+                                                                                 {40, 1, 3000},
+                                                                                 {64, 1, 4096},
+                                                                                 {8, 4, 8192},
+                                                                                 {8, 16, 8192}})) {
+      const AttentionShape shape{.order = order, .batch = batch, .queries = queries, .keys = keys};
+      AttentionOperands operands(shape);
+      const cudnn::Graph held = operands.plan(shape);
+      const std::vector<double> times = device_times(
+          operands.stream(), {[&] { operands.run(context, shape); }, [&] { operands.run(held); }});
+      const double bytes = 4.0 * static_cast<double>(shape.k_elements());
+      ratios.push_back(times[1] / times[0]);
+      std::printf("%s%7d%9d%8d%7.0f%9.2f%8.2f%8.3f\n", name_of(order), batch, queries, keys,
+                  bytes / 1e6, bytes / times[0] / 1e6, bytes / times[1] / 1e6, ratios.back());
+    }
+  }
+  targets.at_least("decode: speed over cuDNN, worst", std::ranges::min(ratios), 0.95);
+  targets.at_most("plans built while a cache grows to 2048 keys",
+                  static_cast<double>(builds_while_a_cache_grows()), 0);
+}
+
+void run(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 3 && arguments[0] == kColdMode) {
+    return send_to_parent(
+        time_unseen(arguments[1], arguments[2] == "BHSD" ? Order::bhsd : Order::bshd));
+  }
+  run_parts(arguments, {{"unseen", report_unseen},
+                        {"prefill", report_prefill},
+                        {"hot", report_hot},
+                        {"decode", report_decode}});
+}
+
+}  // namespace
+}  // namespace hotplan::gpu_bench
+
+int main(int argc, char** argv) {
+  return hotplan::gpu_bench::run_main(argc, argv, hotplan::gpu_bench::run);
+}

@@ -1,0 +1,102 @@
+// Where a team's rows lie in memory, and which keys they see.
+#pragma once
+
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <cmath>
+#include <cstdint>
+
+#include "common/cuda/numeric.cuh"
+#include "cuda/attention/arguments.hpp"
+
+namespace hotplan::cuda::attention {
+
+template <class Index>
+struct KeyRange {
+  Index begin;
+  Index end;  ///< May lie before `begin`.
+
+  __device__ bool has(Index key) const { return key >= begin && key < end; }
+};
+
+/// One team of one batch.
+template <class Index>
+class Team {
+ public:
+  __device__ Team(const Arguments& args, Index batch, Index team)
+      : args_(args), batch_(batch), team_(team), length_(static_cast<Index>(args.keys)) {
+    if (args.lengths != nullptr) {
+      length_ = max(Index{0}, min(length_, Index{args.lengths[batch * args.lengths_stride]}));
+    }
+  }
+
+  __device__ Index rows() const { return static_cast<Index>(args_.queries) * size(); }
+
+  template <class Element>
+  __device__ Element* row(const Operand& operand, Index row) const {
+    return static_cast<Element*>(operand.data) + batch_ * operand.batch_stride +
+           (team_ * size() + row % size()) * operand.head_stride +
+           row / size() * operand.row_stride;
+  }
+  template <class Element>
+  __device__ const Element* keys() const {
+    return head<Element>(args_.k, args_.teams_per_k_head);
+  }
+  template <class Element>
+  __device__ const Element* values() const {
+    return head<Element>(args_.v, args_.teams_per_v_head);
+  }
+
+  __device__ KeyRange<Index> seen_by(Index row) const {
+    if (args_.causal == HOTPLAN_CAUSAL_NONE) return {0, length_};
+    const Index shift =
+        args_.causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : length_ - static_cast<Index>(args_.queries);
+    const Index past_diagonal = row / size() + shift + 1;
+    return {max(Index{0}, past_diagonal - static_cast<Index>(args_.window)),
+            min(length_, past_diagonal)};
+  }
+  /// Of the `count` rows from `first` on, as far as they exist.
+  __device__ KeyRange<Index> seen_by_any(Index first, Index count) const {
+    return {seen_by(first).begin, seen_by(min(first + count, rows()) - 1).end};
+  }
+  __device__ KeyRange<Index> seen_by_all(Index first, Index count) const {
+    return {seen_by(min(first + count, rows()) - 1).begin, seen_by(first).end};
+  }
+
+ private:
+  __device__ Index size() const { return static_cast<Index>(args_.team_size); }
+
+  template <class Element>
+  __device__ const Element* head(const Operand& operand, std::int64_t teams_per_head) const {
+    return static_cast<const Element*>(operand.data) + batch_ * operand.batch_stride +
+           team_ / static_cast<Index>(teams_per_head) * operand.head_stride;
+  }
+
+  const Arguments& args_;
+  Index batch_;
+  Index team_;
+  Index length_;
+};
+
+__device__ inline float masked(float score, std::uint8_t attend) {
+  return attend != 0 ? score : -INFINITY;
+}
+template <class Element>
+__device__ float masked(float score, Element added) {
+  return score + widen(added);
+}
+
+/// Calls `visit` with a value of the mask's element type.
+template <class Element, class Visitor>
+__device__ void with_mask_type(const Arguments& args, const Visitor& visit) {
+  if (args.mask_dtype == HOTPLAN_DTYPE_BOOL) {
+    visit(std::uint8_t{});
+  } else if (args.mask_dtype == HOTPLAN_DTYPE_F32) {
+    visit(float{});
+  } else if (args.mask_dtype != HOTPLAN_DTYPE_NONE) {
+    visit(Element{});
+  }
+}
+
+}  // namespace hotplan::cuda::attention

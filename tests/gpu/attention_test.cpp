@@ -1,0 +1,130 @@
+// Each attention kernel at the edges of its contract and of its tiles.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "support/fixture.hpp"
+
+namespace hotplan::gpu_support {
+namespace {
+
+using Element = __nv_bfloat16;
+constexpr std::int64_t kDepth = 64;
+
+/// With q and k all 1, every key that is seen weighs the same.
+struct Uniform {
+  Uniform(std::int64_t batches, std::int64_t query_count, std::int64_t key_count)
+      : batch(batches),
+        queries(query_count),
+        keys(key_count),
+        q(batch * queries * kDepth, 1),
+        k(batch * keys * kDepth, 1),
+        v(batch * keys * kDepth, 1),
+        out(batch * queries * kDepth, kNan) {}
+
+  AttentionArgs args() const {
+    return {.q = q.view({batch, 1, queries, kDepth}),
+            .k = k.view({batch, 1, keys, kDepth}),
+            .v = v.view({batch, 1, keys, kDepth}),
+            .out = out.view({batch, 1, queries, kDepth})};
+  }
+  std::vector<float> row(std::int64_t number) const { return out.read(number * kDepth, kDepth); }
+
+  std::int64_t batch, queries, keys;
+  DeviceArray<Element> q, k, v, out;
+};
+
+template <class Value>
+DeviceArray<Value> on_device(const std::vector<Value>& values) {
+  DeviceArray<Value> array(std::ssize(values));
+  array.tile(values);
+  return array;
+}
+
+class AttentionKernel : public ProviderTest {
+ protected:
+  void SetUp() override {
+    ProviderTest::SetUp();
+    if (IsSkipped()) return;
+    const Problem example("attention dtype=bf16 s_q=4 s_kv=4 d_qk=64");
+    const CandidateInfo info = context().explain(example, options()).front();
+    if (!info.refusal.empty()) GTEST_SKIP() << info.refusal;
+  }
+  bool decodes() const { return std::string(GetParam()) == "cuda/decode"; }
+};
+
+TEST_P(AttentionKernel, ARowWithoutKeysIsZero) {
+  const Uniform problem(2, 4, 4);
+  const auto attend = on_device<std::uint8_t>({1, 1, 0, 1});
+  const auto lengths = on_device<std::int32_t>({4, 0});
+  AttentionArgs args = problem.args();
+  args.mask = Tensor(attend.data(), DType::boolean, {4, 1});
+  args.kv_lengths = lengths.view({2});
+  attention(context(), args, options());
+  for (int row = 0; row < 8; ++row) {
+    EXPECT_TRUE(all_are(problem.row(row), row < 4 && row != 2 ? 1 : 0)) << "row " << row;
+  }
+}
+
+TEST_P(AttentionKernel, TheMostNegativeMaskOverAWholeRowWeighsItsKeysAlike) {
+  const Uniform problem(1, 4, 300);
+  const DeviceArray<float> mask(300, std::numeric_limits<float>::lowest());
+  AttentionArgs args = problem.args();
+  args.mask = mask.view({300});
+  attention(context(), args, options());
+  EXPECT_TRUE(all_are(problem.out.read(), 1));
+}
+
+TEST_P(AttentionKernel, HugeScoresStayFinite) {
+  Uniform problem(1, 4, 300);
+  problem.q.fill(3.3e9F);
+  attention(context(), problem.args(), options());
+  EXPECT_TRUE(all_are(problem.out.read(), 1));
+}
+
+TEST_P(AttentionKernel, ANanInAKeyThatIsSeenShows) {
+  const Uniform problem(1, 4, 700);
+  cuda::check(cudaMemsetAsync(problem.k.data() + 333 * kDepth, 0xff, 2, stream()), "cudaMemset");
+  cuda::check(cudaMemsetAsync(problem.out.data(), 0, problem.out.bytes(), stream()), "cudaMemset");
+  attention(context(), problem.args(), options());
+  EXPECT_TRUE(std::ranges::all_of(problem.out.read(), [](float x) { return std::isnan(x); }));
+}
+
+TEST_P(AttentionKernel, IsRightOnBothSidesOfEveryTileEdge) {
+  const std::vector<int> query_counts =
+      decodes() ? std::vector{1, 4, 5, 8, 9, 16} : std::vector{31, 32, 33, 63, 64, 65, 129};
+  for (const char* variant : {"d_qk=64 heads=4", "d_qk=128 heads=4 causal=bottom_right",
+                              "d_qk=256 heads=2 causal=bottom_right window=100"}) {
+    const std::string family = std::string("attention dtype=bf16 kv_heads=1 ") + variant;
+    Sample sample(context(), Envelope(family + " s_q=1..129 s_kv=1..385"));
+    for (std::size_t turn = 0; const int keys : {15, 16,  17,  31,  32,  33,  63,  64,  65,  79, 80,
+                                                 81, 127, 128, 129, 160, 161, 255, 256, 257, 385}) {
+      const Problem problem(family + " s_kv=" + std::to_string(keys) +
+                            " s_q=" + std::to_string(query_counts[turn++ % query_counts.size()]));
+      sample.select(problem);
+      EXPECT_EQ(sample.check(context(), options()).failure, "") << problem.line();
+    }
+  }
+}
+
+TEST_P(AttentionKernel, HugeOperandsBeyond2To31Elements) {
+  if (!has_free_memory(18)) GTEST_SKIP() << "needs 18 GiB of free GPU memory";
+  const Uniform problem((1 << 21) + 2, 16, 16);
+  const std::int64_t last = problem.batch - 1;
+  cuda::check(cudaMemsetAsync(problem.v.data() + last * 16 * kDepth, 0,
+                              16 * kDepth * sizeof(Element), stream()),
+              "cudaMemsetAsync");
+  attention(context(), problem.args(), options());
+  EXPECT_TRUE(all_are(problem.row(0), 1));
+  EXPECT_TRUE(all_are(problem.row(last * 16 - 1), 1));
+  EXPECT_TRUE(all_are(problem.row(last * 16 + 15), 0));
+}
+
+INSTANTIATE_TEST_SUITE_P(, AttentionKernel,
+                         testing::Values("cuda/general", "cuda/flash", "cuda/decode"),
+                         [](const auto& kernel) { return std::string(kernel.param).substr(5); });
+
+}  // namespace
+}  // namespace hotplan::gpu_support
