@@ -71,8 +71,8 @@ class AttentionOperands {
     attention(context, args(shape), {.stream = stream(), .use = use});
   }
 
-  cudnn::Graph plan(const AttentionShape& shape, const cudnn::KernelCache& cache = {}) const {
-    return {handle_, describe(shape), cache, workspace_.bytes()};
+  cudnn::Graph plan(const AttentionShape& shape) const {
+    return {handle_, describe(shape), workspace_.bytes()};
   }
   void run(const cudnn::Graph& plan) {
     plan.execute(handle_,

@@ -145,6 +145,11 @@ typedef struct hotplan_build_args {
   uint64_t workspace_bytes; /* out: enough for every problem that the plan accepts */
 } hotplan_build_args;
 
+enum {
+  /* The problem is the very one that the plan was built for. It may be so without this flag too. */
+  HOTPLAN_RUN_AS_BUILT = 1
+};
+
 typedef struct hotplan_run_args {
   size_t struct_size;
   void* stream;
@@ -152,6 +157,7 @@ typedef struct hotplan_run_args {
   void* const* buffers;           /* by operand slot: the address of element (0, 0, ...) */
   const double* scalars;          /* by scalar slot, constants too */
   void* workspace;                /* the plan's workspace_bytes, aligned, with any content */
+  uint32_t flags;                 /* HOTPLAN_RUN_* */
 } hotplan_run_args;
 
 typedef struct hotplan_provider {

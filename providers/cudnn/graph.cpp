@@ -66,14 +66,10 @@ void describe(frontend::graph::Graph& graph, const Attention& attention) {
 
 }  // namespace
 
-KernelCache make_kernel_cache() { return std::make_shared<frontend::KernelCache>(); }
-
 int frontend_version() { return CUDNN_FRONTEND_VERSION; }
 
-Graph::Graph(cudnnHandle_t handle, const Attention& attention, const KernelCache& cache,
-             std::uint64_t workspace_limit)
+Graph::Graph(cudnnHandle_t handle, const Attention& attention, std::uint64_t workspace_limit)
     : graph_(std::make_shared<frontend::graph::Graph>()) {
-  if (cache) graph_->set_dynamic_shape_enabled(true).set_kernel_cache(cache);
   describe(*graph_, attention);
   check(graph_->validate(), "validating the graph");
   check(graph_->build_operation_graph(handle), "building the graph");

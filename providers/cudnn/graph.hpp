@@ -11,12 +11,9 @@
 #include <span>
 #include <vector>
 
-namespace cudnn_frontend {
-class KernelCache;
-namespace graph {
+namespace cudnn_frontend::graph {
 class Graph;
 }
-}  // namespace cudnn_frontend
 
 namespace hotplan::cudnn {
 
@@ -36,16 +33,12 @@ struct Pointers {
   void *q, *k, *v, *out, *workspace;
 };
 
-/// Spares the compilation of a kernel that another shape has needed. For one thread at a time.
-using KernelCache = std::shared_ptr<cudnn_frontend::KernelCache>;
-KernelCache make_kernel_cache();
-
 /// For one thread at a time. Throws sdk::Declined for what cuDNN does not support.
 class Graph {
  public:
-  /// `cache` may be null.
-  Graph(cudnnHandle_t handle, const Attention& attention, const KernelCache& cache,
-        std::uint64_t workspace_limit);
+  /// Without cuDNN's kernel cache. In 9.19 a plan that is found there runs with the sizes and
+  /// strides of the graph that put it there, shape overrides or not.
+  Graph(cudnnHandle_t handle, const Attention& attention, std::uint64_t workspace_limit);
   Graph(cudnnHandle_t handle, std::span<const std::byte> serialized);
 
   std::uint64_t workspace_bytes() const { return workspace_bytes_; }

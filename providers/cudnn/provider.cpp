@@ -3,7 +3,6 @@
 #include <hotplan/sdk/provider.hpp>
 
 #include <array>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -98,28 +97,14 @@ class Provider final : public sdk::Provider {
   }
 
  private:
-  /// A kernel cache serves graphs that are alike but for their sizes.
-  using Kind = std::array<std::int64_t, 5>;
-  static constexpr std::size_t kMostKinds = 64;
-
   Graph plan_graph(const sdk::Problem& problem) const {
-    const Attention attention = translate(problem);
-    const Kind kind{attention.dtype, attention.causal, attention.window, attention.q.sizes[3],
-                    attention.v.sizes[3]};
-    // The frontend's kernel cache has no lock of its own.
-    const std::scoped_lock lock(build_mutex_);
-    if (caches_.size() == kMostKinds && !caches_.contains(kind)) caches_.clear();
-    KernelCache& cache = caches_[kind];
-    if (!cache) cache = make_kernel_cache();
     const HandlePool::Lease handle(handles_, nullptr);
     handles_.keep_a_spare();
-    return {handle.get(), attention, cache, problem.workspace_limit()};
+    return {handle.get(), translate(problem), problem.workspace_limit()};
   }
 
   Platform platform_;
   HandlePool& handles_;
-  mutable std::mutex build_mutex_;
-  mutable std::map<Kind, KernelCache> caches_;
 };
 
 constexpr hotplan_op_support kAttention = sdk::op_support(

@@ -23,7 +23,7 @@ struct KnownFault {
 };
 
 constexpr auto kKnownFaults = std::to_array<KnownFault>({
-    {0, 90599, 0, 99, false, "cuDNN before 9.6 lacks the kernel cache or some causal masks"},
+    {0, 90599, 0, 99, false, "cuDNN before 9.6 lacks some causal masks"},
     {91000, 91001, 0, 99, false, "cuDNN 9.10.0 and 9.10.1 have faults in attention"},
     // PyTorch issue 193893.
     {91900, 92400, 10, 11, true, "this cuDNN decodes wrongly on this GPU"},

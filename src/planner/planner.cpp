@@ -100,7 +100,9 @@ void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
         selection.plan->candidate().full_name(), to_line(call.problem()));
   }
   try {
-    launcher_.launch(selection.plan, launch_of(call, options), room);
+    Launch launch = launch_of(call, options);
+    launch.as_built = hit && selection.plan->candidate().reach != Reach::family;
+    launcher_.launch(selection.plan, launch, room);
   } catch (const NoWorkspace& error) {
     // Another plan would give other bits, and `use` may rule out every plan that needs none.
     if (selector_.deterministic() || !call.problem().use.empty()) throw;

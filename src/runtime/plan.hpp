@@ -35,6 +35,7 @@ struct Launch {
   const Buffers& buffers;
   const Scalars& scalars;
   void* stream;
+  bool as_built = false;  ///< The problem is known to be the one that the plan was built for.
 };
 
 /// The plan cannot take a call's scalars. Nothing was enqueued.

@@ -43,12 +43,13 @@ class ProviderPlan final : public Plan {
 
   void run(const Launch& launch, void* workspace) const override {
     const hotplan_problem raw = launch.problem.abi();
-    const hotplan_run_args args{.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_run_args, workspace),
+    const hotplan_run_args args{.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_run_args, flags),
                                 .stream = launch.stream,
                                 .problem = &raw,
                                 .buffers = launch.buffers.data(),
                                 .scalars = launch.scalars.data(),
-                                .workspace = workspace};
+                                .workspace = workspace,
+                                .flags = launch.as_built ? std::uint32_t{HOTPLAN_RUN_AS_BUILT} : 0};
     hotplan_message message;
     message.text[0] = '\0';
     const hotplan_status status = table_.run(plan_.get(), &args, &message);

@@ -1,4 +1,5 @@
 // Which plan serves attention when: hotplan's kernels at once, and cuDNN for what stays hot.
+#include <cmath>
 #include <string>
 #include <thread>
 #include <vector>
@@ -104,12 +105,25 @@ TEST_F(AttentionOnCudnn, AFixedPrepareBuildsItOnceForEveryScale) {
   const Prepared prepared = context().prepare(kPrompt);
   const Prepared again = context().prepare(kPrompt);
   EXPECT_EQ(current_candidate(context(), kPrompt), "cudnn/sdpa");
-  for (const char* scale : {"0.05", "1.5"}) {
-    EXPECT_TRUE(solves(context(), kPrompt + " scale=" + scale, {}));
-  }
-  EXPECT_EQ(context().stats().builds, 1U);
-  for (const char* scale : {"0", "-0.7"}) {
-    EXPECT_TRUE(solves(context(), kPrompt + " scale=" + scale, {}));
+  // Two keys with scores 0 and 80, and values 0 and 1: a query gets sigmoid(80 * scale).
+  DeviceArray<__half> rows(160);
+  std::vector<__half> pattern(160, __half(1.0F));
+  std::fill_n(pattern.begin(), 80, __half(0.0F));
+  rows.tile(pattern);
+  const DeviceArray<__half> q(20 * 80, 1);
+  const DeviceArray<__half> out(20 * 80, kNan);
+  AttentionArgs args{.q = q.view({1, 1, 20, 80}),
+                     .k = rows.view({1, 1, 2, 80}),
+                     .v = rows.view({1, 1, 2, 80}),
+                     .out = out.view({1, 1, 20, 80})};
+  const Prepared small = context().prepare(attention_problem(args));
+  for (const double scale : {0.01, 0.03, 0.0, -0.02}) {
+    args.scale = scale;
+    attention(context(), args);
+    EXPECT_NEAR(out.read().back(), 1 / (1 + std::exp(-80 * scale)), 2e-3) << scale;
+    if (scale > 0) {
+      EXPECT_EQ(context().stats().builds, 2U);
+    }
   }
 }
 

@@ -76,6 +76,8 @@ class Launch {
   double scalar(std::uint32_t slot) const { return raw_->scalars[slot]; }
   void* stream() const { return raw_->stream; }
   void* workspace() const { return raw_->workspace; }
+  /// If true, what the plan worked out for its own problem holds for this launch.
+  bool as_built() const { return (raw_->flags & HOTPLAN_RUN_AS_BUILT) != 0; }
 
  private:
   const hotplan_run_args* raw_;

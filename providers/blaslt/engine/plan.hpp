@@ -40,19 +40,10 @@ class Plan final : public sdk::Plan {
   }
 
   void run(const sdk::Launch& launch) const override {
+    if (launch.as_built()) return run(planned_, launch);
     const Recipe recipe = make_recipe(launch.problem());
     if (recipe.refusal != nullptr) throw std::logic_error(recipe.refusal);
-    enqueue(recipe,
-            {.a = launch.buffer(HOTPLAN_GEMM_A),
-             .b = launch.buffer(HOTPLAN_GEMM_B),
-             .c = launch.buffer(HOTPLAN_GEMM_C),
-             .bias = launch.buffer(HOTPLAN_GEMM_BIAS),
-             .d = launch.buffer(HOTPLAN_GEMM_OUT),
-             .alpha = launch.scalar(HOTPLAN_GEMM_ALPHA),
-             .beta = launch.scalar(HOTPLAN_GEMM_BETA),
-             .workspace = workspace_bytes_ > 0 ? launch.workspace() : nullptr,
-             .workspace_bytes = workspace_bytes_},
-            launch.stream());
+    run(recipe, launch);
   }
 
   /// Loads the kernels that a launch of the planned problem would.
@@ -82,6 +73,20 @@ class Plan final : public sdk::Plan {
   }
 
  private:
+  void run(const Recipe& recipe, const sdk::Launch& launch) const {
+    enqueue(recipe,
+            {.a = launch.buffer(HOTPLAN_GEMM_A),
+             .b = launch.buffer(HOTPLAN_GEMM_B),
+             .c = launch.buffer(HOTPLAN_GEMM_C),
+             .bias = launch.buffer(HOTPLAN_GEMM_BIAS),
+             .d = launch.buffer(HOTPLAN_GEMM_OUT),
+             .alpha = launch.scalar(HOTPLAN_GEMM_ALPHA),
+             .beta = launch.scalar(HOTPLAN_GEMM_BETA),
+             .workspace = workspace_bytes_ > 0 ? launch.workspace() : nullptr,
+             .workspace_bytes = workspace_bytes_},
+            launch.stream());
+  }
+
   /// `call` has the problem's operands, which are here rearranged into the matmul's.
   void enqueue(const Recipe& recipe, MatmulArguments call, void* stream) const {
     const Matmul& matmul = recipe.matmul;
@@ -90,7 +95,7 @@ class Plan final : public sdk::Plan {
     if (steps.swapped) std::swap(call.a, call.b);
     if (!matmul.operation.separate_c) call.c = call.d;
 
-    if (matmul == planned_.matmul) {
+    if (&recipe == &planned_ || matmul == planned_.matmul) {
       library_.launch(algorithm_, descriptors_, call, stream);
     } else {
       library_.launch(algorithm_, typename Library::Descriptors(matmul), call, stream);

@@ -191,7 +191,8 @@ Variant variant(std::int64_t depth) {
 
 class Decode final : public sdk::Plan {
  public:
-  Decode(const Environment& environment, const sdk::Problem& problem) {
+  Decode(const Environment& environment, const sdk::Problem& problem)
+      : multiprocessors_(environment.multiprocessors) {
     const Arguments shape = read_shape(problem);
     const std::int64_t depth = std::max(shape.depth, shape.value_depth);
     variant_ = problem.operand(HOTPLAN_ATTENTION_Q).dtype == HOTPLAN_DTYPE_F16
@@ -236,25 +237,30 @@ class Decode final : public sdk::Plan {
   }
 
  private:
-  /// The number that fills whole waves of blocks and takes the least time, counted in keys.
+  /// The number that takes the least time. That is counted in keys read at the memory's full rate.
   int choose_splits(const Arguments& args, std::int64_t tiles) const {
-    constexpr std::int64_t kBlockCost = 128;
-    constexpr std::int64_t kMergeCost = 192;
+    constexpr std::int64_t kBlockCost = 64;
+    constexpr std::int64_t kMergeCost = 12000;
     constexpr std::int64_t kLeastKeys = 64;
     const std::int64_t keys = std::min(args.keys, args.window + args.queries);
     const std::int64_t split_bytes = args.batch * args.teams * args.rows() *
                                      PartialRows::row_bytes(static_cast<int>(args.value_depth));
-    const std::int64_t most =
-        std::min(keys / kLeastKeys, static_cast<std::int64_t>(workspace_bytes_) / split_bytes);
+    const std::int64_t most = std::max<std::int64_t>(
+        1, std::min(keys / kLeastKeys, static_cast<std::int64_t>(workspace_bytes_) / split_bytes));
+    // A wave takes no less time for having fewer blocks than keep the memory, or with many rows
+    // the tensor cores, busy.
+    const std::int64_t busy = args.rows() <= 16 ? multiprocessors_ / 2 : resident_blocks_;
+    const auto cost = [&](std::int64_t splits) {
+      const std::int64_t blocks = tiles * splits;
+      const std::int64_t last_wave = (blocks - 1) % resident_blocks_ + 1;
+      return (blocks - last_wave + std::max(last_wave, busy)) * (keys / splits + kBlockCost) +
+             (splits > 1 ? kMergeCost : 0);
+    };
     std::int64_t best = 1;
-    std::int64_t least_cost = ceil_div(tiles, resident_blocks_) * (keys + kBlockCost);
-    for (std::int64_t waves = 1; waves <= 8; ++waves) {
-      const std::int64_t splits = std::min(waves * resident_blocks_ / tiles, most);
-      if (splits < 2) continue;
-      const std::int64_t cost = waves * (keys / splits + kBlockCost) + kMergeCost;
-      if (cost >= least_cost) continue;
-      least_cost = cost;
-      best = splits;
+    for (const std::int64_t blocks : {multiprocessors_, resident_blocks_, 2 * resident_blocks_,
+                                      3 * resident_blocks_, 4 * resident_blocks_}) {
+      const std::int64_t splits = std::clamp<std::int64_t>(blocks / tiles, 1, most);
+      if (splits != best && cost(splits) < cost(best)) best = splits;
     }
     return static_cast<int>(best);
   }
@@ -263,6 +269,7 @@ class Decode final : public sdk::Plan {
   int stages_;
   int shared_bytes_;
   bool overlaps_;
+  std::int64_t multiprocessors_;
   std::int64_t resident_blocks_;
   std::uint64_t workspace_bytes_;
 };

@@ -47,7 +47,8 @@ Capture active_capture(cudaStream_t stream) {
 class Gpu final : public device_table::Device {
  public:
   Gpu(const Driver& driver, const ThreadBinding& binding, int index)
-      : binding_(binding),
+      : driver_(driver),
+        binding_(binding),
         model_(describe_model(index)),
         allocator_(index),
         reach_(driver, index) {}
@@ -84,9 +85,10 @@ class Gpu final : public device_table::Device {
   }
 
   std::uint64_t capture_id(void* stream) override {
-    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
-    check(cudaStreamIsCapturing(as_stream(stream), &status), "asking whether the stream captures");
-    if (status == cudaStreamCaptureStatusNone) return 0;
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    driver_.check(driver_.stream_is_capturing(as_stream(stream), &status),
+                  "asking whether the stream captures");
+    if (status == CU_STREAM_CAPTURE_STATUS_NONE) return 0;
     return active_capture(as_stream(stream)).id + 1;  // CUDA does not rule out an id of 0.
   }
 
@@ -98,7 +100,7 @@ class Gpu final : public device_table::Device {
       return reinterpret_cast<std::uintptr_t>(handle);
     }
     unsigned long long id = 0;
-    check(cudaStreamGetId(as_stream(stream), &id), "reading the stream's id");
+    driver_.check(driver_.stream_id(as_stream(stream), &id), "reading the stream's id");
     return id;
   }
 
@@ -130,7 +132,7 @@ class Gpu final : public device_table::Device {
     check_unless_exiting(cudaEventDestroy(as_event(event)), "destroying an event");
   }
   void record_event(void* event, void* stream) override {
-    check(cudaEventRecord(as_event(event), as_stream(stream)), "recording an event");
+    driver_.check(driver_.record_event(as_event(event), as_stream(stream)), "recording an event");
   }
   bool event_done(void* event) override {
     const cudaError_t status = cudaEventQuery(as_event(event));
@@ -148,6 +150,7 @@ class Gpu final : public device_table::Device {
   }
 
  private:
+  const Driver& driver_;
   ThreadBinding binding_;
   std::string model_;
   Allocator allocator_;

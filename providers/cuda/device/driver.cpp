@@ -29,6 +29,9 @@ std::optional<Driver> resolve(void* library) {
   find(driver.pop_context, "cuCtxPopCurrent_v2");
   find(driver.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
   find(driver.pointer_attributes, "cuPointerGetAttributes");
+  find(driver.stream_is_capturing, "cuStreamIsCapturing");
+  find(driver.stream_id, "cuStreamGetId");
+  find(driver.record_event, "cuEventRecord");
   return complete ? std::optional(driver) : std::nullopt;
 }
 

@@ -17,6 +17,9 @@ struct Driver {
   PFN_cuCtxPopCurrent_v4000 pop_context;
   PFN_cuThreadExchangeStreamCaptureMode_v10010 exchange_capture_mode;
   PFN_cuPointerGetAttributes_v7000 pointer_attributes;
+  PFN_cuStreamIsCapturing_v10000 stream_is_capturing;
+  PFN_cuStreamGetId_v12000 stream_id;
+  PFN_cuEventRecord_v2000 record_event;
 
   [[noreturn]] void throw_status(CUresult status, const char* action) const;
   void check(CUresult status, const char* action) const {
