@@ -4,6 +4,7 @@ add_library(hotplan SHARED
   core/call_memo.cpp
   core/envelope.cpp
   core/fail.cpp
+  core/files.cpp
   core/host_tensor.cpp
   core/invocation.cpp
   core/key.cpp
@@ -31,15 +32,26 @@ add_library(hotplan SHARED
   sample/sample_data.cpp
   planner/bucket_list.cpp
   planner/builder.cpp
+  planner/decisions.cpp
+  planner/explain.cpp
   planner/families.cpp
+  planner/file/archive.cpp
+  planner/file/format.cpp
   planner/hot_table.cpp
   planner/plan_cache.cpp
   planner/plan_store.cpp
   planner/planner.cpp
   planner/preparation.cpp
+  planner/recorder.cpp
   planner/refiner.cpp
   planner/rounding.cpp
   planner/selector.cpp
+  planner/tuning/ahead.cpp
+  planner/tuning/contest.cpp
+  planner/tuning/referee.cpp
+  planner/tuning/rig.cpp
+  planner/tuning/tuner.cpp
+  planner/tuning/workload.cpp
   ops/attention/attention.cpp
   ops/attention/cases.cpp
   ops/attention/reference.cpp
@@ -49,6 +61,7 @@ add_library(hotplan SHARED
   ops/registry.cpp
   api/conformance.cpp
   api/context.cpp
+  api/plan_file.cpp
   api/problem.cpp
   api/reports.cpp
   api/sample.cpp)

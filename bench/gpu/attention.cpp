@@ -136,11 +136,10 @@ void report_hot(Targets& targets) {
       ratios.push_back(times[0] / times[1]);
       std::ranges::copy(launches.before, std::back_inserter(all.before));
       std::ranges::copy(launches.building, std::back_inserter(all.building));
-      std::printf(
-          "%s%7d%8d%12.1f%10.1f%9.0f%10.3f%10.1f%11.1f%8.3f\n", name_of(order), batch, length,
-          percentile(launches.before, 0.99),
-          percentile(launches.building, 0.99), maximum(launches.building),
-          launches.seconds_building, times[0], times[1], ratios.back());
+      std::printf("%s%7d%8d%12.1f%10.1f%9.0f%10.3f%10.1f%11.1f%8.3f\n", name_of(order), batch,
+                  length, percentile(launches.before, 0.99), percentile(launches.building, 0.99),
+                  maximum(launches.building), launches.seconds_building, times[0], times[1],
+                  ratios.back());
     }
   }
   targets.at_most("refined: time over a hand-held cuDNN plan, worst", maximum(ratios), 1.03);

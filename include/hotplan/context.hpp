@@ -7,7 +7,9 @@
 #include <hotplan/reports.hpp>
 
 #include <cstddef>
+#include <filesystem>
 #include <memory>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -27,11 +29,14 @@ class HOTPLAN_API Prepared {
   /// A workspace of this many bytes, at any address, serves the whole envelope.
   std::size_t workspace_size() const noexcept;
   std::size_t plan_count() const noexcept;
+  /// A plan file's bytes, of these plans only. The context must still be alive.
+  std::vector<std::byte> serialize() const;
 
  private:
   friend class Context;
 
   std::shared_ptr<const impl::Preparation> state_;
+  std::weak_ptr<impl::Planner> planner_;
 };
 
 /// One device, its providers, the plan cache and the planner's worker. Any number of threads and
@@ -48,13 +53,29 @@ class HOTPLAN_API Context {
     return prepare(Envelope(line), options);
   }
 
+  /// Merges the context's plans and decisions into a plan file, after wait(). They are on the disk
+  /// when it returns.
+  void save(const std::filesystem::path& path) { save_file(path.native()); }
+  /// The same bytes, in memory.
+  std::vector<std::byte> save();
+  /// Merges a plan file into the context. Its plans are built when they are first needed.
+  LoadResult load(const std::filesystem::path& path) {
+    return detail::collect<LoadResult>([&](const auto& visit) { load_file(path.native(), visit); })
+        .front();
+  }
+  LoadResult load(std::span<const std::byte> bytes) {
+    return detail::collect<LoadResult>([&](const auto& visit) { load_bytes(bytes, visit); })
+        .front();
+  }
+
   /// Returns when the worker has nothing left to do.
   void wait();
   /// From now on nothing is built, loaded or timed: a miss takes the general path.
   void freeze();
   /// Keeps the most recently used entries. 0 turns caching off; `unbounded` lifts the limit.
   void resize(std::size_t capacity);
-  /// Drops every entry that no Prepared pins, and all idle workspace.
+  /// Drops every entry that no Prepared pins, and all idle workspace. What was tuned or loaded
+  /// is still followed.
   void clear();
 
   std::size_t capacity() const;
@@ -85,6 +106,9 @@ class HOTPLAN_API Context {
   // The second parameter keeps `Context({...})` from being ambiguous.
   Context(const detail::PackedContextOptions& options, int);
   Prepared prepare_packed(const Envelope& envelope, const detail::PackedCallOptions& options);
+  void save_file(std::string_view path);
+  void load_file(std::string_view path, const detail::Visitor<LoadResult>& visit);
+  void load_bytes(std::span<const std::byte> bytes, const detail::Visitor<LoadResult>& visit);
   void read_stats(Stats& stats, std::size_t size) const;
   void visit_device(const detail::Visitor<DeviceInfo>& visit) const;
   void visit_providers(const detail::Visitor<ProviderInfo>& visit) const;

@@ -8,7 +8,9 @@
 #include <hotplan/gemm.hpp>
 #include <hotplan/log.hpp>
 #include <hotplan/options.hpp>
+#include <hotplan/plan_file.hpp>
 #include <hotplan/problem.hpp>
 #include <hotplan/reports.hpp>
 #include <hotplan/sample.hpp>
 #include <hotplan/tensor.hpp>
+#include <hotplan/tune.hpp>

@@ -4,7 +4,9 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,11 +16,22 @@ namespace hotplan {
 /// No limit, as a cache's capacity or a workspace limit.
 inline constexpr std::size_t unbounded = std::numeric_limits<std::size_t>::max();
 
+enum class Tuning : std::int32_t {
+  off,
+  incremental,  ///< Candidates take turns on the caller's real calls.
+  exhaustive,   ///< Candidates are timed at once on scratch memory, while the caller waits.
+};
+
 struct ContextOptions {
   /// "cpu", "cuda", "cuda:1", or "auto": the first GPU if there is one, else the CPU.
   std::string device = "auto";
   /// Cache entries besides the prepared ones. 0 turns caching off.
   std::size_t capacity = 1024;
+  /// Loaded at creation if it exists, and never written unasked. HOTPLAN_PLAN_FILE by default.
+  std::filesystem::path plan_file{};
+  Tuning tuning = Tuning::off;
+  /// How many candidates tuning tries. 0 means 4 if it is incremental, and all if it is exhaustive.
+  std::uint32_t candidates = 0;
   /// The same call gives the same bits, whatever was called, prepared or evicted before.
   bool deterministic = false;
   /// Paths of provider libraries, or of folders of them. They rank ahead of the shipped ones.
@@ -27,6 +40,8 @@ struct ContextOptions {
   std::size_t prepare_budget = 256;
   /// How long after first sight a problem must still be in use to be refined.
   std::chrono::milliseconds refine_after{200};
+  /// A problem whose operands take more bytes than this is not tuned.
+  std::size_t tuning_scratch = std::size_t{2} << 30;
 };
 
 /// Scratch memory on the context's device, for one call at a time.
@@ -49,6 +64,9 @@ struct CallOptions {
   std::int64_t tag = 0;
   /// False plans this call afresh, and neither reads nor writes the cache.
   bool cache = true;
+  /// These two override the context's.
+  std::optional<Tuning> tuning{};
+  std::uint32_t candidates = 0;
   /// Lets f32 inputs be rounded to TF32.
   bool tf32 = false;
   /// Only this provider, or this "provider/candidate", may run the call.

@@ -102,7 +102,7 @@ typedef struct hotplan_open_args {
   size_t struct_size;
   int32_t device_index;
   void* instance;      /* out: passed to offer, build and close */
-  const char* version; /* out: of the provider and its vendor library; lives until close */
+  const char* version; /* out: lives until close. Saved plans are used only under the same text */
 } hotplan_open_args;
 
 typedef struct hotplan_candidate {
@@ -143,6 +143,10 @@ typedef struct hotplan_build_args {
   uint32_t plan_flags;      /* out: HOTPLAN_PLAN_* */
   void* plan;               /* out: passed to accepts, run and destroy */
   uint64_t workspace_bytes; /* out: enough for every problem that the plan accepts */
+  /* What serialize gave for this candidate and problem, under the same version and device model; or
+   * null. If the build fails, hotplan tries again without. */
+  const void* saved;
+  size_t saved_size;
 } hotplan_build_args;
 
 enum {
@@ -159,6 +163,12 @@ typedef struct hotplan_run_args {
   void* workspace;                /* the plan's workspace_bytes, aligned, with any content */
   uint32_t flags;                 /* HOTPLAN_RUN_* */
 } hotplan_run_args;
+
+typedef struct hotplan_serialize_args {
+  size_t struct_size;
+  void* sink;
+  void (*write)(void* sink, const void* data, size_t size); /* appends */
+} hotplan_serialize_args;
 
 typedef struct hotplan_provider {
   size_t struct_size;
@@ -181,6 +191,9 @@ typedef struct hotplan_provider {
    */
   hotplan_status (*run)(const void* plan, const hotplan_run_args* args, hotplan_message* message);
   void (*destroy)(void* plan);
+  /* For a plan that is much quicker to restore than to build. May be null, or write nothing. */
+  hotplan_status (*serialize)(const void* plan, const hotplan_serialize_args* args,
+                              hotplan_message* message);
   void* reserved; /* null */
 } hotplan_provider;
 

@@ -38,12 +38,22 @@ struct Stats {
   std::uint64_t queries = 0;           ///< Requests for candidates, one for each provider asked.
   std::uint64_t envelope_rejects = 0;  ///< Misses whose bucket's plan refused the real shape.
   std::uint64_t refinements = 0;
-  std::uint64_t trials = 0;
+  std::uint64_t trials = 0;  ///< Timed turns of candidates, on real calls or on scratch memory.
   std::uint64_t evictions = 0;
   std::uint64_t entries = 0;  ///< In the cache now, pinned ones included.
   std::uint64_t pinned = 0;
   std::uint64_t failed_builds = 0;
-  std::uint64_t workspace_bytes = 0;  ///< Device memory held now for streams and captured graphs.
+  std::uint64_t workspace_bytes = 0;   ///< Device memory held now for streams and captured graphs.
+  std::uint64_t wrong_candidates = 0;  ///< Those that tuning caught giving a wrong result.
+  std::uint64_t restored = 0;          ///< Builds that followed a tuned or loaded decision.
+  std::uint64_t stale_decisions = 0;   ///< Loaded ones that their provider would not build.
+};
+
+/// Counts of a plan file's entries.
+struct LoadResult {
+  std::uint64_t loaded = 0;
+  std::uint64_t foreign = 0;  ///< Of another device, provider or version. A save passes them on.
+  std::uint64_t damaged = 0;
 };
 
 /// A candidate for a problem, or a refusal.
@@ -54,6 +64,8 @@ struct CandidateInfo {
   Grade grade = Grade::fallback;
   Reach reach = Reach::exact;
   bool current = false;  ///< Whether a call would run on it now.
+  double seconds = 0;    ///< Of one call, as tuning timed it; 0 if it did not.
+  std::string remark{};  ///< Why tuning did not time it, or what it got wrong.
 };
 
 struct DeviceInfo {

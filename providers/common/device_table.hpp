@@ -48,6 +48,10 @@ class Device {
   virtual void download(void* host, const void* memory, std::size_t bytes, void* stream) = 0;
   virtual void synchronize(void* stream) = 0;
 
+  /// One that waits for no other stream.
+  virtual void* create_stream() = 0;
+  virtual void destroy_stream(void* stream) = 0;
+
   /// Unique to the capture that the stream is in; 0 if there is none.
   virtual std::uint64_t capture_id(void* stream) = 0;
   /// Differs between streams that may overlap, even if a handle is reused or is per thread. While

@@ -52,6 +52,8 @@ class Host final : public device_table::Device {
   }
   void synchronize(void* /*stream*/) override {}
 
+  void* create_stream() override { return nullptr; }
+  void destroy_stream(void* /*stream*/) override {}
   std::uint64_t capture_id(void* /*stream*/) override { return 0; }
   std::uint64_t stream_identity(void* /*stream*/, bool /*capturing*/) override { return 0; }
   void retain_in_capture(void* /*stream*/, void (*let_go)(void*), void* object) override {

@@ -20,8 +20,7 @@ constexpr std::array kOps{&kGemm};
 
 class CpuProvider final : public sdk::TableProvider<Environment> {
  public:
-  explicit CpuProvider(int /*device_index*/)
-      : TableProvider(HOTPLAN_VERSION ", " + blas_version(), {}, kAlgorithms) {}
+  explicit CpuProvider(int /*device_index*/) : TableProvider(blas_version(), {}, kAlgorithms) {}
 };
 
 }  // namespace

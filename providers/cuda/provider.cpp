@@ -40,8 +40,7 @@ Environment environment_of(int device_index) {
 class Provider : public sdk::TableProvider<Environment> {
  public:
   explicit Provider(int device_index)
-      : TableProvider(HOTPLAN_VERSION ", " + toolkit_version(), environment_of(device_index),
-                      kAlgorithms) {}
+      : TableProvider(toolkit_version(), environment_of(device_index), kAlgorithms) {}
 };
 
 hotplan_provider describe_provider() {

@@ -37,6 +37,11 @@ class Plan final : public sdk::Plan {
             scale);
   }
 
+  std::vector<std::byte> serialize() const override {
+    const std::scoped_lock lock(mutex_);
+    return graph_.serialize();
+  }
+
   void preload() const {
     cuda::rehearse(HOTPLAN_WORKSPACE_ALIGNMENT + workspace_bytes(),
                    [&](void* stream, void* memory) {
@@ -72,7 +77,7 @@ std::string dotted(std::size_t version) {
 class Provider final : public sdk::Provider {
  public:
   explicit Provider(int device_index)
-      : sdk::Provider(HOTPLAN_VERSION ", cuDNN " + dotted(cudnnGetVersion()) + ", frontend " +
+      : sdk::Provider("cuDNN " + dotted(cudnnGetVersion()) + ", frontend " +
                       dotted(frontend_version())),
         platform_(platform_of(device_index)),
         handles_(HandlePool::of(device_index)) {}
@@ -91,7 +96,8 @@ class Provider final : public sdk::Provider {
     if (const std::string reason = refusal(platform_, request.problem); !reason.empty()) {
       throw sdk::Declined(reason);
     }
-    auto plan = std::make_unique<Plan>(handles_, plan_graph(request.problem));
+    auto plan = std::make_unique<Plan>(
+        handles_, request.saved.empty() ? plan_graph(request.problem) : restore(request.saved));
     if (request.preload) plan->preload();
     return plan;
   }
@@ -101,6 +107,13 @@ class Provider final : public sdk::Provider {
     const HandlePool::Lease handle(handles_, nullptr);
     handles_.keep_a_spare();
     return {handle.get(), translate(problem), problem.workspace_limit()};
+  }
+
+  Graph restore(std::span<const std::byte> saved) const {
+    // On a capturing stream the frontend skips its warm-up, whose cudaFree waits for the whole GPU.
+    const cuda::ThrowawayCapture capture;
+    const HandlePool::Lease handle(handles_, capture.stream());
+    return {handle.get(), saved};
   }
 
   Platform platform_;

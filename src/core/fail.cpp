@@ -22,6 +22,14 @@ const char* to_string(ErrorCode code) noexcept {
       return "provider_failure";
     case ErrorCode::forked:
       return "forked";
+    case ErrorCode::file_not_found:
+      return "file_not_found";
+    case ErrorCode::bad_file:
+      return "bad_file";
+    case ErrorCode::newer_file:
+      return "newer_file";
+    case ErrorCode::io_failure:
+      return "io_failure";
   }
   return "unknown";
 }

@@ -5,6 +5,8 @@
 
 #include <bit>
 
+#include "core/op.hpp"
+
 namespace hotplan::impl {
 namespace {
 
@@ -53,6 +55,45 @@ Key::Key(const Problem& problem, bool family) {
   for_each_word(use, put);
   count_ = static_cast<std::size_t>(next - words_.data());
   hash_ = XXH3_64bits(words_.data(), count_ * sizeof *next);
+}
+
+Problem problem_of(KeyView exact) {
+  const std::uint64_t* next = exact.words.data();
+  const auto take = [&] { return static_cast<std::int64_t>(*next++); };
+  const auto byte = [](std::int64_t word, int from_last) {
+    return static_cast<int>((word >> (8 * from_last)) & 0xFF);
+  };
+
+  const std::int64_t head = take();
+  Problem problem(op_with_id(byte(head, 3)));
+  const Schema& schema = *problem.schema;
+  problem.size_count = byte(head, 2);
+  problem.constant_slots = static_cast<std::uint32_t>(byte(head, 1));
+  problem.tag = take();
+  problem.workspace_limit = static_cast<std::uint64_t>(take());
+  for (int slot = 0; slot < problem.size_count; ++slot) problem.sizes[slot] = take();
+  for (int slot = 0; slot < schema.option_count(); ++slot) problem.options[slot] = take();
+  for (int slot = 0; slot < schema.scalar_count(); ++slot) {
+    if (problem.is_constant(slot)) problem.constants[slot] = std::bit_cast<double>(take());
+  }
+  for (int slot = 0; slot < schema.operand_count(); ++slot) {
+    const std::int64_t word = take();
+    if (word == 0) continue;
+    Layout& layout = problem.operands[slot];
+    layout.dtype = byte(word, 3);
+    layout.rank = byte(word, 2);
+    layout.alignment = byte(word, 1);
+    layout.alias = byte(word, 0) == 0xFF ? kNoSlot : byte(word, 0);
+    const Dims dims = problem.op->dims(problem, slot);
+    for (int dim = 0; dim < layout.rank; ++dim) {
+      layout.sizes[dim] = problem.sizes[dims[dim]];
+      layout.strides[dim] = take();
+    }
+  }
+  if (const auto length = static_cast<std::size_t>(byte(head, 0)); length != 0) {
+    problem.use.assign({reinterpret_cast<const char*>(next), length});
+  }
+  return problem;
 }
 
 std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed) {

@@ -76,6 +76,9 @@ class StoredKey {
   std::vector<std::uint64_t> words_;
 };
 
+/// The inverse of Key::exact.
+Problem problem_of(KeyView exact);
+
 std::uint64_t hash_bytes(std::span<const std::byte> bytes, std::uint64_t seed = 0);
 
 }  // namespace hotplan::impl

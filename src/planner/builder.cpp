@@ -63,7 +63,8 @@ Offers Builder::query(const Problem& problem, std::uint32_t wanted) const {
 }
 
 PlanPtr Builder::build_one(const Problem& problem, const Candidate& candidate,
-                           const BuildOrder& order, std::vector<Refusal>& refusals) const {
+                           const BuildOrder& order, std::vector<Refusal>& refusals,
+                           std::span<const std::byte> saved) const {
   for (const PlanPtr& plan : order.reusable) {
     if (plan->candidate().same_as(candidate) && plan->grade() == candidate.grade &&
         plan->accepts(problem)) {
@@ -72,7 +73,8 @@ PlanPtr Builder::build_one(const Problem& problem, const Candidate& candidate,
   }
   try {
     const auto start = std::chrono::steady_clock::now();
-    PlanPtr plan = providers_.named(candidate.provider).build(problem, candidate, order.preload);
+    PlanPtr plan =
+        providers_.named(candidate.provider).build(problem, candidate, order.preload, saved);
     counters_.builds.add();
     if (logs(LogLevel::info)) {
       const std::chrono::duration<double, std::milli> took =
@@ -91,13 +93,96 @@ PlanPtr Builder::build_one(const Problem& problem, const Candidate& candidate,
   }
 }
 
+PlanPtr Builder::restore(const Problem& problem, const EntryPtr& decision,
+                         const BuildOrder& order) const {
+  const DeviceScope scope(providers_.device(), "hotplan restore");
+  std::vector<Refusal> refusals;
+  if (PlanPtr plan = build_one(problem, decision->candidate, order, refusals, decision->plan)) {
+    counters_.restored.add();
+    return plan;
+  }
+  if (!decision->plan.empty()) {
+    auto by_name = std::make_shared<PlanEntry>(*decision);
+    by_name->plan.clear();
+    decisions_.retract(Key::exact(problem).view(), decision);
+    decisions_.add(problem, {by_name}, false);
+    return restore(problem, by_name, order);
+  }
+  if (any_failure(refusals)) {
+    if (strict_) give_up(problem, refusals);
+    return nullptr;
+  }
+  counters_.stale_decisions.add();
+  decisions_.retract(Key::exact(problem).view(), decision);
+  return nullptr;
+}
+
+std::optional<Built> Builder::follow(const Problem& problem, const Decisions::Pair& decided,
+                                     const BuildOrder& order) const {
+  const auto& [own, cover] = decided;
+  // A plan of exact reach is slow even to restore, so a caller gets the cover meanwhile.
+  const bool stands_in =
+      order.goal == Goal::quick && own && cover && !strict_ && own->candidate.reach == Reach::exact;
+  const EntryPtr& chosen = order.goal == Goal::cover || stands_in || !own ? cover : own;
+  if (!chosen || (order.goal == Goal::best && !chosen->settled)) return std::nullopt;
+  if (order.to_beat && chosen->candidate.grade >= *order.to_beat) {
+    return order.goal == Goal::best || chosen->tuned ? std::optional(Built()) : std::nullopt;
+  }
+  const PlanPtr plan = restore(problem, chosen, order);
+  if (!plan) return std::nullopt;
+  Plans plans;
+  if (const EntryPtr& for_own = own ? own : cover; for_own->candidate.same_as(plan->candidate())) {
+    plans.own = plan;
+    plans.settled = for_own->settled;
+    plans.own_tuned = for_own->tuned;
+  } else if (stands_in) {
+    plans.own = plan;
+  }
+  if (cover && cover->candidate.same_as(plan->candidate())) {
+    plans.cover = plan;
+    plans.cover_known = true;
+    plans.cover_tuned = cover->tuned;
+  }
+  return Built{plans};
+}
+
 Built Builder::build(const Problem& problem, const BuildOrder& order) const {
   const DeviceScope scope(providers_.device(), "hotplan build");
+  const bool follows = decisions_.any() && (order.follows_decisions || strict_);
+  const auto decided = [&] {
+    return follows ? decisions_.find(Key::exact(problem).view()) : Decisions::Pair();
+  };
+  std::optional<Built> built = follow(problem, decided(), order);
+  if (!built) {
+    built = choose_and_build(problem, order);
+    // The role that was not asked for must not get ahead of its decision.
+    const auto [own, cover] = decided();
+    if (own && order.goal == Goal::cover) built->plans.own = nullptr;
+    if (cover && order.goal != Goal::cover) {
+      built->plans.cover = nullptr;
+      built->plans.cover_known = false;
+    }
+  }
+  if (order.rounding != nullptr)
+    built->plans.rounding = std::make_shared<Rounding>(*order.rounding);
+  return *built;
+}
+
+Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order) const {
   // A strict bucket must get the plan that its own problem would.
-  const auto typical = order.rounding != nullptr && !strict_
+  const auto typical = order.rounding != nullptr && order.goal == Goal::cover && !strict_
                            ? typical_member(problem, *order.rounding)
                            : std::nullopt;
   auto [left, refusals] = query(typical ? *typical : problem, order.wanted);
+  if (decisions_.any()) {
+    const Key key = Key::exact(problem);
+    const auto wrong = [&](const Candidate& one) { return decisions_.condemns(key.view(), one); };
+    if (!std::ranges::all_of(left, wrong)) std::erase_if(left, wrong);
+  }
+  const auto first_cover = std::ranges::find_if(left, &Candidate::covers);
+  const auto stand_in = first_cover == left.end() || first_cover == left.begin()
+                            ? nullptr
+                            : std::make_shared<const Candidate>(*first_cover);
   if (order.to_beat) {
     std::erase_if(left, [&](const Candidate& one) { return one.grade >= *order.to_beat; });
   }
@@ -110,13 +195,14 @@ Built Builder::build(const Problem& problem, const BuildOrder& order) const {
       return {{.own = plan,
                .cover = candidate.covers() ? plan : nullptr,
                .cover_known = order.goal != Goal::best || candidate.covers(),
-               .settled = plan->grade() == Grade::preferred || (choice == 0 && !provisional)},
+               .settled = plan->grade() == Grade::preferred || (choice == 0 && !provisional),
+               .stand_in = candidate.covers() ? nullptr : stand_in},
               provisional};
     }
     if (typical && !refusals.back().failure) {
       BuildOrder own_candidates = order;
       own_candidates.rounding = nullptr;
-      return build(problem, own_candidates);
+      return choose_and_build(problem, own_candidates);
     }
     left.erase(left.begin() + static_cast<std::ptrdiff_t>(choice));
   }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "planner/counters.hpp"
+#include "planner/decisions.hpp"
 #include "planner/plan_cache.hpp"
 #include "planner/rounding.hpp"
 #include "runtime/provider_set.hpp"
@@ -32,6 +33,8 @@ struct BuildOrder {
   std::span<const PlanPtr> reusable{};
   /// The rounding that led to the problem, if it is a bucket.
   const Rounding* rounding = nullptr;
+  /// Whether a tuned or loaded decision takes the place of the query.
+  bool follows_decisions = true;
 };
 
 struct Built {
@@ -43,8 +46,8 @@ struct Built {
 class Builder {
  public:
   /// With `strict`, a failure is an error: another candidate would give other bits.
-  Builder(const ProviderSet& providers, Counters& counters, bool strict)
-      : providers_(providers), counters_(counters), strict_(strict) {}
+  Builder(const ProviderSet& providers, Decisions& decisions, Counters& counters, bool strict)
+      : providers_(providers), decisions_(decisions), counters_(counters), strict_(strict) {}
 
   static constexpr std::uint32_t kWantAll = 64;
 
@@ -55,11 +58,19 @@ class Builder {
   /// Runs every problem of the example's op.
   PlanPtr build_general(const Problem& example) const;
 
- private:
+  /// Null, with a refusal added, if it is not built.
   PlanPtr build_one(const Problem& problem, const Candidate& candidate, const BuildOrder& order,
-                    std::vector<Refusal>& refusals) const;
+                    std::vector<Refusal>& refusals, std::span<const std::byte> saved = {}) const;
+  /// Null if it is not built. The decision is then retracted, unless another try may go better.
+  PlanPtr restore(const Problem& problem, const EntryPtr& decision, const BuildOrder& order) const;
+
+ private:
+  std::optional<Built> follow(const Problem& problem, const Decisions::Pair& decided,
+                              const BuildOrder& order) const;
+  Built choose_and_build(const Problem& problem, const BuildOrder& order) const;
 
   const ProviderSet& providers_;
+  Decisions& decisions_;
   Counters& counters_;
   bool strict_;
 };

@@ -23,7 +23,11 @@ struct Counters {
   Counter queries;
   Counter envelope_rejects;
   Counter refinements;
+  Counter trials;
   Counter failed_builds;
+  Counter wrong_candidates;
+  Counter restored;
+  Counter stale_decisions;
 };
 
 }  // namespace hotplan::impl

@@ -14,14 +14,6 @@ constexpr std::ptrdiff_t kMostUnleased = 4;
 
 bool expired(const Family::Declared& declared) { return declared.lease.expired(); }
 
-std::uint32_t differing_sizes(const Sizes& first, const Problem& problem) {
-  std::uint32_t slots = 0;
-  for (int slot = 0; slot < problem.size_count; ++slot) {
-    if (first[slot] != problem.sizes[slot]) slots |= HOTPLAN_SLOT(slot);
-  }
-  return slots;
-}
-
 }  // namespace
 
 bool Family::leased() const { return !std::ranges::all_of(declared, expired); }

@@ -12,7 +12,7 @@ constexpr std::chrono::seconds kLeastPause{1};
 
 }  // namespace
 
-bool HotTable::note(std::uint64_t key, Clock::time_point now) {
+bool HotTable::note(std::uint64_t key, Clock::time_point now, bool urgent) {
   Set& set = set_of(key);
   // A call that goes uncounted does no harm; one that waits does.
   const std::unique_lock lock(set.mutex, std::try_to_lock);
@@ -25,9 +25,8 @@ bool HotTable::note(std::uint64_t key, Clock::time_point now) {
   if (slot->key != key || (paused && !slot->reported)) *slot = {key, now, now};
   slot->last_seen = now;
   slot->calls = std::min(slot->calls + 1, kLeastCalls);
-  if (slot->reported || slot->calls < kLeastCalls || now - slot->first_seen < hot_after_) {
-    return false;
-  }
+  const bool hot = urgent || (slot->calls >= kLeastCalls && now - slot->first_seen >= hot_after_);
+  if (slot->reported || !hot) return false;
   slot->reported = true;
   return true;
 }

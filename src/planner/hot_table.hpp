@@ -15,7 +15,8 @@ class HotTable {
   explicit HotTable(Clock::duration hot_after) : hot_after_(hot_after) {}
 
   /// Counts a call. True for the one that makes its key hot, and not again until it is forgotten.
-  bool note(std::uint64_t key, Clock::time_point now);
+  /// An `urgent` call makes it hot at once.
+  bool note(std::uint64_t key, Clock::time_point now, bool urgent = false);
   void forget(std::uint64_t key);
 
  private:

@@ -7,15 +7,44 @@
 namespace hotplan::impl {
 namespace {
 
-bool improves(const PlanPtr& offered, const PlanPtr& held) {
-  return offered && (!held || offered->grade() < held->grade());
+bool improves(const Plans& offered, const Plans& held, Role role) {
+  const PlanPtr& plan = offered.as(role);
+  if (!plan || !held.as(role)) return plan != nullptr;
+  // A problem that runs on its bucket's tuned plan can still be refined to an exact one.
+  const bool final = held.tuned(role) && (role == Role::cover || held.settled);
+  return !final && (offered.tuned(role) || plan->grade() < held.as(role)->grade());
 }
 
 void merge(Plans& held, const Plans& offered) {
-  if (improves(offered.own, held.own)) held.own = offered.own;
-  if (improves(offered.cover, held.cover)) held.cover = offered.cover;
+  if (improves(offered, held, Role::own)) {
+    held.own = offered.own;
+    held.own_tuned = offered.own_tuned;
+  }
+  if (improves(offered, held, Role::cover)) {
+    held.cover = offered.cover;
+    held.cover_tuned = offered.cover_tuned;
+  }
   held.cover_known |= offered.cover_known;
   held.settled = held.own && (held.settled || offered.settled);
+  if (!held.stand_in) held.stand_in = offered.stand_in;
+  if (!held.rounding) held.rounding = offered.rounding;
+}
+
+void apply(const Replacement& replacement, Plans& plans) {
+  const auto is_wrong = [&](const PlanPtr& plan) { return plan && plan == replacement.wrong; };
+  if (replacement.role == Role::own || is_wrong(plans.own) ||
+      (plans.own == plans.cover && !plans.own_tuned)) {
+    plans.own = replacement.plan;
+    plans.own_tuned = replacement.tuned;
+    plans.settled = replacement.settled;
+  }
+  if (replacement.role == Role::cover) {
+    plans.cover = replacement.plan;
+    plans.cover_known = true;
+    plans.cover_tuned = replacement.tuned;
+  } else if (is_wrong(plans.cover)) {
+    plans.cover = replacement.plan->candidate().covers() ? replacement.plan : nullptr;
+  }
 }
 
 }  // namespace
@@ -32,20 +61,20 @@ void PlanCache::touch(const Entry& entry) const {
   }
 }
 
-PlanCache::Own PlanCache::own(KeyView key) const {
+PlanCache::Found PlanCache::own(KeyView key) const {
   const std::shared_lock lock(mutex_);
   const Entry* const entry = find(key);
   if (entry == nullptr) return {};
   touch(*entry);
-  return {entry->plans.own, entry->plans.settled};
+  return {entry->plans.own, entry->plans.settled, entry->plans.own_tuned};
 }
 
-PlanPtr PlanCache::cover(KeyView key) const {
+PlanCache::Found PlanCache::cover(KeyView key) const {
   const std::shared_lock lock(mutex_);
   const Entry* const entry = find(key);
-  if (entry == nullptr) return nullptr;
+  if (entry == nullptr) return {};
   touch(*entry);
-  return entry->plans.cover;
+  return {entry->plans.cover, true, entry->plans.cover_tuned};
 }
 
 Plans PlanCache::peek(KeyView key) const {
@@ -110,6 +139,23 @@ Plans PlanCache::store(KeyView key, const Plans& plans, Admission admission) {
   touch(entry);
   if (admission == Admission::pinned && entry.pins++ == 0) order_.erase(entry.listed);
   return entry.plans;
+}
+
+void PlanCache::replace(KeyView key, const Replacement& replacement) {
+  Plans replaced;
+  const std::scoped_lock lock(mutex_);
+  const auto found = entries_.find(key);
+  if (found == entries_.end()) return;
+  replaced = found->second->plans;
+  apply(replacement, found->second->plans);
+}
+
+std::vector<StoredKey> PlanCache::keys() const {
+  const std::shared_lock lock(mutex_);
+  std::vector<StoredKey> keys;
+  keys.reserve(entries_.size());
+  for (const auto& [key, entry] : entries_) keys.push_back(entry->key);
+  return keys;
 }
 
 void PlanCache::unpin(KeyView key) {

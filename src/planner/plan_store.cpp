@@ -97,7 +97,27 @@ std::optional<Plans> PlanStore::acquire(const Problem& problem, const BuildOrder
 std::optional<Plans> PlanStore::build_uncached(const Problem& problem, const BuildOrder& order) {
   const Turn turn(*this, 0, false);
   if (frozen_) return std::nullopt;
-  return builder_.build(problem, order).plans;
+  BuildOrder afresh = order;
+  afresh.follows_decisions = false;
+  return builder_.build(problem, afresh).plans;
+}
+
+void PlanStore::unless_frozen(const std::function<void()>& work) {
+  const Turn turn(*this, 0, false);
+  if (!frozen_) work();
+}
+
+void PlanStore::follow(const Problem& problem, const EntryPtr& decision) {
+  const Key key = Key::exact(problem);
+  PlanPtr plan = cache_.peek(key.view()).as(decision->role);
+  if (!plan || (!decision->tuned && decision->candidate.grade >= plan->grade())) return;
+  unless_frozen([&] {
+    if (!plan->candidate().same_as(decision->candidate)) {
+      plan = builder_.restore(problem, decision, {.preload = true});
+    }
+    if (plan)
+      cache_.replace(key.view(), {decision->role, plan, decision->settled, decision->tuned});
+  });
 }
 
 void PlanStore::freeze() {

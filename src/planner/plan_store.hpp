@@ -5,6 +5,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -30,6 +31,11 @@ class PlanStore {
                                Admission admission);
   /// Neither reads nor writes the cache. Empty if the store is frozen.
   std::optional<Plans> build_uncached(const Problem& problem, const BuildOrder& order);
+
+  /// Brings a cached entry into line with a decision that was just loaded.
+  void follow(const Problem& problem, const EntryPtr& decision);
+  /// For other work that builds or times. It does not start once frozen, and freeze() waits for it.
+  void unless_frozen(const std::function<void()>& work);
 
   /// Returns when the builds under way have ended. No other starts.
   void freeze();

@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "core/line.hpp"
 #include "core/log.hpp"
+#include "planner/file/format.hpp"
 
 namespace hotplan::impl {
 namespace {
@@ -28,8 +29,16 @@ Launch launch_of(const Invocation& call, const detail::PackedCallOptions& option
   return {call.problem(), call.buffers(), call.scalars(), options.stream};
 }
 
-bool allows(const Use& use, const Candidate& candidate) {
-  return use.empty() || use.text() == candidate.provider || use.text() == candidate.full_name();
+Tuning checked_tuning(std::int32_t value, const char* subject) {
+  if (value < 0 || value > static_cast<std::int32_t>(Tuning::exhaustive)) {
+    reject(subject, "{} is not a value of tuning", value);
+  }
+  return static_cast<Tuning>(value);
+}
+
+std::string_view plan_file_of(const detail::PackedContextOptions& options) {
+  const char* const variable = secure_getenv("HOTPLAN_PLAN_FILE");
+  return options.plan_file.empty() && variable != nullptr ? variable : options.plan_file;
 }
 
 }  // namespace
@@ -48,26 +57,55 @@ std::shared_ptr<Planner> Planner::make(const detail::PackedContextOptions& optio
 Planner::Planner(const detail::PackedContextOptions& options,
                  const std::vector<ProviderLibrary>& users)
     : cache_disabled_(cache_disabled_by_environment()),
+      tuning_(checked_tuning(static_cast<std::int32_t>(options.tuning), "Context")),
+      candidates_(options.candidates),
+      prepare_budget_(options.prepare_budget),
+      recorder_(Recorder::from_environment()),
       providers_(options.device, users),
       addresses_(providers_.named_device(), users),
-      builder_(providers_, counters_, options.deterministic),
+      builder_(providers_, decisions_, counters_, options.deterministic),
       store_(builder_, options.capacity),
+      archive_(providers_, store_, decisions_),
       launcher_(providers_.device()),
+      tuner_(
+          {providers_, builder_, store_, decisions_, archive_, counters_, options.tuning_scratch},
+          launcher_),
       refiner_(store_, launcher_.worker(), counters_, refine_delay(options.refine_after_ms)),
-      selector_(store_, refiner_, options.deterministic),
-      preparer_(store_, options.prepare_budget, options.deterministic) {}
+      selector_(store_, decisions_, refiner_, options.deterministic),
+      preparer_(store_, decisions_, options.prepare_budget, options.deterministic) {
+  if (const std::string_view path = plan_file_of(options); !path.empty()) {
+    if (const auto bytes = read_file(path, kMaxPlanFileBytes)) archive_.load(*bytes, path);
+  }
+}
 
 Planner::~Planner() { launcher_.worker().stop(); }
 
+Tuning Planner::tuning_for(const detail::PackedCallOptions& options) const {
+  const Tuning wanted =
+      options.tuning == -1 ? tuning_ : checked_tuning(options.tuning, "CallOptions");
+  const bool possible = wanted != Tuning::off && options.cache && !cache_disabled_ &&
+                        !selector_.deterministic() && !store_.frozen();
+  return possible ? wanted : Tuning::off;
+}
+
+Rules Planner::rules_for(Tuning tuning, const detail::PackedCallOptions& options) const {
+  constexpr std::uint32_t kIncremental = 4;
+  std::uint32_t count = options.candidates != 0 ? options.candidates : candidates_;
+  if (count == 0) count = tuning == Tuning::incremental ? kIncremental : Builder::kWantAll;
+  return {std::min(count, Builder::kWantAll), Room(options.workspace).bytes};
+}
+
 Selection Planner::select(const Invocation& call, const detail::PackedCallOptions& options,
-                          const Room& room, bool& missed) {
+                          const Room& room, Tuning tuning, bool& missed) {
   const bool cached = options.cache && !cache_disabled_;
+  const Purpose purpose = tuning == Tuning::off ? Purpose::to_run : Purpose::to_tune;
   Selection selection =
-      cached ? selector_.find(call.problem(), call.key(), room, true) : Selection();
+      cached ? selector_.find(call.problem(), call.key(), room, purpose) : Selection();
   if (selection.plan || selection.too_large) return selection;
   missed = true;
   if (cached && addresses_.refresh()) addresses_.check(launch_of(call, options), options.workspace);
-  selector_.plan_miss(call.problem(), room, cached && capacity() > 0, selection);
+  selector_.plan_miss(call.problem(), room, cached && capacity() > 0, purpose, selection);
+  selection.tuned |= capacity() == 0;
   if (selection.bucket_refused) counters_.envelope_rejects.add();
   if (!selection.plan && !selection.too_large) selection.plan = general_plan(call.problem());
   return selection;
@@ -78,10 +116,11 @@ Selection Planner::select_within(const Workspace& workspace, Invocation& call,
   Problem limited = call.problem();
   limit_to(workspace, limited);
   call.amend(limited);
-  return select(call, options, Room(workspace), missed);
+  return select(call, options, Room(workspace), tuning_for(options), missed);
 }
 
 void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
+  const Tuning tuning = tuning_for(options);
   if (call.empty()) return;
   call.check_memory(options.workspace);
   const DeviceScope scope(providers_.device(), call.problem().schema->profiler_range);
@@ -89,8 +128,9 @@ void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
 
   const Room room(options.workspace);
   bool missed = false;
-  Selection selection = select(call, options, room, missed);
+  Selection selection = select(call, options, room, tuning, missed);
   if (!selection.plan) selection = select_within(options.workspace, call, options, missed);
+  if (recorder_) recorder_->note(call.problem(), call.key());
   const bool hit = !missed && selection.path == Path::hit;
   Counter& found = hit ? counters_.hits : counters_.covered;
   (missed ? counters_.misses : found).add();
@@ -99,9 +139,35 @@ void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
     log(LogLevel::debug, "{} on {}: {}", missed ? "miss" : how,
         selection.plan->candidate().full_name(), to_line(call.problem()));
   }
+  if (tuning != Tuning::off && !selection.tuned &&
+      tune_call(launch_of(call, options), room, tuning, rules_for(tuning, options), selection)) {
+    return;
+  }
+  launch(call, options, room, selection, hit && selection.plan->candidate().reach != Reach::family);
+}
+
+bool Planner::tune_call(const Launch& launch, const Room& room, Tuning tuning, const Rules& rules,
+                        Selection& selection) {
+  Device& device = providers_.device();
+  if (device.asynchronous() && device.capture_id(launch.stream) != 0) return false;
+  const auto bucket =
+      selection.rounding ? bucket_of(launch.problem, *selection.rounding) : std::nullopt;
+  const Subject subject{bucket ? *bucket : launch.problem, selection.rounding};
+  if (tuning == Tuning::incremental) {
+    return tuner_.try_turn(subject, selection.plan, rules, launch, room);
+  }
+  PlanPtr winner = tuner_.tune_now(subject, selection.plan, rules);
+  if (room.fits(*winner) && (!bucket || winner->accepts(launch.problem))) {
+    selection.plan = std::move(winner);
+  }
+  return false;
+}
+
+void Planner::launch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
+                     const Selection& selection, bool as_built) {
   try {
     Launch launch = launch_of(call, options);
-    launch.as_built = hit && selection.plan->candidate().reach != Reach::family;
+    launch.as_built = as_built;
     launcher_.launch(selection.plan, launch, room);
   } catch (const NoWorkspace& error) {
     // Another plan would give other bits, and `use` may rule out every plan that needs none.
@@ -109,8 +175,9 @@ void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
     if (!warned_of_memory_.exchange(true)) {
       log(LogLevel::warning, "{}; such calls run on plans that need no workspace", error.what());
     }
-    selection = select_within(Workspace(nullptr, 0), call, options, missed);
-    launcher_.launch(selection.plan, launch_of(call, options), room);
+    bool missed = false;
+    const Selection frugal = select_within(Workspace(nullptr, 0), call, options, missed);
+    launcher_.launch(frugal.plan, launch_of(call, options), room);
   } catch (const LaunchDeclined&) {
     if (!call.problem().use.empty()) throw;
     launcher_.launch(general_plan(call.problem()), launch_of(call, options), room);
@@ -121,7 +188,7 @@ PlanPtr Planner::general_plan(const Problem& problem) {
   const std::scoped_lock lock(general_mutex_);
   PlanPtr& plan = general_[problem.op];
   if (!plan && !store_.frozen()) plan = builder_.build_general(problem);
-  if (!plan || !allows(problem.use, plan->candidate())) {
+  if (!plan || !plan->candidate().allowed_by(problem.use)) {
     fail(ErrorCode::unsupported, to_line(problem),
          "the context is frozen and has no plan for this{}",
          plan ? "; `use` rules out the general path" : "");
@@ -135,49 +202,40 @@ std::shared_ptr<const Preparation> Planner::prepare(Envelope envelope,
   const DeviceScope scope(providers_.device(), "hotplan prepare");
   std::shared_ptr<PlanCache> cache;
   if (options.cache && !cache_disabled_) cache = {shared_from_this(), &store_.cache()};
-  auto preparation = preparer_.prepare(std::move(envelope), options.workspace, cache);
+  if (recorder_) recorder_->note(envelope);
+  PrepareTuning tune;
+  if (const Tuning tuning = tuning_for(options); tuning != Tuning::off) {
+    tune = [this, tuning, rules = rules_for(tuning, options)](
+               const Subject& subject, const PlanPtr& current, std::uint64_t& bytes) {
+      if (tuning == Tuning::exhaustive) return tuner_.tune_now(subject, current, rules);
+      // Checking every bucket's candidates would take long, so each waits for its first call.
+      if (!subject.rounding) bytes = std::max(bytes, tuner_.enlist(subject, current, rules));
+      return store_.cache().peek(Key::exact(subject.problem).view()).as(subject.role());
+    };
+  }
+  auto preparation = preparer_.prepare(std::move(envelope), options.workspace, cache, tune);
   if (!options.workspace.given) {
     launcher_.reserve(options.stream, preparation->aligned_workspace_bytes);
   }
   return preparation;
 }
 
-std::vector<CandidateInfo> Planner::explain(Problem problem,
-                                            const detail::PackedCallOptions& options) {
-  problem.apply(options);
-  finish(problem);
-  if (problem.empty()) return {};
-  const DeviceScope scope(providers_.device(), "hotplan explain");
-  auto [candidates, refusals] = builder_.query(problem, Builder::kWantAll);
+LoadResult Planner::load(std::span<const std::byte> bytes, std::string_view subject) {
+  if (selector_.deterministic()) {
+    fail(ErrorCode::unsupported, "load",
+         "a deterministic context follows only the plan_file that it was created with");
+  }
+  return archive_.load(bytes, subject);
+}
 
-  PlanPtr plan;
-  if (options.cache && !cache_disabled_) {
-    plan = selector_.find(problem, Key::exact(problem).view(), Room(options.workspace), false).plan;
-  }
-  if (!plan && store_.frozen() && problem.use.empty()) plan = general_plan(problem);
-  std::size_t current = candidates.empty() ? 0 : quick_choice(candidates);
-  if (plan) {
-    const auto is_it = [&](const Candidate& one) { return one.same_as(plan->candidate()); };
-    current =
-        static_cast<std::size_t>(std::ranges::find_if(candidates, is_it) - candidates.begin());
-    // A bucket's plan need not be among those offered for this size.
-    if (current == candidates.size()) candidates.push_back(plan->candidate());
-  }
+const Archive& Planner::settled_archive() {
+  wait();
+  return archive_;
+}
 
-  std::vector<CandidateInfo> infos;
-  infos.reserve(candidates.size() + refusals.size());
-  for (const Candidate& candidate : candidates) {
-    infos.push_back({.provider = candidate.provider,
-                     .name = candidate.name,
-                     .grade = candidate.grade,
-                     .reach = candidate.reach,
-                     .current = infos.size() == current});
-  }
-  for (const Refusal& refusal : refusals) {
-    infos.push_back(
-        {.provider = refusal.provider, .name = refusal.candidate, .refusal = refusal.reason});
-  }
-  return infos;
+void Planner::wait() {
+  launcher_.worker().wait();
+  tuner_.conclude_all();
 }
 
 void Planner::freeze() {
@@ -191,9 +249,11 @@ void Planner::freeze() {
     }
   }
   store_.freeze();
+  tuner_.clear();
 }
 
 void Planner::clear() {
+  tuner_.clear();
   store_.cache().clear();
   store_.families().clear();
   launcher_.free_idle_workspace();
@@ -208,11 +268,15 @@ Stats Planner::stats() const {
           .queries = counters_.queries.read(),
           .envelope_rejects = counters_.envelope_rejects.read(),
           .refinements = counters_.refinements.read(),
+          .trials = counters_.trials.read(),
           .evictions = census.evictions,
           .entries = census.entries,
           .pinned = census.pinned,
           .failed_builds = counters_.failed_builds.read(),
-          .workspace_bytes = launcher_.workspace_bytes()};
+          .workspace_bytes = launcher_.workspace_bytes(),
+          .wrong_candidates = counters_.wrong_candidates.read(),
+          .restored = counters_.restored.read(),
+          .stale_decisions = counters_.stale_decisions.read()};
 }
 
 }  // namespace hotplan::impl

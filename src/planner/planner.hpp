@@ -3,6 +3,7 @@
 
 #include <hotplan/detail/packing.hpp>
 #include <hotplan/reports.hpp>
+#include <hotplan/tune.hpp>
 
 #include <atomic>
 #include <map>
@@ -12,7 +13,9 @@
 
 #include "core/invocation.hpp"
 #include "planner/preparation.hpp"
+#include "planner/recorder.hpp"
 #include "planner/selector.hpp"
+#include "planner/tuning/tuner.hpp"
 #include "runtime/address_check.hpp"
 #include "runtime/launcher.hpp"
 #include "runtime/provider_set.hpp"
@@ -31,7 +34,13 @@ class Planner : public std::enable_shared_from_this<Planner> {
                                              const detail::PackedCallOptions& options);
   std::vector<CandidateInfo> explain(Problem problem, const detail::PackedCallOptions& options);
 
-  void wait() { launcher_.worker().wait(); }
+  void tune(std::span<const Envelope* const> workload, const detail::PackedTuneOptions& options,
+            const std::function<bool(const TuneResult&)>& report);
+  LoadResult load(std::span<const std::byte> bytes, std::string_view subject);
+  /// After wait().
+  const Archive& settled_archive();
+
+  void wait();
   void freeze();
   void resize(std::size_t capacity) { store_.cache().resize(capacity); }
   void clear();
@@ -45,20 +54,37 @@ class Planner : public std::enable_shared_from_this<Planner> {
   Planner(const detail::PackedContextOptions& options, const std::vector<ProviderLibrary>& users);
 
   Selection select(const Invocation& call, const detail::PackedCallOptions& options,
-                   const Room& room, bool& missed);
+                   const Room& room, Tuning tuning, bool& missed);
   /// Makes the call one whose plans all fit this workspace.
   Selection select_within(const Workspace& workspace, Invocation& call,
                           const detail::PackedCallOptions& options, bool& missed);
+  void launch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
+              const Selection& selection, bool as_built);
+  /// Returns whether it launched the call. It may replace the selection's plan.
+  bool tune_call(const Launch& launch, const Room& room, Tuning tuning, const Rules& rules,
+                 Selection& selection);
+  /// Off where the context or the call rules tuning out.
+  Tuning tuning_for(const detail::PackedCallOptions& options) const;
+  Rules rules_for(Tuning tuning, const detail::PackedCallOptions& options) const;
   PlanPtr general_plan(const Problem& problem);
+  /// The decision that a call would follow, with its remarks.
+  Decision decision_for(const Problem& problem, const Selection& selection) const;
 
   Birthplace birthplace_;
   bool cache_disabled_;
+  Tuning tuning_;
+  std::uint32_t candidates_;
+  std::size_t prepare_budget_;
+  std::unique_ptr<Recorder> recorder_;
   ProviderSet providers_;
   AddressCheck addresses_;
   Counters counters_;
+  Decisions decisions_;
   Builder builder_;
   PlanStore store_;
+  Archive archive_;
   Launcher launcher_;
+  Tuner tuner_;
   Refiner refiner_;
   Selector selector_;
   Preparer preparer_;

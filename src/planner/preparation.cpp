@@ -14,9 +14,11 @@ namespace {
 /// Plans an envelope's targets into one Preparation.
 class Pass {
  public:
-  Pass(PlanStore& store, Preparation& preparation, const Room& room, bool cached,
-       bool deterministic)
+  Pass(PlanStore& store, const Decisions& decisions, const PrepareTuning& tuning,
+       Preparation& preparation, const Room& room, bool cached, bool deterministic)
       : store_(store),
+        decisions_(decisions),
+        tuning_(tuning),
         preparation_(preparation),
         room_(room),
         cached_(cached),
@@ -43,7 +45,8 @@ class Pass {
  private:
   void plan(const Target& target) {
     const auto bucket = target.rounding ? bucket_of(target.member, *target.rounding) : std::nullopt;
-    if (!bucket) {
+    if (!bucket || (deterministic_ && target.alone &&
+                    decisions_.find(Key::exact(target.member).view(), Role::own))) {
       obtain(target.member, deterministic_ ? Goal::quick : Goal::best);
       return;
     }
@@ -70,13 +73,15 @@ class Pass {
     // Made first, so that no pin is left without its record.
     StoredKey key(Key::exact(problem).view());
     preparation_.pinned.reserve(std::bit_ceil(preparation_.pinned.size() + 1));
-    const std::optional<Plans> plans = cached_ ? store_.acquire(problem, order, Admission::pinned)
-                                               : store_.build_uncached(problem, order);
+    std::optional<Plans> plans = cached_ ? store_.acquire(problem, order, Admission::pinned)
+                                         : store_.build_uncached(problem, order);
     if (!plans) {
       refused_by_freeze_ = true;
       return nullptr;
     }
     if (cached_) preparation_.pinned.push_back(std::move(key));
+    if (tuning_)
+      tune({problem, rounding != nullptr ? std::optional(*rounding) : std::nullopt}, *plans);
     for (const PlanPtr& plan : {plans->own, plans->cover}) {
       if (!plan || !plans_.insert(plan).second) continue;
       count(*plan);
@@ -84,6 +89,14 @@ class Pass {
       if (plan->candidate().reach == Reach::family && !deterministic_) agnostic.push_back(plan);
     }
     return plans->cover;
+  }
+
+  void tune(const Subject& subject, Plans& plans) {
+    const PlanPtr& current = plans.as(subject.role());
+    if (!current || plans.tuned(subject.role())) return;
+    if (tuning_(subject, current, preparation_.aligned_workspace_bytes) != current) {
+      plans = store_.cache().peek(Key::exact(subject.problem).view());
+    }
   }
 
   void count(const Plan& plan) {
@@ -94,6 +107,8 @@ class Pass {
   }
 
   PlanStore& store_;
+  const Decisions& decisions_;
+  const PrepareTuning& tuning_;
   Preparation& preparation_;
   const Room& room_;
   bool cached_;
@@ -118,17 +133,18 @@ Preparation::~Preparation() {
 }
 
 std::shared_ptr<const Preparation> Preparer::prepare(Envelope envelope, const Workspace& workspace,
-                                                     const std::shared_ptr<PlanCache>& cache) {
+                                                     const std::shared_ptr<PlanCache>& cache,
+                                                     const PrepareTuning& tuning) {
   const Room room(workspace);
   const std::string identity = fmt::format("{} {}", to_line(envelope), room.bytes);
-  if (cache) {
+  if (cache && !tuning) {
     const std::scoped_lock lock(mutex_);
     if (const auto found = alive_.find(identity); found != alive_.end()) {
       if (auto same = found->second.lock()) return same;
     }
   }
   auto preparation = std::make_shared<Preparation>(cache);
-  Pass pass(store_, *preparation, room, cache != nullptr, deterministic_);
+  Pass pass(store_, decisions_, tuning, *preparation, room, cache != nullptr, deterministic_);
   pass.plan(envelope, budget_);
   if (pass.outgrew_room()) {
     limit_to(workspace, envelope.base);

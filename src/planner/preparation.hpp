@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -12,6 +13,7 @@
 #include "core/envelope.hpp"
 #include "core/process.hpp"
 #include "planner/plan_store.hpp"
+#include "planner/tuning/referee.hpp"
 
 namespace hotplan::impl {
 
@@ -30,18 +32,25 @@ struct Preparation {
   std::uint64_t aligned_workspace_bytes = 0;
 };
 
+/// Tunes a plan that is being prepared, or gets ready to. Returns the plan that serves now, and
+/// raises `workspace_bytes` to what a candidate that may yet win needs.
+using PrepareTuning =
+    std::function<PlanPtr(const Subject&, const PlanPtr& current, std::uint64_t& workspace_bytes)>;
+
 class Preparer {
  public:
-  Preparer(PlanStore& store, std::size_t budget, bool deterministic)
-      : store_(store), budget_(budget), deterministic_(deterministic) {}
+  Preparer(PlanStore& store, const Decisions& decisions, std::size_t budget, bool deterministic)
+      : store_(store), decisions_(decisions), budget_(budget), deterministic_(deterministic) {}
 
   /// `cache` is the store's, under the ownership of its context. Without one, plans are built only
   /// to learn their workspace.
   std::shared_ptr<const Preparation> prepare(Envelope envelope, const Workspace& workspace,
-                                             const std::shared_ptr<PlanCache>& cache);
+                                             const std::shared_ptr<PlanCache>& cache,
+                                             const PrepareTuning& tuning);
 
  private:
   PlanStore& store_;
+  const Decisions& decisions_;
   std::size_t budget_;
   bool deterministic_;
   std::mutex mutex_;

@@ -26,7 +26,16 @@ void Refiner::submit(std::uint64_t heat_key, Job job) {
 
 void Refiner::note_problem(const Problem& problem, KeyView key, Grade grade) {
   if (!hot_.note(key.hash, HotTable::Clock::now())) return;
-  submit(key.hash, [this, problem, grade] { return refine(problem, Goal::best, grade); });
+  submit(key.hash, [this, problem, grade] {
+    return refine(problem, {.goal = Goal::best, .to_beat = grade});
+  });
+}
+
+void Refiner::restore(const Problem& problem, KeyView key) {
+  // Its own key, since the problem may have been found hot, in vain, before the decision came.
+  const std::uint64_t heat_key = ~key.hash;
+  if (!hot_.note(heat_key, HotTable::Clock::now(), true)) return;
+  submit(heat_key, [this, problem] { return refine(problem, {.goal = Goal::best}); });
 }
 
 void Refiner::note_bucket(const Problem& problem, KeyView family, const Rounding* rounding,
@@ -35,20 +44,23 @@ void Refiner::note_bucket(const Problem& problem, KeyView family, const Rounding
   if (!hot_.note(heat_key, HotTable::Clock::now())) return;
   const std::optional<Rounding> chosen =
       rounding != nullptr ? *rounding : store_.families().learn(family, problem);
-  if (const auto bucket = chosen ? bucket_of(problem, *chosen) : std::nullopt) {
-    submit(heat_key, [this, bucket, grade] { return refine(*bucket, Goal::cover, grade); });
+  if (!chosen) return;
+  if (const auto bucket = bucket_of(problem, *chosen)) {
+    submit(heat_key, [this, problem = *bucket, used = *chosen, grade] {
+      return refine(problem, {.goal = Goal::cover, .to_beat = grade, .rounding = &used});
+    });
   }
 }
 
-bool Refiner::refine(const Problem& problem, Goal goal, Grade to_beat) {
+bool Refiner::refine(const Problem& problem, BuildOrder order) {
+  order.preload = true;
   const Key key = Key::exact(problem);
   if (!store_.cache().has_room_sparing_covers(key.view())) return true;
   const auto pick = [&](const Plans& plans) {
-    return goal == Goal::best ? plans.own : plans.cover;
+    return order.goal == Goal::best ? plans.own : plans.cover;
   };
   const PlanPtr before = pick(store_.cache().peek(key.view()));
-  const auto plans = store_.acquire(problem, {.goal = goal, .preload = true, .to_beat = to_beat},
-                                    Admission::sparing_covers);
+  const auto plans = store_.acquire(problem, order, Admission::sparing_covers);
   const PlanPtr after = plans ? pick(*plans) : nullptr;
   if (!after || after == before) return false;
   counters_.refinements.add();

@@ -20,12 +20,14 @@ class Refiner {
   void note_problem(const Problem& problem, KeyView key, Grade grade);
   /// `rounding` led to the plan; without one, the plan was shape-agnostic.
   void note_bucket(const Problem& problem, KeyView family, const Rounding* rounding, Grade grade);
+  /// For a problem that has a decision better than the plan it ran on.
+  void restore(const Problem& problem, KeyView key);
 
  private:
   template <class Job>
   void submit(std::uint64_t heat_key, Job job);
   /// Returns whether trying again later could help.
-  bool refine(const Problem& problem, Goal goal, Grade to_beat);
+  bool refine(const Problem& problem, BuildOrder order);
 
   PlanStore& store_;
   Worker& worker_;

@@ -79,6 +79,14 @@ Rounding learned_rounding(const Schema& schema, std::uint32_t size_slots) {
   return rounding;
 }
 
+std::uint32_t differing_sizes(const Sizes& first, const Problem& problem) {
+  std::uint32_t slots = 0;
+  for (int slot = 0; slot < problem.size_count; ++slot) {
+    if (first[slot] != problem.sizes[slot]) slots |= HOTPLAN_SLOT(slot);
+  }
+  return slots;
+}
+
 Sizes granules(const Problem& problem) {
   Sizes result;
   result.fill(1);

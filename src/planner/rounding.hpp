@@ -35,6 +35,9 @@ using Rounding = std::array<SizeRounding, kMaxSizes>;
 /// The learned spacing for these sizes, a bit for each slot, as far as they are roundable.
 Rounding learned_rounding(const Schema& schema, std::uint32_t size_slots);
 
+/// A bit for each slot.
+std::uint32_t differing_sizes(const Sizes& first, const Problem& problem);
+
 /// For each size, the number of elements in 16 bytes if some operand is contiguous along it, else
 /// 1. Kernels care which power of two, up to that, divides the size.
 Sizes granules(const Problem& problem);

@@ -1,5 +1,6 @@
 #include "planner/selector.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace hotplan::impl {
@@ -32,32 +33,45 @@ void limit_to(const Workspace& workspace, Problem& problem) {
       std::min<std::uint64_t>(problem.workspace_limit, std::bit_floor(workspace.bytes));
 }
 
-Selection Selector::find(const Problem& problem, KeyView key, const Room& room, bool in_use) const {
-  in_use &= !deterministic_;
+Selection Selector::find(const Problem& problem, KeyView key, const Room& room,
+                         Purpose purpose) const {
   Selection selection;
-  auto [plan, settled] = store_.cache().own(key);
+  auto [plan, settled, tuned] = store_.cache().own(key);
   if (plan && offer(std::move(plan), room, selection)) {
     selection.path = Path::hit;
-    if (!settled && in_use && !store_.frozen()) {
-      refiner_.note_problem(problem, key, selection.plan->grade());
-    }
+    selection.tuned = tuned;
+    if (settled) return selection;
   } else {
-    find_cover(problem, key, room, in_use && !store_.frozen(), selection);
-    if (selection.plan) selection.path = Path::covered;
+    find_cover(problem, key, room, purpose, selection);
+    if (!selection.plan) return selection;
+    selection.path = Path::covered;
+  }
+  if (purpose == Purpose::to_explain || deterministic_ || store_.frozen()) return selection;
+  const Grade grade = selection.plan->grade();
+  if (decisions_.any() && !selection.too_large && decisions_.has_better(key, grade)) {
+    refiner_.restore(problem, key);
+    selection.tuned = true;
+  } else if (grade != Grade::preferred && (selection.tuned || purpose != Purpose::to_tune)) {
+    // Tuning goes first, since it checks a candidate before it serves.
+    refiner_.note_problem(problem, key, grade);
   }
   return selection;
 }
 
-void Selector::find_cover(const Problem& problem, KeyView key, const Room& room, bool in_use,
+void Selector::find_cover(const Problem& problem, KeyView key, const Room& room, Purpose purpose,
                           Selection& selection) const {
   const PlanCache& cache = store_.cache();
   const auto in_bucket = [&](const Rounding& rounding) {
     const auto bucket = bucket_of(problem, rounding);
-    return bucket &&
-           offer_bucket(cache.cover(Key::exact(*bucket).view()), problem, room, selection);
+    if (!bucket) return false;
+    PlanCache::Found found = cache.cover(Key::exact(*bucket).view());
+    if (!offer_bucket(std::move(found.plan), problem, room, selection)) return false;
+    selection.tuned = found.tuned;
+    if (purpose != Purpose::to_run) selection.rounding = rounding;
+    return true;
   };
   if (deterministic_) {
-    in_bucket(fixed_rounding(*problem.schema));
+    if (!decisions_.find(key, Role::own)) in_bucket(fixed_rounding(*problem.schema));
     return;
   }
   const Key family_key = Key::family(problem);
@@ -65,23 +79,74 @@ void Selector::find_cover(const Problem& problem, KeyView key, const Room& room,
   if (!family) return;
   const auto count_call = [&](const Rounding* rounding) {
     const Grade grade = selection.plan->grade();
-    if (!in_use || grade == Grade::preferred) return;
-    refiner_.note_problem(problem, key, grade);
+    if (purpose != Purpose::to_run || grade == Grade::preferred || store_.frozen()) return;
     refiner_.note_bucket(problem, family_key.view(), rounding, grade);
   };
   for (const Family::Declared& declared : family->declared) {
     if (in_bucket(declared.rounding)) return count_call(&declared.rounding);
   }
   if (family->learned && in_bucket(*family->learned)) return count_call(&*family->learned);
+  // A bucket's decision is followed also where a shape-agnostic plan could cover.
+  if (family->agnostic.empty() || purpose == Purpose::to_tune ||
+      (decisions_.any() && !selection.bucket_refused && !store_.frozen() &&
+       decided_rounding(problem, decisions_.leads(family_key.view())))) {
+    return;
+  }
   for (const Family::Agnostic& agnostic : family->agnostic) {
-    PlanPtr plan = cache.cover(agnostic.entry.view());
-    if (plan && plan->accepts(problem) && offer(std::move(plan), room, selection)) {
+    PlanPtr plan = cache.cover(agnostic.entry.view()).plan;
+    if (plan && plan->candidate().reach == Reach::family && plan->accepts(problem) &&
+        offer(std::move(plan), room, selection)) {
       return count_call(nullptr);
     }
   }
 }
 
-void Selector::plan_miss(const Problem& problem, const Room& room, bool cached,
+std::optional<Rounding> Selector::decided_rounding(const Problem& problem,
+                                                   const Decisions::Leads& leads) const {
+  for (const Rounding& rounding : leads.roundings) {
+    const auto bucket = bucket_of(problem, rounding);
+    if (bucket && decisions_.find(Key::exact(*bucket).view(), Role::cover)) return rounding;
+  }
+  return std::nullopt;
+}
+
+bool Selector::follow_decisions(const Problem& problem, const Room& room, Purpose purpose,
+                                Selection& selection) const {
+  const Key key = Key::exact(problem);
+  const Key family = Key::family(problem);
+  const Decisions::Leads leads = decisions_.leads(family.view());
+  const auto cover_of = [&](const Problem& target, const Rounding* rounding) {
+    const auto plans =
+        store_.acquire(target, {.goal = Goal::cover, .rounding = rounding}, Admission::ordinary);
+    return plans ? plans->cover : nullptr;
+  };
+  const auto [own, cover] = decisions_.find(key.view());
+  if (own || (cover && cover->rounding.empty())) {
+    const auto plans = store_.acquire(problem, {.goal = Goal::quick}, Admission::ordinary);
+    if (!plans) return false;
+    if (offer(plans->own, room, selection) && !plans->settled && own)
+      refiner_.restore(problem, key.view());
+    return true;
+  }
+  if (const auto rounding =
+          selection.bucket_refused ? std::nullopt : decided_rounding(problem, leads)) {
+    const auto bucket = bucket_of(problem, *rounding);
+    store_.families().declare(family.view(), *rounding);
+    if (bucket && (offer_bucket(cover_of(*bucket, &*rounding), problem, room, selection) ||
+                   selection.too_large)) {
+      return true;
+    }
+  }
+  return purpose != Purpose::to_tune &&
+         std::ranges::any_of(leads.agnostic, [&](const StoredKey& entry) {
+           if (!decisions_.find(entry.view(), Role::cover)) return false;
+           PlanPtr plan = cover_of(problem_of(entry.view()), nullptr);
+           return plan && plan->candidate().reach == Reach::family && plan->accepts(problem) &&
+                  offer(std::move(plan), room, selection);
+         });
+}
+
+void Selector::plan_miss(const Problem& problem, const Room& room, bool cached, Purpose purpose,
                          Selection& selection) const {
   const auto obtain = [&](const Problem& target, BuildOrder order) {
     if (cached) return store_.acquire(target, order, Admission::ordinary);
@@ -90,9 +155,12 @@ void Selector::plan_miss(const Problem& problem, const Room& room, bool cached,
   };
   std::optional<Rounding> rounding;
   if (deterministic_) {
-    rounding = fixed_rounding(*problem.schema);
+    if (!decisions_.find(Key::exact(problem).view(), Role::own)) {
+      rounding = fixed_rounding(*problem.schema);
+    }
   } else if (cached) {
     rounding = store_.families().learn(Key::family(problem).view(), problem);
+    if (decisions_.any() && follow_decisions(problem, room, purpose, selection)) return;
   }
   // A neighbour of a bucket that refused would most likely be refused by another one too.
   const bool try_bucket = rounding && !selection.bucket_refused;
@@ -100,10 +168,17 @@ void Selector::plan_miss(const Problem& problem, const Room& room, bool cached,
       bucket && *bucket != problem) {
     const auto plans = obtain(*bucket, {.goal = Goal::cover, .rounding = &*rounding});
     if (plans && (offer_bucket(plans->cover, problem, room, selection) || selection.too_large)) {
+      selection.tuned = plans->cover_tuned;
+      selection.rounding = rounding;
       return;
     }
   }
-  if (const auto plans = obtain(problem, {.goal = Goal::quick})) offer(plans->own, room, selection);
+  const Rounding* const as_bucket =
+      try_bucket && bucket_of(problem, *rounding) == problem ? &*rounding : nullptr;
+  if (const auto plans = obtain(problem, {.goal = Goal::quick, .rounding = as_bucket})) {
+    offer(plans->own, room, selection);
+    selection.tuned = plans->own_tuned;
+  }
 }
 
 }  // namespace hotplan::impl

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "planner/plan_store.hpp"
 #include "planner/refiner.hpp"
@@ -11,29 +12,45 @@ namespace hotplan::impl {
 
 enum class Path : std::uint8_t { hit, covered, miss };
 
+/// Why a plan is looked for.
+enum class Purpose : std::uint8_t {
+  to_explain,
+  to_run,   ///< The call counts towards refinement.
+  to_tune,  ///< The same, but only a plan with an entry of its own will do, to hold the verdict.
+};
+
 struct Selection {
   PlanPtr plan;
   Path path = Path::miss;
   bool bucket_refused = false;
   bool too_large = false;  ///< There is a plan, but its workspace does not fit the caller's.
+  bool tuned = true;       ///< If not, the plan's entry has yet to be tuned.
+  std::optional<Rounding> rounding;  ///< What led to its bucket. Not filled in `to_run`.
 };
 
 class Selector {
  public:
-  Selector(PlanStore& store, Refiner& refiner, bool deterministic)
-      : store_(store), refiner_(refiner), deterministic_(deterministic) {}
+  Selector(PlanStore& store, const Decisions& decisions, Refiner& refiner, bool deterministic)
+      : store_(store), decisions_(decisions), refiner_(refiner), deterministic_(deterministic) {}
 
-  /// What the cache has. With `in_use`, it counts towards refinement.
-  Selection find(const Problem& problem, KeyView key, const Room& room, bool in_use) const;
+  /// What the cache has.
+  Selection find(const Problem& problem, KeyView key, const Room& room, Purpose purpose) const;
   /// After find() has come to `selection` without a plan. Leaves it without one if frozen.
-  void plan_miss(const Problem& problem, const Room& room, bool cached, Selection& selection) const;
+  void plan_miss(const Problem& problem, const Room& room, bool cached, Purpose purpose,
+                 Selection& selection) const;
+  /// The rounding that leads from the problem to a bucket that has a decision, if one does.
+  std::optional<Rounding> decided_rounding(const Problem& problem,
+                                           const Decisions::Leads& leads) const;
   bool deterministic() const { return deterministic_; }
 
  private:
-  void find_cover(const Problem& problem, KeyView key, const Room& room, bool in_use,
+  void find_cover(const Problem& problem, KeyView key, const Room& room, Purpose purpose,
                   Selection& selection) const;
+  bool follow_decisions(const Problem& problem, const Room& room, Purpose purpose,
+                        Selection& selection) const;
 
   PlanStore& store_;
+  const Decisions& decisions_;
   Refiner& refiner_;
   bool deterministic_;
 };

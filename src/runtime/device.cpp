@@ -86,6 +86,10 @@ DeviceBuffer::DeviceBuffer(Device& device, std::size_t bytes)
                   [](Device& owner, void* memory, const void*) { owner.release(memory); }),
       bytes_(bytes) {}
 
+DeviceStream::DeviceStream(Device& device)
+    : DeviceOwned(device, device.create_stream(),
+                  [](Device& owner, void* stream, const void*) { owner.destroy_stream(stream); }) {}
+
 Event::Event(Device& device, bool timed)
     : DeviceOwned(device, device.create_event(timed),
                   [](Device& owner, void* event, const void*) { owner.destroy_event(event); }) {}

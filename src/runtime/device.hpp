@@ -76,6 +76,11 @@ class DeviceBuffer : public DeviceOwned {
   std::size_t bytes_;
 };
 
+class DeviceStream : public DeviceOwned {
+ public:
+  explicit DeviceStream(Device& device);
+};
+
 class Event : public DeviceOwned {
  public:
   explicit Event(Device& device, bool timed = false);

@@ -27,6 +27,9 @@ struct Candidate {
   bool same_as(const Candidate& other) const {
     return provider == other.provider && name == other.name;
   }
+  bool allowed_by(const Use& use) const {
+    return use.empty() || use.text() == provider || use.text() == full_name();
+  }
   std::string full_name() const { return provider + '/' + name; }
 };
 
@@ -65,6 +68,8 @@ class Plan {
   /// Only for a problem of the family that the plan was built for.
   virtual bool accepts(const Problem& problem) const = 0;
   virtual void run(const Launch& launch, void* workspace) const = 0;
+  /// Empty if its provider has no form of its own for it.
+  virtual std::vector<std::byte> serialize() const = 0;
 
  private:
   Candidate candidate_;

@@ -62,6 +62,30 @@ class ProviderPlan final : public Plan {
          candidate().full_name(), text_of(message));
   }
 
+  std::vector<std::byte> serialize() const override {
+    struct Sink {
+      std::vector<std::byte> bytes;
+      bool out_of_memory = false;
+    } sink;
+    const auto write = [](void* to, const void* data, std::size_t size) noexcept {
+      Sink& own = *static_cast<Sink*>(to);
+      const auto* const first = static_cast<const std::byte*>(data);
+      try {
+        own.bytes.insert(own.bytes.end(), first, first + size);
+      } catch (const std::exception&) {
+        own.out_of_memory = true;
+      }
+    };
+    if (table_.serialize == nullptr) return {};
+    const hotplan_serialize_args args{HOTPLAN_STRUCT_SIZE(hotplan_serialize_args, write), &sink,
+                                      write};
+    hotplan_message message{};
+    const hotplan_status status = table_.serialize(plan_.get(), &args, &message);
+    if (status != HOTPLAN_OK) throw Error(code_of(status), text_of(message));
+    if (sink.out_of_memory) throw Error(ErrorCode::out_of_memory, "out of memory");
+    return std::move(sink.bytes);
+  }
+
  private:
   std::shared_ptr<const Provider> provider_;  // closes after the plan is destroyed
   const hotplan_provider& table_;
@@ -219,14 +243,17 @@ void Provider::offer(const Problem& problem, std::uint32_t wanted, Offers& offer
   }
 }
 
-PlanPtr Provider::build(const Problem& problem, const Candidate& candidate, bool preload) const {
+PlanPtr Provider::build(const Problem& problem, const Candidate& candidate, bool preload,
+                        std::span<const std::byte> saved) const {
   const hotplan_problem raw = problem.abi();
   hotplan_build_args args{};
-  args.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_build_args, workspace_bytes);
+  args.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_build_args, saved_size);
   args.problem = &raw;
   args.name = candidate.name.c_str();
   args.data = candidate.data.data();
   args.data_size = candidate.data.size();
+  args.saved = saved.empty() ? nullptr : saved.data();
+  args.saved_size = saved.size();
   args.flags = preload ? HOTPLAN_BUILD_PRELOAD : 0;
   hotplan_message message{};
   const hotplan_status status = library_.table->build(instance_.get(), &args, &message);

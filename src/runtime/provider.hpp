@@ -34,13 +34,15 @@ class Provider : public std::enable_shared_from_this<Provider> {
   Provider(ProviderLibrary library, Device& device, const hotplan_open_args& opened);
 
   const std::string& name() const { return library_.name; }
+  const std::string& version() const { return version_; }
   ProviderInfo info() const;
 
   /// Why the provider must not be offered this problem; empty if it may be.
   std::string objection(const Problem& problem) const;
   void offer(const Problem& problem, std::uint32_t wanted, Offers& offers) const;
   /// Throws an Error whose code is `unsupported` if the provider declines.
-  PlanPtr build(const Problem& problem, const Candidate& candidate, bool preload) const;
+  PlanPtr build(const Problem& problem, const Candidate& candidate, bool preload,
+                std::span<const std::byte> saved = {}) const;
 
  private:
   ProviderLibrary library_;

@@ -15,6 +15,12 @@ struct Comparison {
 
   /// Every element if that is cheap, else a sample. Adds to the result.
   void compare(int slot, const HostTensor& output, CheckResult& result) const;
+  /// The elements that are farthest from those of another result. If either is wrong anywhere that
+  /// a sample would miss, it is there.
+  void compare_where_unlike(int slot, const HostTensor& output, const HostTensor& other,
+                            CheckResult& result) const;
+  void compare_row(int slot, const HostTensor& output, RowIndex row,
+                   std::span<const std::int64_t> columns, CheckResult& result) const;
 };
 
 /// Fails on an element that is not finite. Then copies `before` over all elements, so that whatever

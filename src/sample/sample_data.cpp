@@ -18,15 +18,15 @@ bool has_slot(std::uint32_t slots, int slot) { return (slots & HOTPLAN_SLOT(slot
 }  // namespace
 
 SampleData::SampleData(const NamedDevice& device, const Problem& largest, std::uint64_t seed,
-                       Placement placement)
-    : device_(device), seed_(seed), placement_(placement), problem_(largest) {
+                       Placement placement, void* stream)
+    : device_(device), seed_(seed), placement_(placement), stream_(stream), problem_(largest) {
   const DeviceScope scope(*device.device, "hotplan sample");
   for (int slot = 0; slot < largest.schema->operand_count(); ++slot) {
     if (!largest.has(slot) || owner(slot) != slot) continue;
     const Layout& layout = largest.operands[slot];
     memory_[slot] = std::make_unique<MirroredBuffer>(*device.device, byte_range(layout).bytes());
     memory_[slot]->randomize_all(dtype(layout), (seed * kMaxOperands) + slot);
-    memory_[slot]->upload_all(nullptr);
+    memory_[slot]->upload_all(stream);
   }
   select(largest);
 }
@@ -75,7 +75,7 @@ void SampleData::select(const Problem& problem) {
     if (problem.is_constant(slot)) scalars_[slot] = problem.constants[slot];
   }
   const DeviceScope scope(*device_.device, "hotplan sample");
-  refill(spoiled_, nullptr);
+  refill(spoiled_, stream_);
 }
 
 void SampleData::refill(std::uint32_t slots, void* stream) {
@@ -99,7 +99,7 @@ void SampleData::refill(std::uint32_t slots, void* stream) {
 }
 
 CheckResult SampleData::check(const std::function<void()>& launch,
-                              const detail::PackedCallOptions& options) {
+                              const detail::PackedCallOptions& options, Baseline* baseline) {
   void* const stream = options.stream;
   const DeviceScope scope(*device_.device, "hotplan check");
   std::uint32_t watched = 0;
@@ -122,20 +122,32 @@ CheckResult SampleData::check(const std::function<void()>& launch,
   called.apply(options);
   finish(called);
   CheckResult result;
+  const bool starts_baseline = baseline != nullptr && !(*baseline)[problem_.schema->main_output];
   for (int slot = 0; slot < kMaxOperands; ++slot) {
-    if (has_slot(watched, slot) && result.failure.empty()) judge(called, slot, stream, result);
+    if (has_slot(watched, slot) && result.failure.empty()) {
+      judge(called, slot, stream, result, baseline == nullptr ? nullptr : &(*baseline)[slot]);
+    }
   }
+  if (!result.failure.empty() && starts_baseline) *baseline = {};
   return result;
 }
 
-void SampleData::judge(const Problem& called, int slot, void* stream, CheckResult& result) const {
+void SampleData::judge(const Problem& called, int slot, void* stream, CheckResult& result,
+                       std::optional<HostBytes>* baseline) const {
   const std::string_view name = problem_.schema->operands[slot].name;
   const MirroredBuffer& memory = *memory_[slot];
   const HostBytes after = memory.download_window(stream);
   if (is_output(slot)) {
     const HostOperands before = host_operands();
     const HostTensor output(problem_.operands[slot], after.data() + memory.offset_in_window());
-    Comparison{called, before, scalars_, seed_}.compare(slot, output, result);
+    const Comparison comparison{called, before, scalars_, seed_};
+    comparison.compare(slot, output, result);
+    if (baseline != nullptr && *baseline) {
+      const HostTensor other(output.layout(), (*baseline)->data() + memory.offset_in_window());
+      comparison.compare_where_unlike(slot, output, other, result);
+    } else if (baseline != nullptr) {
+      std::memcpy(baseline->emplace(after.span().size()).data(), after.data(), after.span().size());
+    }
     check_written_and_undo(name, output, before[slot], result);
   }
   const std::span<std::byte> window = memory.window();

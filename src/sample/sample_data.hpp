@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "core/op.hpp"
 #include "runtime/device.hpp"
@@ -19,11 +20,14 @@ enum class Placement : std::uint8_t {
   as_promised,   ///< No operand is better aligned than its problem says.
 };
 
+/// The outputs of one call that passed, by slot.
+using Baseline = std::array<std::optional<HostBytes>, kMaxOperands>;
+
 class SampleData {
  public:
-  /// For `largest` and the problems whose operands span no more.
+  /// For `largest` and the problems whose operands span no more. `stream` is for filling them.
   SampleData(const NamedDevice& device, const Problem& largest, std::uint64_t seed,
-             Placement placement);
+             Placement placement, void* stream = nullptr);
 
   const NamedDevice& device() const { return device_; }
   void select(const Problem& problem);
@@ -31,8 +35,10 @@ class SampleData {
   const Buffers& buffers() const { return buffers_; }
   const Scalars& scalars() const { return scalars_; }
 
-  /// Resets the outputs, calls `launch`, and judges what it did.
-  CheckResult check(const std::function<void()>& launch, const detail::PackedCallOptions& options);
+  /// Resets the outputs, calls `launch`, and judges what it did. An empty `baseline` gets the
+  /// outputs if they pass; with a full one, they are also checked where they differ most from it.
+  CheckResult check(const std::function<void()>& launch, const detail::PackedCallOptions& options,
+                    Baseline* baseline = nullptr);
 
  private:
   int owner(int slot) const;
@@ -40,11 +46,13 @@ class SampleData {
   bool is_read(int output) const;
   HostOperands host_operands() const;
   void refill(std::uint32_t slots, void* stream);
-  void judge(const Problem& called, int slot, void* stream, CheckResult& result) const;
+  void judge(const Problem& called, int slot, void* stream, CheckResult& result,
+             std::optional<HostBytes>* baseline) const;
 
   NamedDevice device_;
   std::uint64_t seed_;
   Placement placement_;
+  void* stream_;
   Problem problem_;
   std::array<std::unique_ptr<MirroredBuffer>, kMaxOperands> memory_;
   Buffers buffers_{};

@@ -68,6 +68,19 @@ class Device final : public device_table::Device {
     queue.run_until(queue.pushed());
   }
 
+  void* create_stream() override {
+    const Locked driver = call("create_stream");
+    auto stream = std::make_unique<Stream>();
+    void* const handle = stream->handle();
+    streams_[handle] = std::move(stream);
+    return handle;
+  }
+
+  void destroy_stream(void* stream) override {
+    const Locked driver = call("destroy_stream");
+    streams_.erase(stream);
+  }
+
   std::uint64_t capture_id(void* stream) override {
     const Locked driver = call("capture_id");
     const Queue& queue = *driver->queue_of(stream);
@@ -129,6 +142,7 @@ class Device final : public device_table::Device {
   }
 
   int index_;
+  std::map<void*, std::unique_ptr<Stream>> streams_;
 };
 
 class Table final : public device_table::Table {

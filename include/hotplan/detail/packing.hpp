@@ -44,6 +44,8 @@ struct PackedCallOptions {
   std::int64_t tag;
   std::string_view use;
   std::size_t workspace_limit;
+  std::int32_t tuning;  ///< -1 for the context's.
+  std::uint32_t candidates;
   bool cache;
   bool tf32;
 };
@@ -55,6 +57,8 @@ inline PackedCallOptions pack(const CallOptions& options) {
           .tag = options.tag,
           .use = options.use,
           .workspace_limit = options.workspace_limit,
+          .tuning = options.tuning ? static_cast<std::int32_t>(*options.tuning) : -1,
+          .candidates = options.candidates,
           .cache = options.cache,
           .tf32 = options.tf32};
 }
@@ -66,6 +70,10 @@ struct PackedContextOptions {
   std::span<const std::string> providers;
   std::size_t prepare_budget;
   std::int64_t refine_after_ms;
+  std::string_view plan_file;
+  std::size_t tuning_scratch;
+  Tuning tuning;
+  std::uint32_t candidates;
   bool deterministic;
 };
 
@@ -76,6 +84,10 @@ inline PackedContextOptions pack(const ContextOptions& options) {
           .providers = options.providers,
           .prepare_budget = options.prepare_budget,
           .refine_after_ms = options.refine_after.count(),
+          .plan_file = options.plan_file.native(),
+          .tuning_scratch = options.tuning_scratch,
+          .tuning = options.tuning,
+          .candidates = options.candidates,
           .deterministic = options.deterministic};
 }
 

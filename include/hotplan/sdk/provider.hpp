@@ -14,6 +14,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace hotplan::sdk {
 
@@ -36,6 +37,8 @@ class Plan {
   virtual void run(const Launch& launch) const = 0;
   virtual std::uint64_t workspace_bytes() const { return 0; }
   virtual bool owns_device_state() const { return false; }
+  /// What BuildRequest::saved is to hold in another process. Only for a plan that is slow to build.
+  virtual std::vector<std::byte> serialize() const { return {}; }
 };
 
 class Offers {
@@ -66,6 +69,7 @@ struct BuildRequest {
   std::string_view name;
   std::span<const std::byte> data;
   bool preload;
+  std::span<const std::byte> saved{};
 };
 
 /// A subclass is constructed from its device's index.
@@ -146,7 +150,8 @@ constexpr hotplan_provider make_provider(const char* name, const char* device_ki
           {.problem = Problem(*args->problem),
            .name = args->name,
            .data = {static_cast<const std::byte*>(args->data), args->data_size},
-           .preload = (args->flags & HOTPLAN_BUILD_PRELOAD) != 0});
+           .preload = (args->flags & HOTPLAN_BUILD_PRELOAD) != 0,
+           .saved = {static_cast<const std::byte*>(args->saved), args->saved_size}});
       if (!plan) throw std::runtime_error("build returned no plan");
       args->workspace_bytes = plan->workspace_bytes();
       args->plan_flags = plan->owns_device_state() ? HOTPLAN_PLAN_OWNS_DEVICE_STATE : 0;
@@ -164,6 +169,13 @@ constexpr hotplan_provider make_provider(const char* name, const char* device_ki
     return guarded(message, [&] { static_cast<const Plan*>(plan)->run(Launch(*args)); });
   };
   table.destroy = [](void* plan) { delete static_cast<Plan*>(plan); };
+  table.serialize = [](const void* plan, const hotplan_serialize_args* args,
+                       hotplan_message* message) {
+    return guarded(message, [&] {
+      const std::vector<std::byte> bytes = static_cast<const Plan*>(plan)->serialize();
+      args->write(args->sink, bytes.data(), bytes.size());
+    });
+  };
   return table;
 }
 

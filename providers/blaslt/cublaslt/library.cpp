@@ -52,8 +52,8 @@ Library::Library(int device_index) : handle_(shared_handle(device_index)) {}
 
 std::string Library::version() {
   const std::size_t number = cublasLtGetVersion();
-  return HOTPLAN_VERSION ", cuBLASLt " + std::to_string(number / 10000) + "." +
-         std::to_string(number / 100 % 100) + "." + std::to_string(number % 100);
+  return "cuBLASLt " + std::to_string(number / 10000) + "." + std::to_string(number / 100 % 100) +
+         "." + std::to_string(number % 100);
 }
 
 std::string Library::name(const Algorithm& algorithm) {

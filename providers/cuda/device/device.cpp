@@ -84,6 +84,15 @@ class Gpu final : public device_table::Device {
     check_unless_exiting(cudaStreamSynchronize(as_stream(stream)), "waiting for the stream");
   }
 
+  void* create_stream() override {
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
+    return stream;
+  }
+  void destroy_stream(void* stream) override {
+    check_unless_exiting(cudaStreamDestroy(as_stream(stream)), "destroying a stream");
+  }
+
   std::uint64_t capture_id(void* stream) override {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     driver_.check(driver_.stream_is_capturing(as_stream(stream), &status),

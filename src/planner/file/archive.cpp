@@ -1,0 +1,230 @@
+#include "planner/file/archive.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <unordered_map>
+
+#include "core/fail.hpp"
+#include "core/line.hpp"
+#include "core/log.hpp"
+#include "planner/file/format.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+constexpr std::size_t kMostForeign = 100'000;
+
+void sort_by_line(std::vector<EntryPtr>& entries) {
+  std::ranges::stable_sort(
+      entries, {}, [](const EntryPtr& entry) { return std::tie(entry->line, entry->role); });
+}
+
+/// Keeps the best of the entries that compete, in the place of the first.
+class Merger {
+ public:
+  /// Entries that this context can use compete across providers; the others only within an origin.
+  void add(const EntryPtr& entry, bool foreign) {
+    std::string identity = entry->line + (entry->role == Role::own ? "\no" : "\nc");
+    if (foreign) {
+      identity += fmt::format("\n{}\n{}\n{}", entry->device_model, entry->candidate.provider,
+                              entry->provider_version);
+    }
+    const auto [place, added] = places_.try_emplace(std::move(identity), rows_.size());
+    if (added) {
+      rows_.push_back({entry, foreign});
+    } else if (entry->supersedes(*rows_[place->second].entry)) {
+      rows_[place->second].entry = entry;
+    }
+  }
+
+  /// Past a limit, the foreign entries that came first make room.
+  std::vector<EntryPtr> take() const {
+    auto foreign = static_cast<std::size_t>(std::ranges::count(rows_, true, &Row::foreign));
+    std::size_t count = rows_.size();
+    std::size_t bytes = 0;
+    for (const Row& row : rows_) bytes += size_bound(*row.entry);
+    std::vector<EntryPtr> entries;
+    for (const Row& row : rows_) {
+      if (row.foreign &&
+          (foreign > kMostForeign || count > kMaxPlanEntries || bytes > kMaxPlanFileBytes)) {
+        --foreign;
+        --count;
+        bytes -= size_bound(*row.entry);
+      } else {
+        entries.push_back(row.entry);
+      }
+    }
+    if (count < rows_.size()) {
+      log(LogLevel::warning,
+          "{} plan entries of other devices or versions are dropped, past a limit",
+          rows_.size() - count);
+    }
+    return entries;
+  }
+
+ private:
+  struct Row {
+    EntryPtr entry;
+    bool foreign;
+  };
+
+  std::vector<Row> rows_;
+  std::unordered_map<std::string, std::size_t> places_;
+};
+
+}  // namespace
+
+Archive::Archive(const ProviderSet& providers, PlanStore& store, Decisions& decisions)
+    : providers_(providers),
+      store_(store),
+      decisions_(decisions),
+      device_model_(providers.device().model()) {}
+
+std::optional<Problem> Archive::problem_of_own(const PlanEntry& entry) const {
+  const auto providers = providers_.providers();
+  const auto provider = std::ranges::find(providers, entry.candidate.provider, &Provider::name);
+  if (entry.device_model != device_model_ || provider == providers.end() ||
+      (*provider)->version() != entry.provider_version) {
+    return std::nullopt;
+  }
+  try {
+    std::optional<Problem> problem = parse_problem(entry.line);
+    const bool usable = !problem->empty() && entry.candidate.allowed_by(problem->use) &&
+                        (*provider)->objection(*problem).empty();
+    return usable ? problem : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+LoadResult Archive::load(std::span<const std::byte> bytes, std::string_view subject) {
+  const PlanFile file = decode_plan_file(bytes, subject);
+  LoadResult result{.damaged = file.damaged};
+  const bool any_cached = store_.cache().census().entries != 0;
+  std::vector<EntryPtr> foreign;
+  for (const EntryPtr& entry : file.entries) {
+    const std::optional<Problem> problem = problem_of_own(*entry);
+    if (!problem) {
+      foreign.push_back(entry);
+      continue;
+    }
+    ++result.loaded;
+    if (decisions_.add(*problem, {entry}, false) && any_cached) store_.follow(*problem, entry);
+  }
+  result.foreign = foreign.size();
+  if (!foreign.empty()) {
+    const std::scoped_lock lock(foreign_mutex_);
+    Merger merger;
+    for (const EntryPtr& entry : foreign_) merger.add(entry, true);
+    for (const EntryPtr& entry : foreign) merger.add(entry, true);
+    foreign_ = merger.take();
+  }
+  log(result.damaged == 0 ? LogLevel::info : LogLevel::warning,
+      "{}: {} entries loaded, {} of other devices or versions, {} damaged", subject, result.loaded,
+      result.foreign, result.damaged);
+  return result;
+}
+
+PlanEntry Archive::describe(const Problem& problem, Role role, const Candidate& candidate) const {
+  return {.line = to_line(problem),
+          .role = role,
+          .candidate = candidate,
+          .provider_version = providers_.named(candidate.provider).version(),
+          .device_model = device_model_};
+}
+
+PlanEntry Archive::describe(const Problem& problem, Role role, const Plan& plan) const {
+  PlanEntry entry = describe(problem, role, plan.candidate());
+  // A shape-agnostic plan is quick to build, and may have been built for another problem.
+  if (plan.candidate().reach == Reach::family) return entry;
+  try {
+    const DeviceScope scope(providers_.device(), "hotplan save");
+    entry.plan = plan.serialize();
+  } catch (const Error& error) {
+    log(LogLevel::warning, "only the name of {} is saved for {}: {}", plan.candidate().full_name(),
+        entry.line, error.what());
+  }
+  return entry;
+}
+
+EntryPtr Archive::entry_for(KeyView key, const Plans& plans, Role role) const {
+  const PlanPtr& plan = plans.as(role);
+  EntryPtr decided = decisions_.find(key, role);
+  if (decided && decisions_.condemns(key, decided->candidate)) return nullptr;
+  if (decided && plan && decided->plan.empty() && decided->candidate.same_as(plan->candidate())) {
+    PlanEntry completed = *decided;
+    completed.plan = describe(problem_of(key), role, *plan).plan;
+    return std::make_shared<const PlanEntry>(std::move(completed));
+  }
+  const Candidate* const candidate =
+      plan ? &plan->candidate() : (role == Role::cover ? plans.stand_in.get() : nullptr);
+  // The cover's entry stands for the problem's own plan too, unless there is another.
+  if (candidate == nullptr || (role == Role::own && plan == plans.cover) ||
+      decisions_.condemns(key, *candidate) ||
+      (decided && (decided->tuned || decided->candidate.grade <= candidate->grade))) {
+    return decided;
+  }
+  const Problem problem = problem_of(key);
+  PlanEntry entry = plan ? describe(problem, role, *plan) : describe(problem, role, *candidate);
+  entry.settled = plans.settled && plan == plans.own;
+  if (role == Role::cover && plans.rounding) {
+    entry.rounding = to_saved(*problem.schema, *plans.rounding);
+  }
+  return std::make_shared<const PlanEntry>(std::move(entry));
+}
+
+void Archive::add_entries(KeyView key, std::vector<EntryPtr>& entries) const {
+  const Plans plans = store_.cache().peek(key);
+  for (const Role role : {Role::own, Role::cover}) {
+    if (EntryPtr entry = entry_for(key, plans, role)) entries.push_back(std::move(entry));
+  }
+}
+
+std::vector<EntryPtr> Archive::all_entries() const {
+  std::vector<EntryPtr> entries;
+  for (const StoredKey& key : store_.cache().keys()) add_entries(key.view(), entries);
+  for (const auto& [key, entry] : decisions_.all()) {
+    if (!decisions_.condemns(key.view(), entry->candidate)) entries.push_back(entry);
+  }
+  sort_by_line(entries);
+  return entries;
+}
+
+std::vector<EntryPtr> Archive::merged(const std::vector<EntryPtr>& theirs,
+                                      const std::vector<EntryPtr>& ours) const {
+  Merger merger;
+  for (const EntryPtr& entry : theirs) {
+    const std::optional<Problem> problem = problem_of_own(*entry);
+    const bool unusable =
+        problem && (decisions_.retracted(*entry) ||
+                    decisions_.condemns(Key::exact(*problem).view(), entry->candidate));
+    if (!unusable) merger.add(entry, !problem);
+  }
+  {
+    const std::scoped_lock lock(foreign_mutex_);
+    for (const EntryPtr& entry : foreign_) merger.add(entry, true);
+  }
+  for (const EntryPtr& entry : ours) merger.add(entry, false);
+  return merger.take();
+}
+
+void Archive::save(std::string_view path) const {
+  const std::vector<EntryPtr> ours = all_entries();
+  update_file(path, kMaxPlanFileBytes, [&](const std::optional<FileBytes>& old) {
+    return encode_plan_file(
+        merged(old ? decode_plan_file(*old, path).entries : std::vector<EntryPtr>(), ours), path);
+  });
+}
+
+FileBytes Archive::save() const { return encode_plan_file(merged({}, all_entries()), "save"); }
+
+FileBytes Archive::save(std::span<const StoredKey> keys) const {
+  std::vector<EntryPtr> entries;
+  for (const StoredKey& key : keys) add_entries(key.view(), entries);
+  sort_by_line(entries);
+  Merger merger;
+  for (const EntryPtr& entry : entries) merger.add(entry, false);
+  return encode_plan_file(merger.take(), "serialize");
+}
+
+}  // namespace hotplan::impl

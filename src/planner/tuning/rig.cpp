@@ -1,0 +1,82 @@
+#include "planner/tuning/rig.hpp"
+
+#include <algorithm>
+
+#include "core/log.hpp"
+
+namespace hotplan::impl {
+
+std::uint64_t Rig::bytes_for(const Problem& problem) {
+  std::uint64_t bytes = 0;
+  for (const Layout& layout : problem.operands) {
+    if (present(layout) && layout.alias == kNoSlot) bytes += byte_range(layout).bytes();
+  }
+  return bytes;
+}
+
+Rig::Rig(const NamedDevice& device, const Problem& problem, std::uint64_t workspace_bytes)
+    : device_(*device.device),
+      stream_(device_),
+      sample_(device, problem, 1, Placement::as_allocated, stream_.get()),
+      workspace_(device_, std::max<std::uint64_t>(workspace_bytes, 1)) {}
+
+Rig::~Rig() {
+  try {
+    device_.synchronize(stream_.get());
+  } catch (const std::exception& error) {
+    log(LogLevel::warning, "could not wait for a trial: {}", error.what());
+  }
+}
+
+void Rig::launch(const Plan& plan) const {
+  plan.run({sample_.problem(), sample_.buffers(), sample_.scalars(), stream_.get()},
+           plan.workspace_bytes() == 0 ? nullptr : workspace_.data());
+}
+
+std::string Rig::fault_of(const Plan& plan) {
+  return sample_
+      .check([&] { launch(plan); }, detail::pack(CallOptions{.stream = stream_.get()}), &baseline_)
+      .failure;
+}
+
+/// Enough that the clock's resolution and the cost of reading it vanish.
+int Rig::launches_per_turn(const Plan& plan) const {
+  constexpr double kLeastSeconds = 200e-6;
+  constexpr int kMostLaunches = 256;
+  launch(plan);
+  int launches = 1;
+  for (; launches < kMostLaunches; launches *= 2) {
+    Stopwatch watch(device_);
+    watch.start(stream_.get());
+    for (int count = 0; count < launches; ++count) launch(plan);
+    watch.stop(stream_.get());
+    device_.synchronize(stream_.get());
+    if (watch.seconds() >= kLeastSeconds) break;
+  }
+  return launches;
+}
+
+void Rig::race(Contest& contest, const Plan& default_plan, Counter& trials) {
+  const int launches = launches_per_turn(default_plan);
+  while (Contest::Lap* const lap = contest.begin(Room({}), nullptr)) {
+    const Plan& plan = *contest.plan_of(*lap);
+    double weight = 1.0 / launches;
+    try {
+      // Untimed, so that the GPU has work while the host enqueues the rest.
+      if (device_.asynchronous()) launch(plan);
+      lap->watch.start(stream_.get());
+      for (int count = 0; count < launches; ++count) launch(plan);
+      lap->watch.stop(stream_.get());
+      trials.add();
+    } catch (const Error& error) {
+      log(LogLevel::warning, "a trial failed: {}", error.what());
+      contest.disqualify(*lap);
+      weight = 0;
+    }
+    contest.end(*lap, weight);
+    device_.synchronize(stream_.get());
+    contest.drop_the_hopeless();
+  }
+}
+
+}  // namespace hotplan::impl
