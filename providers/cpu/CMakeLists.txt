@@ -7,6 +7,11 @@ add_library(hotplan_cpu STATIC
   entry.cpp
   matrix.cpp
   threads.cpp
+  attention/general.cpp
+  attention/kernel.cpp
+  attention/operands.cpp
+  attention/softmax.cpp
+  attention/tiled.cpp
   gemm/cblas.cpp
   gemm/direct.cpp
   gemm/epilogue.cpp

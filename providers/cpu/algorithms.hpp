@@ -18,6 +18,16 @@ std::unique_ptr<sdk::Plan> build_stateless(const Environment& /*environment*/,
   return std::make_unique<Plan>();
 }
 
+inline sdk::Verdict always_fallback(const Environment& /*environment*/,
+                                    const sdk::Problem& /*problem*/) {
+  return sdk::fallback();
+}
+
+namespace attention {
+extern const Algorithm kTiled;
+extern const Algorithm kGeneral;
+}  // namespace attention
+
 namespace gemm {
 extern const Algorithm kDirect;
 extern const Algorithm kCblas;

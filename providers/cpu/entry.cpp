@@ -1,5 +1,6 @@
 #include "cpu/entry.hpp"
 
+#include <hotplan/ops/attention.h>
 #include <hotplan/ops/gemm.h>
 
 #include <array>
@@ -11,12 +12,16 @@
 namespace hotplan::cpu {
 namespace {
 
-constexpr std::array kAlgorithms{&gemm::kDirect, &gemm::kCblas, &gemm::kPacked, &gemm::kGeneral};
+constexpr std::array kAlgorithms{&gemm::kDirect,  &gemm::kCblas,      &gemm::kPacked,
+                                 &gemm::kGeneral, &attention::kTiled, &attention::kGeneral};
 
 constexpr hotplan_op_support kGemm = sdk::op_support(
     HOTPLAN_OP_GEMM, sdk::first_slots(HOTPLAN_GEMM_OUT + 1),
     sdk::first_slots(HOTPLAN_GEMM_TF32 + 1), sdk::first_slots(HOTPLAN_GEMM_BETA + 1));
-constexpr std::array kOps{&kGemm};
+constexpr hotplan_op_support kAttention = sdk::op_support(
+    HOTPLAN_OP_ATTENTION, sdk::first_slots(HOTPLAN_ATTENTION_OUT + 1),
+    sdk::first_slots(HOTPLAN_ATTENTION_WINDOW + 1), sdk::first_slots(HOTPLAN_ATTENTION_SCALE + 1));
+constexpr std::array kOps{&kGemm, &kAttention};
 
 class CpuProvider final : public sdk::TableProvider<Environment> {
  public:

@@ -45,13 +45,10 @@ class GeneralPlan final : public sdk::Plan {
   }
 };
 
-sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& /*problem*/) {
-  return sdk::fallback();
-}
-
 }  // namespace
 
 constinit const Algorithm kGeneral{HOTPLAN_OP_GEMM, device_table::kGeneralCandidate,
-                                   HOTPLAN_REACH_FAMILY, judge, build_stateless<GeneralPlan>};
+                                   HOTPLAN_REACH_FAMILY, always_fallback,
+                                   build_stateless<GeneralPlan>};
 
 }  // namespace hotplan::cpu::gemm

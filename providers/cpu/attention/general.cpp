@@ -1,0 +1,33 @@
+// Runs every attention, with tiles that are small enough for the stack.
+#include "common/device_table.hpp"
+#include "cpu/algorithms.hpp"
+#include "cpu/attention/kernel.hpp"
+#include "cpu/threads.hpp"
+
+namespace hotplan::cpu::attention {
+namespace {
+
+constexpr Tiling kTiling{.rows = 16, .keys = 48, .depth = 128, .columns = 128};
+static_assert(kTiling.scratch_floats() * sizeof(float) <= 48 << 10);
+
+class GeneralPlan final : public sdk::Plan {
+ public:
+  bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
+
+  void run(const sdk::Launch& launch) const override {
+    const Call call(launch, kTiling.block());
+    parallel_for(call.block_count(), call.cost(), [&](std::int64_t index) {
+      alignas(64) float scratch[kTiling.scratch_floats()];
+      const Block block = call.block(index);
+      write_output(call, block, attend(call, block, kTiling, scratch));
+    });
+  }
+};
+
+}  // namespace
+
+constinit const Algorithm kGeneral{HOTPLAN_OP_ATTENTION, device_table::kGeneralCandidate,
+                                   HOTPLAN_REACH_FAMILY, always_fallback,
+                                   build_stateless<GeneralPlan>};
+
+}  // namespace hotplan::cpu::attention

@@ -1,0 +1,176 @@
+#include "cpu/attention/kernel.hpp"
+
+#include "cpu/elements.hpp"
+#include "cpu/gemm/tile.hpp"
+#include "cpu/simd.hpp"
+#include "cpu/threads.hpp"
+
+namespace hotplan::cpu::attention {
+namespace {
+
+/// Up to here the rows would leave most of a vector empty, so vectors run along d_qk instead.
+constexpr std::int64_t kFewRows = 8;
+
+/// Writes what a row of the mask adds to its scores to every `step`th float.
+void load_mask_row(const Matrix& mask, std::int64_t keys, float* added, std::int64_t step) {
+  if (mask.dtype == HOTPLAN_DTYPE_BOOL) {
+    // A table, because a branch on an irregular mask is mispredicted.
+    static constexpr float kAdded[]{kHidden, 0};
+    const auto* const attends = mask.data<std::uint8_t>();
+    for (std::int64_t key = 0; key < keys; ++key) {
+      added[key * step] = kAdded[attends[key * mask.column_stride] != 0 ? 1 : 0];
+    }
+    return;
+  }
+  with_element_type<float>(mask.dtype, [&]<class T>(T /*type*/) {
+    for (std::int64_t key = 0; key < keys; ++key) {
+      added[key * step] = widen(mask.data<T>()[key * mask.column_stride]);
+    }
+  });
+}
+
+class Kernel {
+ public:
+  Kernel(const Call& call, const Block& block, const Tiling& tiling, float* scratch)
+      : call_(call),
+        block_(block),
+        tiling_(tiling),
+        keys_(call.keys(block)),
+        values_(call.values(block)),
+        rows_(block.rows.size()),
+        few_rows_(rows_ <= kFewRows),
+        width_(few_rows_ ? rows_ : ceil_div(rows_, kLanes) * kLanes),
+        queries_(scratch),
+        scores_(queries_ + tiling.rows * tiling.depth),
+        staging_(scores_ + tiling.rows * tiling.keys) {}
+
+  /// The part of the scratch that is left for the softmax.
+  float* spare() const { return staging_ + tiling_.staging_floats(); }
+
+  void take_in(Range keys, const Softmax& softmax) const {
+    multiply_keys(keys);
+    scale_and_mask(keys);
+    hide_outside_band(keys);
+    softmax.weigh(scores_, keys.size(), width_);
+    const std::int64_t columns = block_.columns.size();
+    gemm::add_scaled_rows(
+        row_major(scores_, width_).transposed(),
+        as_floats(values_.from(keys.first, block_.columns.first), {keys.size(), columns}),
+        {rows_, columns}, keys.size(), softmax.sums());
+  }
+
+ private:
+  /// A tile with contiguous f32 rows. Rows that lie far apart tend to evict each other from the
+  /// cache, so they are read in place only if few queries reread them.
+  Matrix as_floats(const Matrix& tile, Shape shape) const {
+    if (tile.dtype == HOTPLAN_DTYPE_F32 && tile.column_stride == 1 &&
+        (few_rows_ || tile.row_stride == shape.columns)) {
+      return tile;
+    }
+    load_block(tile, shape, staging_);
+    return row_major(staging_, shape.columns);
+  }
+
+  /// Row by row if there are few, else transposed.
+  void load_queries(std::int64_t first, std::int64_t depth) const {
+    float* const dense = few_rows_ ? queries_ : staging_;
+    for (std::int64_t row = 0; row < rows_; ++row) {
+      load_block(call_.row(HOTPLAN_ATTENTION_Q, block_, row).from(0, first), {1, depth},
+                 dense + row * depth);
+    }
+    if (few_rows_) return;
+    std::fill(dense + rows_ * depth, dense + width_ * depth, 0.F);
+    load_block(row_major(dense, depth).transposed(), {depth, width_}, queries_);
+  }
+
+  void multiply_keys(Range keys) const {
+    const std::int64_t d_qk = call_.size(HOTPLAN_ATTENTION_D_QK);
+    const Shape shape{keys.size(), width_};
+    std::fill_n(scores_, keys.size() * width_, 0.F);
+    for (std::int64_t first = 0; first < d_qk; first += tiling_.depth) {
+      const std::int64_t depth = std::min(tiling_.depth, d_qk - first);
+      if (depth < d_qk || keys.first == block_.keys.first) load_queries(first, depth);
+      const Matrix tile = as_floats(keys_.from(keys.first, first), {keys.size(), depth});
+      if (few_rows_) {
+        gemm::add_dot_products(tile, row_major(queries_, depth).transposed(), shape, depth,
+                               scores_);
+      } else {
+        gemm::add_scaled_rows(tile, row_major(queries_, width_), shape, depth, scores_);
+      }
+    }
+  }
+
+  /// Scores stay in natural units: times log2(e), the most negative finite mask would overflow.
+  void scale_and_mask(Range keys) const {
+    const std::int64_t count = keys.size() * width_;
+    const bool masked = call_.has_mask();
+    if (masked) {
+      if (rows_ < width_) std::fill_n(staging_, count, 0.F);
+      for (std::int64_t row = 0; row < rows_; ++row) {
+        load_mask_row(call_.row(HOTPLAN_ATTENTION_MASK, block_, row).from(0, keys.first),
+                      keys.size(), staging_ + row, width_);
+      }
+    }
+    vectorized([=, scale = call_.scale(), scores = scores_, added = staging_](auto /*bytes*/) {
+      if (masked) {
+#pragma omp simd
+        for (std::int64_t i = 0; i < count; ++i) {
+          const float score = scale * scores[i] + added[i];
+          scores[i] = added[i] == kHidden ? kHidden : score;
+        }
+      } else {
+#pragma omp simd
+        for (std::int64_t i = 0; i < count; ++i) scores[i] *= scale;
+      }
+    });
+  }
+
+  void hide_outside_band(Range keys) const {
+    if (call_.rows_seeing(block_, keys.first).size() == rows_ &&
+        call_.rows_seeing(block_, keys.end - 1).size() == rows_) {
+      return;
+    }
+    for (std::int64_t key = keys.first; key < keys.end; ++key) {
+      const Range seeing = call_.rows_seeing(block_, key);
+      float* const scores = scores_ + (key - keys.first) * width_;
+      std::fill(scores, scores + seeing.first, kHidden);
+      std::fill(scores + seeing.end, scores + rows_, kHidden);
+    }
+  }
+
+  const Call& call_;
+  const Block& block_;
+  const Tiling& tiling_;
+  Matrix keys_;
+  Matrix values_;
+  std::int64_t rows_;
+  bool few_rows_;
+  std::int64_t width_;  ///< Floats for each key's scores.
+  float* queries_;
+  float* scores_;
+  float* staging_;  ///< Holds q, k, the mask and v in turn.
+};
+
+}  // namespace
+
+Softmax attend(const Call& call, const Block& block, const Tiling& tiling, float* scratch,
+               float* memory) {
+  const Kernel kernel(call, block, tiling, scratch);
+  const Softmax softmax(memory != nullptr ? memory : kernel.spare(), block.shape());
+  softmax.reset();
+  for (std::int64_t key = block.keys.first; key < block.keys.end; key += tiling.keys) {
+    kernel.take_in({key, std::min(key + tiling.keys, block.keys.end)}, softmax);
+  }
+  return softmax;
+}
+
+void write_output(const Call& call, const Block& block, const Softmax& softmax) {
+  softmax.normalize();
+  const auto [rows, columns] = block.shape();
+  for (std::int64_t row = 0; row < rows; ++row) {
+    store_block(softmax.sums() + row * columns, {1, columns},
+                call.row(HOTPLAN_ATTENTION_OUT, block, row).from(0, block.columns.first));
+  }
+}
+
+}  // namespace hotplan::cpu::attention

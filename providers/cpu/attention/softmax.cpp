@@ -1,0 +1,124 @@
+#include "cpu/attention/softmax.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "cpu/activations.hpp"
+#include "cpu/simd.hpp"
+#include "cpu/threads.hpp"
+
+namespace hotplan::cpu::attention {
+namespace {
+
+static_assert(kMostRows >= kLanes * (kLanes - 1), "a stripe of few rows must fit");
+
+/// Passes over a NaN score.
+float larger(float largest, float score) { return score > largest ? score : largest; }
+
+/// What to subtract from scores. Infinity minus infinity would give a row without keys NaN.
+float shift_for(float largest) { return largest == kHidden ? 0 : largest; }
+
+/// Scores in stripes of whole vectors. A stripe holds one key, or several if there are few rows;
+/// either way its lane i belongs to row i % width.
+class Stripes {
+ public:
+  Stripes(float* scores, std::int64_t keys, std::int64_t width)
+      : scores_(scores), lanes_(std::lcm(width, kLanes)), count_(ceil_div(keys * width, lanes_)) {
+    std::fill(scores + keys * width, scores + count_ * lanes_, kHidden);
+  }
+
+  std::int64_t lanes() const { return lanes_; }
+
+  void find_largest(float* largest) const {
+    std::fill_n(largest, lanes_, kHidden);
+    for_each_score(
+        [=](float score, std::int64_t lane) { largest[lane] = larger(largest[lane], score); });
+  }
+
+  void exponentiate(const float* shifts, float* totals) const {
+    std::fill_n(totals, lanes_, 0.F);
+    for_each_score([=](float& score, std::int64_t lane) {
+      score = exponential(score - shifts[lane]);
+      totals[lane] += score;
+    });
+  }
+
+ private:
+  template <class Visit>
+  void for_each_score(const Visit& visit) const {
+    for (std::int64_t stripe = 0; stripe < count_; ++stripe) {
+      float* const scores = scores_ + stripe * lanes_;
+#pragma omp simd
+      for (std::int64_t lane = 0; lane < lanes_; ++lane) visit(scores[lane], lane);
+    }
+  }
+
+  float* scores_;
+  std::int64_t lanes_;
+  std::int64_t count_;
+};
+
+}  // namespace
+
+void Softmax::reset() const {
+  std::fill_n(sums_, shape_.rows * shape_.columns, 0.F);
+  std::fill_n(largest_, shape_.rows, kHidden);
+  std::fill_n(totals_, shape_.rows, 0.F);
+}
+
+void Softmax::weigh(float* scores, std::int64_t keys, std::int64_t width) const {
+  vectorized([&](auto /*bytes*/) {
+    const std::int64_t rows = shape_.rows;
+    const std::int64_t columns = shape_.columns;
+    const Stripes stripes(scores, keys, width);
+    alignas(64) float shifts[kMostRows];
+    alignas(64) float totals[kMostRows];
+    stripes.find_largest(shifts);
+    for (std::int64_t row = 0; row < rows; ++row) {
+      float largest = largest_[row];
+      for (std::int64_t lane = row; lane < stripes.lanes(); lane += width) {
+        largest = larger(largest, shifts[lane]);
+      }
+      for (std::int64_t lane = row; lane < stripes.lanes(); lane += width) {
+        shifts[lane] = shift_for(largest);
+      }
+      // Before a row's first key there is nothing to correct.
+      if (largest != largest_[row] && largest_[row] != kHidden) {
+        const float correction = exponential(largest_[row] - largest);
+        float* const sums = sums_ + row * columns;
+        for (std::int64_t i = 0; i < columns; ++i) sums[i] *= correction;
+        totals_[row] *= correction;
+      }
+      largest_[row] = largest;
+    }
+    stripes.exponentiate(shifts, totals);
+    for (std::int64_t lane = 0; lane < stripes.lanes(); lane += width) {
+      for (std::int64_t row = 0; row < rows; ++row) totals_[row] += totals[lane + row];
+    }
+  });
+}
+
+void Softmax::merge(const Softmax& other) const {
+  for (std::int64_t row = 0; row < shape_.rows; ++row) {
+    const float largest = larger(largest_[row], other.largest_[row]);
+    const float own = exponential(largest_[row] - shift_for(largest));
+    const float theirs = exponential(other.largest_[row] - shift_for(largest));
+    for (std::int64_t i = row * shape_.columns; i < (row + 1) * shape_.columns; ++i) {
+      sums_[i] = own * sums_[i] + theirs * other.sums_[i];
+    }
+    totals_[row] = own * totals_[row] + theirs * other.totals_[row];
+    largest_[row] = largest;
+  }
+}
+
+void Softmax::normalize() const {
+  vectorized([&](auto /*bytes*/) {
+    for (std::int64_t row = 0; row < shape_.rows; ++row) {
+      const float total = totals_[row];
+      float* const sums = sums_ + row * shape_.columns;
+      for (std::int64_t i = 0; i < shape_.columns; ++i) sums[i] = total == 0 ? 0 : sums[i] / total;
+    }
+  });
+}
+
+}  // namespace hotplan::cpu::attention
