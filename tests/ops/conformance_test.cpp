@@ -3,15 +3,23 @@
 #include <gtest/gtest.h>
 
 #include <string>
+#include <vector>
 
 #include "support/errors.hpp"
 
 namespace hotplan::test {
 namespace {
 
-TEST(Conformance, TheCpuProviderSolvesEveryCase) {
+/// The suite in shares, which ctest runs side by side.
+constexpr std::size_t kShares = 8;
+using Conformance = testing::TestWithParam<std::size_t>;
+INSTANTIATE_TEST_SUITE_P(Share, Conformance, testing::Range<std::size_t>(0, kShares));
+
+TEST_P(Conformance, TheCpuProviderSolvesEveryCase) {
   Context context({.device = "cpu"});
-  for (const std::string& line : conformance_cases()) {
+  const std::vector<std::string> cases = conformance_cases();
+  for (std::size_t index = GetParam(); index < cases.size(); index += kShares) {
+    const std::string& line = cases[index];
     int passed = 0;
     check_conformance(context, "cpu", line, [&](const ConformanceResult& result) {
       EXPECT_NE(result.outcome, Outcome::failed)

@@ -2,6 +2,7 @@
 #include <hotplan/hotplan.hpp>
 
 #include <gtest/gtest.h>
+#include <omp.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -16,9 +17,9 @@
 namespace hotplan::test {
 namespace {
 
-constexpr std::array kThreadedLines{"gemm m=300 n=320 k=280 bias=1 activation=gelu",
-                                    "gemm dtype=bf16 m=300 n=320 k=280",
-                                    "gemm m=4 n=1024 k=1024 b=transposed"};
+constexpr std::array kThreadedLines{
+    "gemm m=300 n=320 k=280 bias=1 activation=gelu", "gemm dtype=bf16 m=300 n=320 k=280",
+    "gemm m=4 n=1024 k=1024 b=transposed", "attention heads=4 kv_heads=1 s_q=2 s_kv=1100 d_qk=32"};
 
 std::string first_failure(Context& context, std::uint64_t seed) {
   for (const char* line : kThreadedLines) {
@@ -65,6 +66,26 @@ TEST(CpuThreads, TheSameCallGivesTheSameBits) {
     return out.memory();
   };
   EXPECT_EQ(std::async(std::launch::async, product).get(), product());
+}
+
+TEST(CpuThreads, AttentionGivesTheSameBitsOnAnyNumberOfThreads) {
+  Context context({.device = "cpu"});
+  std::mt19937 random(1);
+  HostArray<float> keys({1, 1, 3000, 32}, {0, 0, 32, 1});
+  keys.randomize(random);
+  for (const std::int64_t queries : {2, 40, 600}) {
+    const auto on_threads = [&](int threads) {
+      omp_set_num_threads(threads);
+      HostArray<float> out({1, 1, queries, 32}, {0, 0, 32, 1});
+      const Tensor k = keys.tensor();
+      attention(context, {.q = k.sliced(2, 0, queries), .k = k, .v = k, .out = out.tensor()});
+      return out.memory();
+    };
+    const std::vector<float> alone = std::async(std::launch::async, on_threads, 1).get();
+    for (const int threads : {2, 5}) {
+      EXPECT_EQ(std::async(std::launch::async, on_threads, threads).get(), alone) << queries;
+    }
+  }
 }
 
 }  // namespace

@@ -2,29 +2,18 @@
 
 #include <gtest/gtest.h>
 
-#include <vector>
-
-#include "support/errors.hpp"
+#include "support/bad_input.hpp"
 
 namespace hotplan::test {
 namespace {
 
-class GemmBadInput : public testing::Test {
+class GemmBadInput : public BadInput<GemmArgs, gemm> {
  public:
-  testing::AssertionResult refused(std::string_view words, const CallOptions& options = {}) {
-    auto result = is_rejected(words, [&] { gemm(context, args, options); });
-    if (out != std::vector<float>(64, 7)) return testing::AssertionFailure() << "out was written";
-    args = valid;
-    return result;
+  GemmBadInput() {
+    args = valid = {.a = Tensor(in.data(), {2, 3}),
+                    .b = Tensor(in.data(), {3, 4}),
+                    .out = Tensor(out.data(), {2, 4})};
   }
-
-  Context context{{.device = "cpu"}};
-  std::vector<float> in = std::vector<float>(64, 1);
-  std::vector<float> out = std::vector<float>(64, 7);
-  GemmArgs valid{.a = Tensor(in.data(), {2, 3}),
-                 .b = Tensor(in.data(), {3, 4}),
-                 .out = Tensor(out.data(), {2, 4})};
-  GemmArgs args = valid;
 };
 
 TEST_F(GemmBadInput, SizesThatDoNotFit) {

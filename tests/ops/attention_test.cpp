@@ -1,0 +1,364 @@
+// Attention through the public API, against a reference that shares no code with the library.
+#include <hotplan/hotplan.hpp>
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <random>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "support/host_array.hpp"
+#include "support/typed_copy.hpp"
+
+namespace hotplan::test {
+namespace {
+
+using Array = HostArray<float>;
+
+struct Sizes {
+  std::int64_t batch = 1;
+  std::int64_t heads = 2;
+  std::int64_t k_heads = heads;
+  std::int64_t v_heads = k_heads;
+  std::int64_t queries = 0;
+  std::int64_t keys = 0;
+  std::int64_t d_qk = 16;
+  std::int64_t d_v = d_qk;
+};
+
+/// In a random layout, with values that every type holds exactly.
+Array random_array(const Index& sizes, std::mt19937& random) {
+  Array array = Array::in_random_layout(sizes, random);
+  std::uniform_int_distribution<int> steps(-128, 128);
+  for_each_index(sizes,
+                 [&](const Index& at) { array.at(at) = static_cast<float>(steps(random)) / 64; });
+  return array;
+}
+
+struct Inputs {
+  Inputs(const Sizes& given, std::mt19937& random)
+      : sizes(given),
+        q(random_array({sizes.batch, sizes.heads, sizes.queries, sizes.d_qk}, random)),
+        k(random_array({sizes.batch, sizes.k_heads, sizes.keys, sizes.d_qk}, random)),
+        v(random_array({sizes.batch, sizes.v_heads, sizes.keys, sizes.d_v}, random)) {}
+
+  Sizes sizes;
+  Array q, k, v;
+  std::optional<Array> mask;
+  DType mask_dtype = DType::f32;
+  std::vector<std::int32_t> lengths;
+  std::optional<double> scale;
+  Causal causal = Causal::none;
+  std::int64_t window = 0;
+};
+
+/// Empty for a key that the query does not see. Exact, and then rounded to f32.
+std::optional<double> reference_score(Inputs& in, const Index& row, std::int64_t key) {
+  const Sizes& sizes = in.sizes;
+  const std::int64_t length =
+      in.lengths.empty() ? sizes.keys : std::clamp<std::int64_t>(in.lengths[row[0]], 0, sizes.keys);
+  const std::int64_t behind =
+      row[2] - key + (in.causal == Causal::bottom_right ? length - sizes.queries : 0);
+  if (key >= length || (in.causal != Causal::none && behind < 0)) return {};
+  if (in.window != 0 && behind >= in.window) return {};
+  float added = in.mask ? in.mask->at({row[0], row[1], row[2], key}) : 0;
+  if (in.mask_dtype == DType::boolean) added = added != 0 ? 0 : -INFINITY;
+  if (added == -INFINITY) return {};
+  Index in_q{row[0], row[1], row[2], 0};
+  Index in_k{row[0], row[1] * sizes.k_heads / sizes.heads, key, 0};
+  double dot = 0;
+  for (; in_q[3] < sizes.d_qk; in_k[3] = ++in_q[3]) dot += double{in.q.at(in_q)} * in.k.at(in_k);
+  return static_cast<float>(dot * in.scale.value_or(1 / std::sqrt(sizes.d_qk)) + added);
+}
+
+std::vector<double> reference_row(Inputs& in, const Index& row) {
+  std::vector<std::pair<double, std::int64_t>> scores;
+  double largest = -INFINITY;
+  for (std::int64_t key = 0; key < in.sizes.keys; ++key) {
+    if (const auto score = reference_score(in, row, key)) {
+      scores.emplace_back(*score, key);
+      largest = std::max(largest, *score);
+    }
+  }
+  double total = 0;
+  for (const auto& [score, key] : scores) total += std::exp(score - largest);
+  std::vector<double> result(in.sizes.d_v);
+  for (const auto& [score, key] : scores) {
+    const double weight = std::exp(score - largest) / total;
+    Index at{row[0], row[1] * in.sizes.v_heads / in.sizes.heads, key, 0};
+    for (; at[3] < in.sizes.d_v; ++at[3]) result[at[3]] += weight * in.v.at(at);
+  }
+  return result;
+}
+
+/// Few rows over keys that threads share out, and more rows than a block has.
+constexpr Sizes kDecode{.batch = 2, .heads = 4, .k_heads = 2, .queries = 3, .keys = 1100};
+constexpr Sizes kPrefill{.batch = 2, .heads = 4, .k_heads = 2, .queries = 55, .keys = 120};
+
+class Attention : public testing::TestWithParam<std::tuple<DType, std::string>> {
+ public:
+  /// Runs into an output full of NaN, and keeps it as `result`.
+  testing::AssertionResult matches_reference(Inputs& in) {
+    const Sizes& sizes = in.sizes;
+    result = Array::in_random_layout({sizes.batch, sizes.heads, sizes.queries, sizes.d_v}, random);
+    TypedCopy q(in.q, dtype), k(in.k, dtype), v(in.v, dtype), out(result, dtype);
+    std::optional<TypedCopy> mask;
+    if (in.mask) mask.emplace(*in.mask, in.mask_dtype);
+    attention(
+        context,
+        {.q = q.tensor(),
+         .k = k.tensor(),
+         .v = v.tensor(),
+         .mask = mask ? mask->tensor() : Tensor(),
+         .kv_lengths = in.lengths.empty() ? Tensor() : Tensor(in.lengths.data(), {sizes.batch}),
+         .out = out.tensor(),
+         .scale = in.scale,
+         .causal = in.causal,
+         .window = in.window},
+        {.use = use});
+
+    const double rounding = dtype == DType::bf16 ? 0x1p-8 : dtype == DType::f16 ? 0x1p-11 : 0;
+    auto verdict = testing::AssertionSuccess();
+    for_each_index({sizes.batch, sizes.heads, sizes.queries}, [&](const Index& row) {
+      Index at{row[0], row[1], row[2], 0};
+      for (const double wanted : reference_row(in, row)) {
+        const double got = result.at(at) = out.at(at);
+        const bool close = std::abs(got - wanted) <= 1e-5 + rounding * std::abs(wanted);
+        if (verdict && !(std::isnan(wanted) ? std::isnan(got) : close)) {
+          verdict = testing::AssertionFailure()
+                    << "out" << testing::PrintToString(at) << " is " << got << ", not " << wanted;
+        }
+        ++at[3];
+      }
+    });
+    return verdict;
+  }
+
+  /// Hides a third of the scores with `hidden`.
+  void add_mask(Inputs& in, const Index& sizes, DType type, float hidden) {
+    Array& mask = in.mask.emplace(random_array(sizes, random));
+    in.mask_dtype = type;
+    for_each_index(sizes, [&](const Index& at) {
+      if (random() % 3 == 0) mask.at(at) = hidden;
+    });
+  }
+
+  DType dtype = std::get<0>(GetParam());
+  std::string use = "cpu/" + std::get<1>(GetParam());
+  Context context{{.device = "cpu"}};
+  std::mt19937 random{1};
+  Array result{{1}, {1}};
+};
+
+INSTANTIATE_TEST_SUITE_P(Cpu, Attention,
+                         testing::Combine(testing::Values(DType::f32, DType::f16, DType::bf16),
+                                          testing::Values("tiled", "general")),
+                         [](const auto& each) {
+                           return to_string(std::get<0>(each.param)) +
+                                  ("_" + std::get<1>(each.param));
+                         });
+
+TEST_P(Attention, ScalesByTheRootOfTheHeadSizeUnlessTold) {
+  Inputs in({.queries = 20, .keys = 30, .d_qk = 24, .d_v = 9}, random);
+  for (const std::optional<double> scale : {std::optional<double>(), {0.5}, {0.0}, {-0.25}}) {
+    in.scale = scale;
+    EXPECT_TRUE(matches_reference(in)) << scale.value_or(NAN);
+  }
+}
+
+TEST_P(Attention, AlignsTheDiagonalAndCountsTheWindowFromIt) {
+  for (const Sizes& sizes : {kDecode, kPrefill, Sizes{.queries = 130, .keys = 40}}) {
+    Inputs in(sizes, random);
+    for (const Causal causal : {Causal::top_left, Causal::bottom_right}) {
+      for (const std::int64_t window : {0, 1, 30, 1050}) {
+        in.causal = causal;
+        in.window = window;
+        EXPECT_TRUE(matches_reference(in)) << sizes.queries << " queries, causal "
+                                           << static_cast<int>(causal) << ", window " << window;
+      }
+    }
+  }
+}
+
+TEST_P(Attention, TakesEveryCountOfRowsAroundAVector) {
+  for (std::int64_t queries = 1; queries <= 18; ++queries) {
+    Inputs in({.queries = queries, .keys = 101, .d_qk = 19}, random);
+    in.causal = Causal::bottom_right;
+    EXPECT_TRUE(matches_reference(in)) << queries;
+  }
+}
+
+TEST_P(Attention, TakesHeadsWiderThanATile) {
+  for (const std::int64_t queries : {2, 11}) {
+    Inputs in({.heads = 1, .queries = queries, .keys = 100, .d_qk = 530, .d_v = 520}, random);
+    EXPECT_TRUE(matches_reference(in)) << queries;
+  }
+}
+
+TEST_P(Attention, GroupsTheHeadsOfKAndVApart) {
+  for (const auto& [k_heads, v_heads] : {std::pair{1, 1}, {4, 4}, {2, 3}, {12, 1}, {2, 6}}) {
+    Inputs in({.heads = 12, .k_heads = k_heads, .v_heads = v_heads, .queries = 9, .keys = 21},
+              random);
+    in.causal = Causal::bottom_right;
+    EXPECT_TRUE(matches_reference(in)) << k_heads << " and " << v_heads;
+  }
+}
+
+TEST_P(Attention, ClampsLengthsAndNeverUsesWhatLiesPastThem) {
+  for (Sizes sizes : {kDecode, kPrefill}) {
+    sizes.batch = 5;
+    Inputs in(sizes, random);
+    in.lengths = {static_cast<std::int32_t>(sizes.keys - 19), 0, INT32_MAX, INT32_MIN, 1};
+    add_mask(in, {sizes.batch, 1, 1, sizes.keys}, dtype, -1);
+    for (Array* array : {&in.k, &in.v, &in.mask.value()}) {
+      const int key_dim = array == &in.k || array == &in.v ? 2 : 3;
+      for_each_index(array->sizes(), [&](const Index& at) {
+        if (at[key_dim] >= in.lengths[at[0]]) array->at(at) = NAN;
+      });
+    }
+    for (const Causal causal : {Causal::none, Causal::top_left, Causal::bottom_right}) {
+      in.causal = causal;
+      EXPECT_TRUE(matches_reference(in)) << sizes.queries << ", " << static_cast<int>(causal);
+    }
+  }
+}
+
+TEST_P(Attention, BroadcastsMasksOfEachType) {
+  for (const std::int64_t queries : {3, 21}) {
+    Inputs in({.batch = 2, .heads = 4, .k_heads = 2, .queries = queries, .keys = 110}, random);
+    for (const DType type : {DType::boolean, DType::f32, dtype}) {
+      for (const Index& sizes : {Index{2, 4, queries, 110}, Index{2, 1, 1, 110},
+                                 Index{queries, 110}, Index{4, queries, 1}, Index{110}}) {
+        add_mask(in, sizes, type, type == DType::boolean ? 0 : -INFINITY);
+        EXPECT_TRUE(matches_reference(in)) << to_string(type) << testing::PrintToString(sizes);
+      }
+    }
+  }
+}
+
+TEST_P(Attention, SoftmaxOverNothingGivesZeros) {
+  Inputs in({.batch = 2, .heads = 1, .queries = 4, .keys = 4, .d_qk = 64}, random);
+  for_each_index(in.v.sizes(), [&](const Index& at) { in.v.at(at) = 1; });
+  in.lengths = {4, 0};
+  for (const DType type : {DType::boolean, dtype}) {
+    Array& mask = in.mask.emplace(Index{4, 4}, Index{4, 1});
+    in.mask_dtype = type;
+    const float hidden = type == DType::boolean ? 0 : -INFINITY;
+    for_each_index({4, 4}, [&](const Index& at) { mask.at(at) = at[0] == 2 ? hidden : 1; });
+    ASSERT_TRUE(matches_reference(in));
+    for_each_index(result.sizes(), [&](const Index& at) {
+      EXPECT_FLOAT_EQ(result.at(at), at[0] == 1 || at[2] == 2 ? 0 : 1);
+    });
+  }
+}
+
+// The default scale is 1/4 here, so each score is rounded once, as in the reference.
+TEST_P(Attention, TheLowestFiniteMaskIsAddedLikeAnyOther) {
+  for (const Sizes& sizes : {kDecode, kPrefill}) {
+    Inputs in(sizes, random);
+    for (const DType type : {DType::f32, dtype}) {
+      add_mask(in, {sizes.queries, sizes.keys}, type, lowest_finite(type));
+      for (std::int64_t key = 0; key < sizes.keys; ++key) {
+        in.mask.value().at({0, key}) = lowest_finite(type);
+        in.mask.value().at({1, key}) = key + 1 < sizes.keys ? lowest_finite(type) : 0;
+      }
+      EXPECT_TRUE(matches_reference(in)) << sizes.queries << ", " << to_string(type);
+    }
+  }
+}
+
+TEST_P(Attention, ANanKeySpoilsExactlyTheRowsThatSeeIt) {
+  for (const Sizes& sizes : {kDecode, kPrefill}) {
+    for (const std::int64_t key : {std::int64_t{0}, sizes.keys - 2}) {
+      Inputs in(sizes, random);
+      in.causal = Causal::bottom_right;
+      in.k.at({0, 0, key, 5}) = NAN;
+      EXPECT_TRUE(matches_reference(in)) << key;
+      EXPECT_TRUE(std::isnan(result.at({0, 0, sizes.queries - 1, 0})));
+      in.window = 1;
+      EXPECT_TRUE(matches_reference(in)) << key << " as a row's only key";
+      in.window = 0;
+      add_mask(in, {sizes.queries, sizes.keys}, dtype, -INFINITY);
+      EXPECT_TRUE(matches_reference(in)) << key << " under a mask";
+    }
+  }
+}
+
+TEST(AttentionPlanning, OnePlanServesAnEnvelopeOverBatchAndBothLengths) {
+  const std::string heads = "attention heads=4 kv_heads=2 d_qk=32 causal=bottom_right ";
+  Context context({.device = "cpu"});
+  const Prepared prepared = context.prepare(heads + "batch=1..64 s_q=1..32768 s_kv=1..131072");
+  const Prepared small = Context({.device = "cpu"}).prepare(heads + "s_q=2 s_kv=2");
+  EXPECT_EQ(prepared.workspace_size(), small.workspace_size());
+  EXPECT_LE(prepared.plan_count(), 8);
+
+  const Stats before = context.stats();
+  std::vector<std::byte> workspace(prepared.workspace_size());
+  const Envelope drawn(heads + "batch=1..3 s_q=1..20 s_kv=1..1200");
+  Sample sample(context, drawn);
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    sample.select(seed == 0 ? drawn.smallest() : drawn.draw(seed));
+    EXPECT_EQ(sample.check(context, {.workspace = {workspace.data(), workspace.size()}}).failure,
+              "");
+  }
+  context.wait();
+  EXPECT_EQ(context.stats().builds, before.builds);
+  EXPECT_EQ(context.stats().misses, before.misses);
+}
+
+TEST(AttentionPlanning, StaysWithinAnyWorkspaceLimit) {
+  Context context({.device = "cpu"});
+  const Envelope envelope("attention heads=4 kv_heads=1 s_q=30 s_kv=1100 d_qk=32");
+  Sample sample(context, envelope);
+  const std::size_t usual = context.prepare(envelope).workspace_size();
+  ASSERT_GT(usual, 0);
+  for (const std::size_t limit : {usual - 1024, usual / 4, std::size_t{0}}) {
+    EXPECT_LE(context.prepare(envelope, {.workspace_limit = limit}).workspace_size(), limit);
+    EXPECT_EQ(sample.check(context, {.workspace_limit = limit}).failure, "") << limit;
+  }
+}
+
+TEST(AttentionProblem, ItsLineSaysWhatDiffersFromTheDefaultsAndParsesBack) {
+  const auto tensor = [](Extents sizes, DType type = DType::bf16) {
+    return Tensor(nullptr, type, sizes);
+  };
+  AttentionArgs args{.q = tensor({2, 8, 5, 64}),
+                     .k = tensor({2, 2, 9, 64}),
+                     .v = tensor({2, 2, 9, 64}),
+                     .out = tensor({2, 8, 5, 64})};
+  EXPECT_EQ(attention_problem(args).line(),
+            "attention dtype=bf16 batch=2 heads=8 kv_heads=2 s_q=5 s_kv=9 d_qk=64");
+  args.q = tensor({2, 5, 8, 64}).transposed(1, 2);
+  args.k = tensor({1, 2, 9, 64});
+  args.v = tensor({2, 4, 100, 32}).sliced(2, 0, 9);
+  args.out = tensor({2, 8, 5, 32});
+  args.mask = tensor({2, 1, 1, 9}, DType::boolean);
+  args.kv_lengths = tensor({2}, DType::i32);
+  args.causal = Causal::bottom_right;
+  args.window = 4;
+  const Problem problem = attention_problem(args);
+  EXPECT_EQ(Problem(problem.line()), problem) << problem.line();
+  EXPECT_EQ(problem.size("v_heads"), 4);
+  EXPECT_EQ(problem.size("d_v"), 32);
+}
+
+TEST(AttentionProblem, FlopsCountOnlyTheScoresInsideTheBand) {
+  const auto pairs = [](const std::string& words) {
+    return Problem("attention batch=2 heads=6 kv_heads=3 d_qk=8 d_v=4 " + words).flops() /
+           (2 * 6 * 2 * (8 + 4));
+  };
+  EXPECT_EQ(pairs("s_q=3 s_kv=5"), 15);
+  EXPECT_EQ(pairs("s_q=3 s_kv=5 causal=top_left"), 1 + 2 + 3);
+  EXPECT_EQ(pairs("s_q=3 s_kv=5 causal=bottom_right"), 3 + 4 + 5);
+  EXPECT_EQ(pairs("s_q=5 s_kv=3 causal=top_left"), 1 + 2 + 3 + 3 + 3);
+  EXPECT_EQ(pairs("s_q=5 s_kv=3 causal=bottom_right"), 1 + 2 + 3);
+  EXPECT_EQ(pairs("s_q=5 s_kv=3 causal=top_left window=2"), 1 + 2 + 2 + 1);
+  EXPECT_EQ(pairs("s_q=3 s_kv=5 causal=bottom_right window=4"), 3 + 4 + 4);
+}
+
+}  // namespace
+}  // namespace hotplan::test
