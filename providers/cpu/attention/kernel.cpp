@@ -10,6 +10,7 @@ namespace {
 
 /// Up to here the rows would leave most of a vector empty, so vectors run along d_qk instead.
 constexpr std::int64_t kFewRows = 8;
+constexpr std::int64_t kFewKeys = 16;
 
 /// Writes what a row of the mask adds to its scores to every `step`th float.
 void load_mask_row(const Matrix& mask, std::int64_t keys, float* added, std::int64_t step) {
@@ -26,6 +27,16 @@ void load_mask_row(const Matrix& mask, std::int64_t keys, float* added, std::int
     for (std::int64_t key = 0; key < keys; ++key) {
       added[key * step] = widen(mask.data<T>()[key * mask.column_stride]);
     }
+  });
+}
+
+template <class Visit>
+void for_each_index(std::int64_t count, const Visit& visit) {
+  vectorized([&](auto /*bytes*/) {
+    // A copy, which the compiler can tell is not written through its own pointers.
+    const Visit own = visit;
+#pragma omp simd
+    for (std::int64_t i = 0; i < count; ++i) own(i);
   });
 }
 
@@ -52,11 +63,7 @@ class Kernel {
     scale_and_mask(keys);
     hide_outside_band(keys);
     softmax.weigh(scores_, keys.size(), width_);
-    const std::int64_t columns = block_.columns.size();
-    gemm::add_scaled_rows(
-        row_major(scores_, width_).transposed(),
-        as_floats(values_.from(keys.first, block_.columns.first), {keys.size(), columns}),
-        {rows_, columns}, keys.size(), softmax.sums());
+    add_values(keys, softmax.sums());
   }
 
  private:
@@ -103,25 +110,20 @@ class Kernel {
   /// Scores stay in natural units: times log2(e), the most negative finite mask would overflow.
   void scale_and_mask(Range keys) const {
     const std::int64_t count = keys.size() * width_;
-    const bool masked = call_.has_mask();
-    if (masked) {
-      if (rows_ < width_) std::fill_n(staging_, count, 0.F);
-      for (std::int64_t row = 0; row < rows_; ++row) {
-        load_mask_row(call_.row(HOTPLAN_ATTENTION_MASK, block_, row).from(0, keys.first),
-                      keys.size(), staging_ + row, width_);
-      }
+    const float scale = call_.scale();
+    float* const scores = scores_;
+    if (!call_.has_mask()) {
+      return for_each_index(count, [=](std::int64_t i) { scores[i] *= scale; });
     }
-    vectorized([=, scale = call_.scale(), scores = scores_, added = staging_](auto /*bytes*/) {
-      if (masked) {
-#pragma omp simd
-        for (std::int64_t i = 0; i < count; ++i) {
-          const float score = scale * scores[i] + added[i];
-          scores[i] = added[i] == kHidden ? kHidden : score;
-        }
-      } else {
-#pragma omp simd
-        for (std::int64_t i = 0; i < count; ++i) scores[i] *= scale;
-      }
+    float* const added = staging_;
+    if (rows_ < width_) std::fill_n(added, count, 0.F);
+    for (std::int64_t row = 0; row < rows_; ++row) {
+      load_mask_row(call_.row(HOTPLAN_ATTENTION_MASK, block_, row).from(0, keys.first), keys.size(),
+                    added + row, width_);
+    }
+    for_each_index(count, [=](std::int64_t i) {
+      const float score = scale * scores[i] + added[i];
+      scores[i] = added[i] == kHidden ? kHidden : score;
     });
   }
 
@@ -135,6 +137,18 @@ class Kernel {
       float* const scores = scores_ + (key - keys.first) * width_;
       std::fill(scores, scores + seeing.first, kHidden);
       std::fill(scores + seeing.end, scores + rows_, kHidden);
+    }
+  }
+
+  void add_values(Range keys, float* sums) const {
+    // Values that are read in place and lie far apart stay in the cache only a few at a time.
+    const bool scattered = few_rows_ && values_.row_stride != block_.columns.size();
+    const std::int64_t step = scattered ? kFewKeys : keys.size();
+    const Matrix weights = row_major(scores_, width_).transposed();
+    for (std::int64_t at = 0; at < keys.size(); at += step) {
+      const Shape shape{std::min(step, keys.size() - at), block_.columns.size()};
+      const Matrix tile = as_floats(values_.from(keys.first + at, block_.columns.first), shape);
+      gemm::add_scaled_rows(weights.from(0, at), tile, block_.shape(), shape.rows, sums);
     }
   }
 

@@ -72,24 +72,28 @@ void Softmax::weigh(float* scores, std::int64_t keys, std::int64_t width) const 
     const std::int64_t columns = shape_.columns;
     const Stripes stripes(scores, keys, width);
     alignas(64) float shifts[kMostRows];
+    alignas(64) float corrections[kMostRows];
     alignas(64) float totals[kMostRows];
     stripes.find_largest(shifts);
+    for (std::int64_t lane = stripes.lanes() - 1; lane >= width; --lane) {
+      shifts[lane - width] = larger(shifts[lane - width], shifts[lane]);
+    }
+#pragma omp simd
     for (std::int64_t row = 0; row < rows; ++row) {
-      float largest = largest_[row];
-      for (std::int64_t lane = row; lane < stripes.lanes(); lane += width) {
-        largest = larger(largest, shifts[lane]);
-      }
-      for (std::int64_t lane = row; lane < stripes.lanes(); lane += width) {
-        shifts[lane] = shift_for(largest);
-      }
+      const float before = largest_[row];
+      largest_[row] = larger(before, shifts[row]);
+      shifts[row] = shift_for(largest_[row]);
       // Before a row's first key there is nothing to correct.
-      if (largest != largest_[row] && largest_[row] != kHidden) {
-        const float correction = exponential(largest_[row] - largest);
-        float* const sums = sums_ + row * columns;
-        for (std::int64_t i = 0; i < columns; ++i) sums[i] *= correction;
-        totals_[row] *= correction;
-      }
-      largest_[row] = largest;
+      corrections[row] = exponential(before == kHidden ? 0 : before - shifts[row]);
+      totals_[row] *= corrections[row];
+    }
+    for (std::int64_t lane = width; lane < stripes.lanes(); ++lane)
+      shifts[lane] = shifts[lane - width];
+    for (std::int64_t row = 0; row < rows; ++row) {
+      const float correction = corrections[row];
+      if (correction == 1) continue;
+      float* const sums = sums_ + row * columns;
+      for (std::int64_t i = 0; i < columns; ++i) sums[i] *= correction;
     }
     stripes.exponentiate(shifts, totals);
     for (std::int64_t lane = 0; lane < stripes.lanes(); lane += width) {

@@ -9,6 +9,8 @@ namespace hotplan::cpu::gemm {
 namespace {
 
 constexpr int kRows = 4;
+/// Scaling rows leaves registers for half as many sums again, which hides the adder's latency.
+constexpr int kTallRows = 6;
 
 /// Vectors across a block of kRows rows: only AVX-512 has the registers for 16 sums.
 constexpr int vectors_across(int vector_bytes) { return vector_bytes == 64 ? 4 : 2; }
@@ -38,6 +40,9 @@ class Tile {
     constexpr std::int64_t kWidth = std::int64_t{Lanes} * Vectors;
     for (; column + kWidth <= shape_.columns; column += kWidth) {
       std::int64_t row = 0;
+      // Eight rows are better off as two short blocks.
+      for (; row + kTallRows <= shape_.rows && row + 2 * kRows != shape_.rows; row += kTallRows)
+        row_block<kTallRows, Lanes, Vectors>(row, column);
       for (; row + kRows <= shape_.rows; row += kRows)
         row_block<kRows, Lanes, Vectors>(row, column);
       for (; row < shape_.rows; ++row) row_block<1, Lanes, Vectors>(row, column);
@@ -64,7 +69,7 @@ class Tile {
     const T* const b = b_.from(0, column).template data<T>();
     Vector<Real, Lanes> sums[Rows][Vectors] = {};
     for (std::int64_t p = 0; p < depth_; ++p) {
-#pragma GCC unroll 4
+#pragma GCC unroll 6
       for (std::int64_t i = 0; i < Rows; ++i) {
         const Real factor = widen(a[i * a_.row_stride + p * a_.column_stride]);
 #pragma GCC unroll 4
@@ -73,7 +78,7 @@ class Tile {
         }
       }
     }
-#pragma GCC unroll 4
+#pragma GCC unroll 6
     for (std::int64_t i = 0; i < Rows; ++i) {
 #pragma GCC unroll 4
       for (std::int64_t j = 0; j < Vectors; ++j) {
