@@ -2,8 +2,10 @@
 #include <hotplan/hotplan.hpp>
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <optional>
 #include <random>
@@ -77,7 +79,7 @@ std::optional<double> reference_score(Inputs& in, const Index& row, std::int64_t
 
 std::vector<double> reference_row(Inputs& in, const Index& row) {
   std::vector<std::pair<double, std::int64_t>> scores;
-  double largest = -INFINITY;
+  double largest = -HUGE_VAL;
   for (std::int64_t key = 0; key < in.sizes.keys; ++key) {
     if (const auto score = reference_score(in, row, key)) {
       scores.emplace_back(*score, key);
@@ -139,12 +141,13 @@ class Attention : public testing::TestWithParam<std::tuple<DType, std::string>> 
   }
 
   /// Hides a third of the scores with `hidden`.
-  void add_mask(Inputs& in, const Index& sizes, DType type, float hidden) {
+  Array& add_mask(Inputs& in, const Index& sizes, DType type, float hidden) {
     Array& mask = in.mask.emplace(random_array(sizes, random));
     in.mask_dtype = type;
     for_each_index(sizes, [&](const Index& at) {
       if (random() % 3 == 0) mask.at(at) = hidden;
     });
+    return mask;
   }
 
   DType dtype = std::get<0>(GetParam());
@@ -213,9 +216,9 @@ TEST_P(Attention, ClampsLengthsAndNeverUsesWhatLiesPastThem) {
     sizes.batch = 5;
     Inputs in(sizes, random);
     in.lengths = {static_cast<std::int32_t>(sizes.keys - 19), 0, INT32_MAX, INT32_MIN, 1};
-    add_mask(in, {sizes.batch, 1, 1, sizes.keys}, dtype, -1);
-    for (Array* array : {&in.k, &in.v, &in.mask.value()}) {
-      const int key_dim = array == &in.k || array == &in.v ? 2 : 3;
+    Array& mask = add_mask(in, {sizes.batch, 1, 1, sizes.keys}, dtype, -1);
+    for (Array* array : {&in.k, &in.v, &mask}) {
+      const int key_dim = array == &mask ? 3 : 2;
       for_each_index(array->sizes(), [&](const Index& at) {
         if (at[key_dim] >= in.lengths[at[0]]) array->at(at) = NAN;
       });
@@ -261,10 +264,10 @@ TEST_P(Attention, TheLowestFiniteMaskIsAddedLikeAnyOther) {
   for (const Sizes& sizes : {kDecode, kPrefill}) {
     Inputs in(sizes, random);
     for (const DType type : {DType::f32, dtype}) {
-      add_mask(in, {sizes.queries, sizes.keys}, type, lowest_finite(type));
+      Array& mask = add_mask(in, {sizes.queries, sizes.keys}, type, lowest_finite(type));
       for (std::int64_t key = 0; key < sizes.keys; ++key) {
-        in.mask.value().at({0, key}) = lowest_finite(type);
-        in.mask.value().at({1, key}) = key + 1 < sizes.keys ? lowest_finite(type) : 0;
+        mask.at({0, key}) = lowest_finite(type);
+        mask.at({1, key}) = key + 1 < sizes.keys ? lowest_finite(type) : 0;
       }
       EXPECT_TRUE(matches_reference(in)) << sizes.queries << ", " << to_string(type);
     }
@@ -286,6 +289,32 @@ TEST_P(Attention, ANanKeySpoilsExactlyTheRowsThatSeeIt) {
       EXPECT_TRUE(matches_reference(in)) << key << " under a mask";
     }
   }
+}
+
+TEST(AttentionAddressing, ReachesElementsBeyondTwoToThe31) {
+  constexpr std::int64_t kFar = (std::int64_t{1} << 31) + 8;
+  constexpr std::size_t kBytes = (kFar + 8) * sizeof(float);
+  // Only the two pages that are touched take memory.
+  void* const mapping = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE,
+                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ASSERT_NE(mapping, MAP_FAILED);
+  auto* const memory = static_cast<float*>(mapping);
+  memory[0] = 1;
+  memory[kFar] = 20;
+  Context context({.device = "cpu"});
+  for (const char* use : {"cpu/tiled", "cpu/general"}) {
+    const Tensor along_length(memory, {1, 1, 2, 1}, {0, 0, kFar, 1});
+    for (const int dim : {0, 1, 2}) {
+      const Tensor x = along_length.transposed(dim, 2);
+      std::array out{NAN, NAN};
+      attention(context, {.q = x, .k = x, .v = x, .out = Tensor(out.data(), x.sizes())},
+                {.use = use});
+      // As keys of one head the two compete, and the larger takes nearly all the weight.
+      EXPECT_FLOAT_EQ(out[0], dim == 2 ? 20 : 1) << use << " along " << dim;
+      EXPECT_FLOAT_EQ(out[1], 20) << use << " along " << dim;
+    }
+  }
+  munmap(mapping, kBytes);
 }
 
 TEST(AttentionPlanning, OnePlanServesAnEnvelopeOverBatchAndBothLengths) {
