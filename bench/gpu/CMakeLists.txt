@@ -11,6 +11,7 @@ hotplan_add_gpu_benchmark(gemm gemm_experiments.cpp cublaslt_peer.cpp)
 target_link_libraries(bench_gemm_gpu PRIVATE CUDA::cublasLt)
 
 if(HOTPLAN_HAVE_CUDNN)
+  hotplan_add_gpu_benchmark(tuning)
   hotplan_add_gpu_benchmark(attention)
   target_link_libraries(bench_attention_gpu PRIVATE hotplan_cudnn_graph)
 endif()

@@ -7,6 +7,7 @@ add_executable(gpu_tests
   device_test.cpp
   gemm_test.cpp
   planning_test.cpp
+  tuning_test.cpp
   workspace_test.cpp)
 target_include_directories(gpu_tests PRIVATE . ${PROJECT_SOURCE_DIR}/providers)
 target_link_libraries(gpu_tests PRIVATE

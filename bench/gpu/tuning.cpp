@@ -1,0 +1,126 @@
+// What a restart from a plan file saves, and what tuning on real calls costs. The arguments name
+// the parts to run: restart and overhead. Without any, both run.
+#include <cuda_bf16.h>
+#include <hotplan/hotplan.hpp>
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "common/cuda/stream.hpp"
+#include "fresh_process.hpp"
+#include "operands.hpp"
+#include "statistics.hpp"
+#include "targets.hpp"
+#include "timing.hpp"
+
+namespace hotplan::gpu_bench {
+namespace {
+
+constexpr const char* kStartMode = "--start";
+constexpr const char* kAttention =
+    "attention dtype=bf16 heads=32 kv_heads=8 s_q=1024 s_kv=1024 d_qk=128 causal=top_left";
+
+struct Start {
+  double until_ready;
+  std::uint64_t queries;
+  std::uint64_t trials;
+};
+
+/// A process that loads the file if it is there, gets a cuDNN plan ready, tunes a gemm, and saves.
+Start start_with(const std::string& file) {
+  Context context = gpu_context();
+  Sample sample(context, Envelope(kAttention));
+  Prepared prepared;
+  const double until_ready = host_time(nullptr, [&] {
+    if (std::filesystem::exists(file)) context.load(file);
+    prepared = context.prepare(kAttention);
+    sample.run(context);
+    sample.synchronize();
+  });
+  const Prepared product = context.prepare("gemm dtype=bf16 m=33..40 n=4096 k=4096 b=transposed",
+                                           {.tuning = Tuning::exhaustive});
+  const Stats stats = context.stats();
+  if (const std::string failure = sample.check(context).failure; !failure.empty()) {
+    throw std::runtime_error(failure);
+  }
+  context.save(file);
+  return {until_ready, stats.queries, stats.trials};
+}
+
+void report_restart(Targets& targets) {
+  const std::string file = std::filesystem::temp_directory_path() /
+                           ("hotplan-bench-" + std::to_string(getpid()) + ".hotplan");
+  std::puts(
+      "\nUntil a cuDNN plan has run once, in a fresh process\n           ms  queries  trials");
+  const auto run = [&](const char* name) {
+    const auto start = in_fresh_process<Start>({kStartMode, file});
+    std::printf("%-8s%5.0f%9.0f%8.0f\n", name, start.until_ready / 1e3,
+                static_cast<double>(start.queries), static_cast<double>(start.trials));
+    return start;
+  };
+  run("warm-up");  // It reads the libraries from disk, which the others are spared.
+  std::filesystem::remove(file);
+  const Start built = run("built");
+  const Start restored = run("restored");
+  std::filesystem::remove(file);
+  std::filesystem::remove(file + ".lock");
+  targets.at_most("queries and trials after a restart",
+                  static_cast<double>(restored.queries + restored.trials), 0);
+  targets.at_least("a cuDNN plan is ready sooner by", built.until_ready / restored.until_ready, 10);
+}
+
+void report_overhead(Targets& targets) {
+  constexpr std::int64_t kRows = 512;
+  constexpr std::int64_t kWidth = 1024;
+  constexpr int kProblems = 12;
+  constexpr int kCalls = 80;
+  const cuda::PrivateStream stream;
+  const auto x = random_array<__nv_bfloat16>(kRows * kWidth, 1);
+  const auto w = random_array<__nv_bfloat16>(kWidth * kWidth, 2);
+  const gpu_support::DeviceArray<__nv_bfloat16> y(kRows * kWidth);
+  const GemmArgs args{.a = x.view({kRows, kWidth}),
+                      .b = w.view({kWidth, kWidth}).transposed(),
+                      .out = y.view({kRows, kWidth})};
+  Context tuning({.device = "cuda:0", .tuning = Tuning::incremental});
+  Context plain = gpu_context();
+  std::vector<double> in_turns;
+  std::vector<double> once_settled;
+  for (std::int64_t tag = 1; tag <= kProblems; ++tag) {
+    const CallOptions options{.stream = stream.get(), .tag = tag};
+    const Prepared prepared = tuning.prepare(gemm_problem(args), options);
+    // The peer has the same plan as far as that is known: first the default, then the winner.
+    const auto extra_time = [&] {
+      const double tuned = host_time(stream.get(), [&] { gemm(tuning, args, options); });
+      return tuned - host_time(stream.get(), [&] { gemm(plain, args, options); });
+    };
+    gemm(plain, args, options);
+    for (int call = 0; call < kCalls; ++call) {
+      const std::uint64_t trials = tuning.stats().trials;
+      const double extra = extra_time();
+      if (tuning.stats().trials != trials) in_turns.push_back(extra);
+    }
+    plain.load(tuning.save());
+    for (int call = 0; call < kCalls; ++call) once_settled.push_back(extra_time());
+  }
+  std::printf("\nHost time over that of an untuned call, us: %zu turns\n", in_turns.size());
+  targets.at_most("extra host time of a turn, us, median", median(in_turns), 5);
+  targets.at_most("extra host time once settled, us, median", median(once_settled), 0.1);
+}
+
+void run(const std::vector<std::string>& arguments) {
+  if (arguments.size() == 2 && arguments[0] == kStartMode) {
+    return send_to_parent(start_with(arguments[1]));
+  }
+  run_parts(arguments, {{"restart", report_restart}, {"overhead", report_overhead}});
+}
+
+}  // namespace
+}  // namespace hotplan::gpu_bench
+
+int main(int argc, char** argv) {
+  return hotplan::gpu_bench::run_main(argc, argv, hotplan::gpu_bench::run);
+}
