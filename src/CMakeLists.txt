@@ -55,9 +55,13 @@ add_library(hotplan SHARED
   ops/attention/attention.cpp
   ops/attention/cases.cpp
   ops/attention/reference.cpp
+  ops/batch_norm/batch_norm.cpp
+  ops/batch_norm/reference.cpp
   ops/gemm/cases.cpp
   ops/gemm/gemm.cpp
   ops/gemm/reference.cpp
+  ops/norm/norm.cpp
+  ops/norm/reference.cpp
   ops/registry.cpp
   api/conformance.cpp
   api/context.cpp

@@ -10,6 +10,8 @@ configure_file(torch_peer.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/torch_peer.py COP
 hotplan_add_gpu_benchmark(gemm gemm_experiments.cpp cublaslt_peer.cpp)
 target_link_libraries(bench_gemm_gpu PRIVATE CUDA::cublasLt)
 
+hotplan_add_gpu_benchmark(norms)
+
 if(HOTPLAN_HAVE_CUDNN)
   hotplan_add_gpu_benchmark(tuning)
   hotplan_add_gpu_benchmark(attention)

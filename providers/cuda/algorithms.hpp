@@ -22,4 +22,14 @@ extern const Algorithm kFlash;
 extern const Algorithm kGeneral;
 }  // namespace attention
 
+namespace norm {
+extern const Algorithm kLayerNorm;
+extern const Algorithm kRmsNorm;
+}  // namespace norm
+
+namespace batch_norm {
+extern const Algorithm kSplit;
+extern const Algorithm kGeneral;
+}  // namespace batch_norm
+
 }  // namespace hotplan::cuda

@@ -1,6 +1,4 @@
 // The cuda provider: NVIDIA GPUs as devices, and hotplan's own kernels for them.
-#include <hotplan/ops/attention.h>
-#include <hotplan/ops/gemm.h>
 #include <hotplan/provider.h>
 #include <hotplan/sdk/algorithm.hpp>
 
@@ -9,22 +7,16 @@
 
 #include "common/cuda/status.hpp"
 #include "common/cuda/version.hpp"
+#include "common/every_op.hpp"
 #include "cuda/algorithms.hpp"
 #include "cuda/device/table.hpp"
 
 namespace hotplan::cuda {
 namespace {
 
-constexpr std::array kAlgorithms{&kGeneralGemm, &attention::kDecode, &attention::kFlash,
-                                 &attention::kGeneral};
-
-constexpr hotplan_op_support kGemm = sdk::op_support(
-    HOTPLAN_OP_GEMM, sdk::first_slots(HOTPLAN_GEMM_OUT + 1),
-    sdk::first_slots(HOTPLAN_GEMM_TF32 + 1), sdk::first_slots(HOTPLAN_GEMM_BETA + 1));
-constexpr hotplan_op_support kAttention = sdk::op_support(
-    HOTPLAN_OP_ATTENTION, sdk::first_slots(HOTPLAN_ATTENTION_OUT + 1),
-    sdk::first_slots(HOTPLAN_ATTENTION_WINDOW + 1), sdk::first_slots(HOTPLAN_ATTENTION_SCALE + 1));
-constexpr std::array kOps{&kGemm, &kAttention};
+constexpr std::array kAlgorithms{&kGeneralGemm,        &attention::kDecode,  &attention::kFlash,
+                                 &attention::kGeneral, &norm::kLayerNorm,    &norm::kRmsNorm,
+                                 &batch_norm::kSplit,  &batch_norm::kGeneral};
 
 Environment environment_of(int device_index) {
   const auto attribute = [&](cudaDeviceAttr which) {
@@ -44,7 +36,7 @@ class Provider : public sdk::TableProvider<Environment> {
 };
 
 hotplan_provider describe_provider() {
-  hotplan_provider provider = sdk::make_provider<Provider>("cuda", "cuda", kOps);
+  hotplan_provider provider = sdk::make_provider<Provider>("cuda", "cuda", every_op::kAll);
   provider.reserved = &gpu_table();
   return provider;
 }

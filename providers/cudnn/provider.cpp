@@ -10,6 +10,7 @@
 
 #include "common/cuda/status.hpp"
 #include "common/cuda/throwaway_capture.hpp"
+#include "common/every_op.hpp"
 #include "cudnn/graph.hpp"
 #include "cudnn/handles.hpp"
 #include "cudnn/support.hpp"
@@ -120,10 +121,7 @@ class Provider final : public sdk::Provider {
   HandlePool& handles_;
 };
 
-constexpr hotplan_op_support kAttention = sdk::op_support(
-    HOTPLAN_OP_ATTENTION, sdk::first_slots(HOTPLAN_ATTENTION_OUT + 1),
-    sdk::first_slots(HOTPLAN_ATTENTION_WINDOW + 1), sdk::first_slots(HOTPLAN_ATTENTION_SCALE + 1));
-constexpr std::array kOps{&kAttention};
+constexpr std::array kOps{&every_op::kAttention};
 
 }  // namespace
 }  // namespace hotplan::cudnn

@@ -172,12 +172,12 @@ void Invocation::check_memory(const Workspace& workspace) const {
     if (buffers_[slot] == nullptr && !impl::empty(layouts[slot])) {
       reject(schema.name, "{} is a null pointer", spec.name);
     }
-    if (spec.output && !tensors_[slot]->writable()) {
+    if (problem().writes(slot) && !tensors_[slot]->writable()) {
       reject(schema.name, "{} is read-only", spec.name);
     }
   }
   for (int output = 0; output < count; ++output) {
-    if (!schema.operands[output].output || tensors_[output] == nullptr) continue;
+    if (!problem().writes(output) || tensors_[output] == nullptr) continue;
     for (int slot = 0; slot < count; ++slot) {
       if (slot == output || tensors_[slot] == nullptr || !regions[output].near(regions[slot]) ||
           layouts[slot].alias == output) {

@@ -19,7 +19,7 @@ void check_options(const Problem& problem) {
   }
 }
 
-void check_operand(const Schema& schema, const OperandSpec& spec, Layout& layout) {
+void check_operand(const Schema& schema, const OperandSpec& spec, bool written, Layout& layout) {
   if (!normalize(layout)) {
     reject(schema.name, "{} is too large: sizes {} with strides {} pass 2^{} elements or bytes",
            spec.name, bracketed(sizes(layout)), bracketed(strides(layout)), kSpanBits);
@@ -28,7 +28,7 @@ void check_operand(const Schema& schema, const OperandSpec& spec, Layout& layout
     reject(schema.name, "{} is aligned to {} bytes, but {} needs {}", spec.name, layout.alignment,
            to_string(dtype(layout)), element_bytes(layout));
   }
-  if (!spec.output) return;
+  if (!written) return;
   if (const Overlap overlap = overlaps_itself(layout); overlap != Overlap::no) {
     reject(schema.name, "{} {} itself: it has sizes {} and strides {}", spec.name,
            overlap == Overlap::yes ? "overlaps" : "may overlap", bracketed(sizes(layout)),
@@ -88,7 +88,8 @@ void finish(Problem& problem) {
   const Schema& schema = *problem.schema;
   check_options(problem);
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
-    if (problem.has(slot)) check_operand(schema, schema.operands[slot], problem.operands[slot]);
+    if (!problem.has(slot)) continue;
+    check_operand(schema, schema.operands[slot], problem.writes(slot), problem.operands[slot]);
   }
   problem.op->check(problem);
   problem.op->canonicalize(problem);

@@ -47,6 +47,11 @@ struct Problem {
   /// Whether a call has nothing to do. Providers never see such a problem.
   bool empty() const { return impl::empty(operands[schema->main_output]); }
   bool has(int slot) const { return present(operands[slot]); }
+  bool updates(int slot) const {
+    const int option = schema->operands[slot].updated_if;
+    return option != kNoSlot && options[option] != 0;
+  }
+  bool writes(int slot) const { return schema->operands[slot].output || updates(slot); }
   bool is_constant(int scalar) const { return (constant_slots & HOTPLAN_SLOT(scalar)) != 0; }
   /// Points into this problem.
   hotplan_problem abi() const;

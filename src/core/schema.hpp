@@ -3,6 +3,7 @@
 
 #include <hotplan/tensor.hpp>
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -32,6 +33,8 @@ struct OperandSpec {
   /// The type in a line that gives none: this one, else that operand's, else the line's `dtype`.
   DType default_dtype = DType::none;
   int dtype_like = kNoSlot;
+  int updated_if = kNoSlot;   ///< An option that makes this input an output too.
+  bool non_negative = false;  ///< Whether only such values make sense in it.
 };
 
 /// Defaults to 0.
@@ -44,6 +47,8 @@ struct ScalarSpec {
   std::string_view name;
   double default_value;
 };
+
+inline constexpr std::array<std::string_view, 2> kSwitch{"0", "1"};
 
 /// The option that CallOptions::tf32 sets, in the ops that have it.
 inline constexpr std::string_view kTf32Option = "tf32";

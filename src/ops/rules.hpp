@@ -5,11 +5,12 @@
 
 #include <bit>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string_view>
 
 #include "core/fail.hpp"
-#include "core/problem.hpp"
+#include "core/op.hpp"
 
 namespace hotplan::impl {
 
@@ -27,6 +28,43 @@ inline void require_same_dtype(const Problem& problem, int slot, int like) {
          schema.operands[like].name, to_string(dtype(problem.operands[like])));
 }
 
+inline void require_up_to_f32(const Problem& problem, int slot) {
+  if (const DType type = dtype(problem.operands[slot]); !is_16_bit(type) && type != DType::f32) {
+    reject(problem.schema->name, "{} is {}, not f32, f16 or bf16",
+           problem.schema->operands[slot].name, to_string(type));
+  }
+}
+
+inline void require_same_dtype_or_f32(const Problem& problem, int slot, int like) {
+  if (dtype(problem.operands[slot]) != DType::f32) require_same_dtype(problem, slot, like);
+}
+
+inline void require_same_sizes(const Tensors& tensors, const Problem& problem, int slot, int like) {
+  if (tensors[slot] == nullptr ||
+      std::ranges::equal(tensors[slot]->sizes(), tensors[like]->sizes()))
+    return;
+  const Schema& schema = *problem.schema;
+  reject(schema.name, "{} has sizes {} but {} has {}", schema.operands[slot].name,
+         bracketed(tensors[slot]->sizes()), schema.operands[like].name,
+         bracketed(tensors[like]->sizes()));
+}
+
+/// For a vector, which must not be broadcast from a single element.
+inline void require_length(const Tensors& tensors, const Problem& problem, int slot,
+                           std::int64_t length, std::string_view of_what) {
+  const Tensor* const tensor = tensors[slot];
+  if (tensor == nullptr || (tensor->rank() > 0 && tensor->sizes().back() == length)) return;
+  reject(problem.schema->name, "{} has sizes {} but {} is {}", problem.schema->operands[slot].name,
+         bracketed(tensor->sizes()), of_what, length);
+}
+
+inline void require_between(const Problem& problem, const Scalars& scalars, int slot, double least,
+                            double most) {
+  if (scalars[slot] >= least && scalars[slot] <= most) return;
+  reject(problem.schema->name, "{} is {}, not from {} to {:g}", problem.schema->scalars[slot].name,
+         scalars[slot], least, most);
+}
+
 /// Lays a tensor over the sizes that `layout` has already, aligned at the last dimension, with
 /// strides of 0 where it is broadcast. False if it does not broadcast to them.
 [[nodiscard]] inline bool broadcast_into(const Tensor& tensor, Layout& layout) {
@@ -42,6 +80,23 @@ inline void require_same_dtype(const Problem& problem, int slot, int like) {
     layout.strides[dim] = broadcast ? 0 : strides[dim + shift];
   }
   return true;
+}
+
+/// Gives each operand the sizes that its op's dims() name, which the problem has already.
+inline void lay_out_all(const Tensors& tensors, Problem& problem) {
+  const Schema& schema = *problem.schema;
+  for (int slot = 0; slot < schema.operand_count(); ++slot) {
+    if (tensors[slot] == nullptr) continue;
+    Layout& layout = problem.operands[slot];
+    const Dims dims = problem.op->dims(problem, slot);
+    layout.rank = dims.size();
+    for (int dim = 0; dim < layout.rank; ++dim) layout.sizes[dim] = problem.sizes[dims[dim]];
+    if (!broadcast_into(*tensors[slot], layout)) {
+      reject(schema.name, "{} has sizes {}, which do not broadcast to {}",
+             schema.operands[slot].name, bracketed(tensors[slot]->sizes()),
+             bracketed(sizes(layout)));
+    }
+  }
 }
 
 }  // namespace hotplan::impl

@@ -37,7 +37,8 @@ int SampleData::owner(int slot) const {
 }
 
 bool SampleData::is_read(int output) const {
-  return std::ranges::count(problem_.operands, output, &Layout::alias) != 0;
+  return problem_.updates(output) ||
+         std::ranges::count(problem_.operands, output, &Layout::alias) != 0;
 }
 
 HostOperands SampleData::host_operands() const {
@@ -137,7 +138,7 @@ void SampleData::judge(const Problem& called, int slot, void* stream, CheckResul
   const std::string_view name = problem_.schema->operands[slot].name;
   const MirroredBuffer& memory = *memory_[slot];
   const HostBytes after = memory.download_window(stream);
-  if (is_output(slot)) {
+  if (is_output(slot) && !problem_.empty()) {
     const HostOperands before = host_operands();
     const HostTensor output(problem_.operands[slot], after.data() + memory.offset_in_window());
     const Comparison comparison{called, before, scalars_, seed_};

@@ -42,7 +42,7 @@ class SampleData {
 
  private:
   int owner(int slot) const;
-  bool is_output(int slot) const { return problem_.schema->operands[slot].output; }
+  bool is_output(int slot) const { return problem_.writes(slot); }
   bool is_read(int output) const;
   HostOperands host_operands() const;
   void refill(std::uint32_t slots, void* stream);

@@ -33,7 +33,9 @@ TEST_P(Conformance, PassesEveryCaseItDoesNotDecline) {
 INSTANTIATE_TEST_SUITE_P(, Conformance,
                          testing::Values(Subject{"cuda", "gemm"}, Subject{"cublaslt", "gemm"},
                                          Subject{"cuda", "attention"},
-                                         Subject{"cudnn", "attention"}),
+                                         Subject{"cudnn", "attention"},
+                                         Subject{"cuda", "layer_norm"}, Subject{"cuda", "rms_norm"},
+                                         Subject{"cuda", "batch_norm"}),
                          [](const auto& subject) {
                            return std::string(subject.param.provider) + "_" + subject.param.op;
                          });

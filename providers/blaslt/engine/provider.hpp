@@ -17,6 +17,7 @@
 #include "blaslt/engine/plan.hpp"
 #include "blaslt/engine/recipe.hpp"
 #include "blaslt/engine/traits.hpp"
+#include "common/every_op.hpp"
 
 namespace hotplan::blaslt {
 
@@ -24,10 +25,7 @@ namespace hotplan::blaslt {
 inline constexpr std::uint64_t kMaxWorkspaceBytes = std::uint64_t{32} << 20;
 inline constexpr std::uint32_t kMaxCandidates = 16;
 
-inline constexpr hotplan_op_support kGemm = sdk::op_support(
-    HOTPLAN_OP_GEMM, sdk::first_slots(HOTPLAN_GEMM_OUT + 1),
-    sdk::first_slots(HOTPLAN_GEMM_TF32 + 1), sdk::first_slots(HOTPLAN_GEMM_BETA + 1));
-inline constexpr std::array kOps{&kGemm};
+inline constexpr std::array kOps{&every_op::kGemm};
 
 template <Traits Library>
 class Provider final : public sdk::Provider {

@@ -53,4 +53,14 @@ auto with_float_type(std::int32_t dtype, const Visitor& visit) {
   }
 }
 
+inline constexpr std::array<std::int32_t, 3> kTypesUpToF32{HOTPLAN_DTYPE_F32, HOTPLAN_DTYPE_F16,
+                                                           HOTPLAN_DTYPE_BF16};
+
+/// The same for an op without f64.
+template <class Visitor>
+auto with_type_up_to_f32(std::int32_t dtype, const Visitor& visit) {
+  if (dtype == HOTPLAN_DTYPE_F32) return visit(float{});
+  return dtype == HOTPLAN_DTYPE_F16 ? visit(__half{}) : visit(__nv_bfloat16{});
+}
+
 }  // namespace hotplan::cuda

@@ -10,10 +10,9 @@
 #include <cstdint>
 #include <type_traits>
 
-namespace hotplan::cuda {
+#include "common/cuda/warp.cuh"
 
-inline constexpr int kWarpSize = 32;
-inline constexpr unsigned kAllLanes = 0xffffffff;
+namespace hotplan::cuda {
 
 __device__ inline std::uint32_t shared_address(const void* pointer) {
   return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));

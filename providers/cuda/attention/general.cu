@@ -4,6 +4,7 @@
 
 #include "common/cuda/launch.cuh"
 #include "common/cuda/numeric.cuh"
+#include "common/cuda/warp.cuh"
 #include "common/device_table.hpp"
 #include "cuda/algorithms.hpp"
 #include "cuda/attention/team.cuh"
@@ -52,7 +53,7 @@ template <class Combine>
 __device__ float across_row(float value, const Combine& combine) {
 #pragma unroll
   for (int bits = 1; bits < kSide; bits *= 2) {
-    value = combine(value, __shfl_xor_sync(0xffffffff, value, bits));
+    value = combine(value, __shfl_xor_sync(kAllLanes, value, bits));
   }
   return value;
 }
@@ -221,8 +222,7 @@ __global__ void __launch_bounds__(kThreads) general(const __grid_constant__ Argu
 }
 
 auto select_kernel(std::int32_t dtype) {
-  if (dtype == HOTPLAN_DTYPE_F32) return general<float>;
-  return dtype == HOTPLAN_DTYPE_F16 ? general<__half> : general<__nv_bfloat16>;
+  return with_type_up_to_f32(dtype, []<class Element>(Element) { return &general<Element>; });
 }
 
 class General final : public sdk::Plan {
@@ -246,7 +246,7 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
                                  const sdk::BuildRequest& request) {
   if (request.preload) {
     // The plan serves every type, not only the request's.
-    for (const auto dtype : {HOTPLAN_DTYPE_F32, HOTPLAN_DTYPE_F16, HOTPLAN_DTYPE_BF16}) {
+    for (const auto dtype : kTypesUpToF32) {
       load_kernel(select_kernel(dtype));
     }
   }

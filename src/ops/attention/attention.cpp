@@ -67,17 +67,6 @@ std::span<const std::int64_t> four_sizes(const Tensors& tensors, int slot) {
   return sizes;
 }
 
-void lay_out(const Tensor& tensor, int slot, Problem& problem) {
-  Layout& layout = problem.operands[slot];
-  const Dims dims = dims_of(slot);
-  layout.rank = dims.size();
-  for (int dim = 0; dim < layout.rank; ++dim) layout.sizes[dim] = problem.sizes[dims[dim]];
-  if (!broadcast_into(tensor, layout)) {
-    reject(kSchema.name, "{} has sizes {}, which do not broadcast to {}", kOperands[slot].name,
-           bracketed(tensor.sizes()), bracketed(sizes(layout)));
-  }
-}
-
 void require_grouping(const Problem& problem, int size, std::string_view operand) {
   const std::int64_t heads = problem.sizes[kHeads];
   const std::int64_t shared = problem.sizes[size];
@@ -111,18 +100,14 @@ class Attention final : public Op {
     problem.size_count = kSizes.size();
     std::ranges::copy(std::array{q[0], q[1], k[1], v[1], q[2], k[2], q[3], v[3]},
                       problem.sizes.begin());
-    for (int slot = 0; slot < kSchema.operand_count(); ++slot) {
-      if (tensors[slot] != nullptr) lay_out(*tensors[slot], slot, problem);
-    }
+    lay_out_all(tensors, problem);
   }
 
   Dims dims(const Problem& /*problem*/, int operand) const override { return dims_of(operand); }
 
   void check(const Problem& problem) const override {
     const DType type = dtype(problem.operands[kQ]);
-    if (!is_16_bit(type) && type != DType::f32) {
-      reject(kSchema.name, "q is {}, not f32, f16 or bf16", to_string(type));
-    }
+    require_up_to_f32(problem, kQ);
     for (const int slot : {kK, kV, kOut}) require_same_dtype(problem, slot, kQ);
     if (const DType mask = dtype(problem.operands[kMask]);
         problem.has(kMask) && mask != DType::boolean && mask != DType::f32 && mask != type) {

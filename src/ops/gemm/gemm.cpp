@@ -2,6 +2,7 @@
 
 #include <hotplan/ops/gemm.h>
 
+#include "ops/folding.hpp"
 #include "ops/rules.hpp"
 
 namespace hotplan::impl {
@@ -40,7 +41,6 @@ constexpr auto kOperands = std::to_array<OperandSpec>({
 });
 constexpr auto kActivations =
     std::to_array<std::string_view>({"none", "relu", "gelu_tanh", "gelu", "silu"});
-constexpr auto kSwitch = std::to_array<std::string_view>({"0", "1"});
 constexpr auto kOptions =
     std::to_array<OptionSpec>({{"activation", kActivations}, {kTf32Option, kSwitch}});
 constexpr auto kScalars = std::to_array<ScalarSpec>({{"alpha", 1.0}, {"beta", 0.0}});
@@ -86,47 +86,6 @@ void lay_out(const Tensors& tensors, int slot, MatrixShape shape, Problem& probl
   }
 }
 
-/// Whether stepping through `outer` and then `inner` is one even walk.
-bool walks_evenly(const Layout& layout, int outer, int inner) {
-  return layout.sizes[outer] == 1 || layout.sizes[inner] == 1 ||
-         layout.strides[outer] == layout.strides[inner] * layout.sizes[inner];
-}
-
-/// Leaves `outer` with size 1.
-void merge(Layout& layout, int outer, int inner) {
-  if (layout.sizes[inner] == 1) layout.strides[inner] = layout.strides[outer];
-  layout.sizes[inner] *= layout.sizes[outer];
-  layout.sizes[outer] = 1;
-  layout.strides[outer] = 0;
-}
-
-void remove_dimension(Layout& layout, int removed) {
-  --layout.rank;
-  for (int dim = removed; dim < layout.rank; ++dim) {
-    layout.sizes[dim] = layout.sizes[dim + 1];
-    layout.strides[dim] = layout.strides[dim + 1];
-  }
-}
-
-/// Merges dimension `outer` into the next one in these operands, if all of them allow it.
-bool try_merge(Problem& problem, int outer, std::span<const int> slots) {
-  const auto allows = [&](int slot) {
-    return !problem.has(slot) || walks_evenly(problem.operands[slot], outer, outer + 1);
-  };
-  if (!std::ranges::all_of(slots, allows)) return false;
-  for (const int slot : slots) {
-    if (problem.has(slot)) merge(problem.operands[slot], outer, outer + 1);
-  }
-  return true;
-}
-
-void remove_batch_dimension(Problem& problem, int dim) {
-  for (const int slot : kMatrices) {
-    if (problem.has(slot)) remove_dimension(problem.operands[slot], dim);
-  }
-  --problem.size_count;
-}
-
 /// With b shared, a batch of short matrices is one tall one, which is far quicker.
 void fold_last_batch_into_rows(Problem& problem) {
   constexpr std::array kWithRows{kA, kC, kOut};
@@ -134,17 +93,11 @@ void fold_last_batch_into_rows(Problem& problem) {
   Layout& b = problem.operands[kB];
   if (b.strides[last] != 0 || !try_merge(problem, last, kWithRows)) return;
   b.sizes[last] = 1;
-  if (last > 0) remove_batch_dimension(problem, last);
+  if (last > 0) remove_dimension(problem, last, kMatrices);
 }
 
 void fold_batches(Problem& problem) {
-  for (int outer = 0; outer + 1 < batch_rank(problem);) {
-    if (try_merge(problem, outer, kMatrices)) {
-      remove_batch_dimension(problem, outer);
-    } else {
-      ++outer;
-    }
-  }
+  fold_dimensions(problem, 0, kBatch, kMatrices);
   fold_last_batch_into_rows(problem);
   const Layout& out = problem.operands[kOut];
   std::copy_n(out.sizes, batch_rank(problem), &problem.sizes[kBatch]);

@@ -1,0 +1,180 @@
+// layer_norm and rms_norm. Some threads share a row: a power of two up to a warp, or else a block.
+#pragma once
+
+#include <hotplan/provider.h>
+
+#include <cstdint>
+
+#include "common/cuda/packet.cuh"
+#include "common/cuda/parameter.cuh"
+#include "common/cuda/warp.cuh"
+
+namespace hotplan::cuda::norm {
+
+inline constexpr int kMostThreads = 1024;
+/// What a thread of the quick kernel keeps in its registers.
+inline constexpr int kPackets = 4;
+
+struct Rows {
+  void* data;  ///< Null if absent.
+  std::int64_t row_strides[HOTPLAN_MAX_RANK - 1];
+  std::int64_t column_stride;
+};
+
+struct Arguments {
+  Rows x, residual, sum_out, out;
+  Parameter weight, bias;
+  std::int64_t row_sizes[HOTPLAN_MAX_RANK - 1];
+  std::int64_t rows;
+  std::int64_t width;
+  int row_rank;
+  float epsilon;
+  bool centred;
+};
+
+template <class Element>
+__device__ Element* start_of(const Arguments& args, const Rows& rows, std::int64_t row) {
+  Element* start = static_cast<Element*>(rows.data);
+#pragma unroll 1
+  for (int dim = args.row_rank - 1; dim > 0; --dim) {
+    start += row % args.row_sizes[dim] * rows.row_strides[dim];
+    row /= args.row_sizes[dim];
+  }
+  return start + row * rows.row_strides[0];
+}
+
+/// Over the blockDim.x threads of a row. `stage` tells apart the sums that follow one another.
+__device__ inline float sum_over_row(float value, int stage) {
+  __shared__ float by_warp[2][kMostThreads / kWarpSize];
+  const auto sum_lanes = [&](int lanes) {
+#pragma unroll
+    for (int bits = 1; bits < kWarpSize; bits *= 2) {
+      if (bits < lanes) value += __shfl_xor_sync(kAllLanes, value, bits);
+    }
+    return value;
+  };
+  sum_lanes(blockDim.x);
+  if (blockDim.x <= kWarpSize) return value;
+  const unsigned lane = threadIdx.x % kWarpSize;
+  if (lane == 0) by_warp[stage][threadIdx.x / kWarpSize] = value;
+  __syncthreads();
+  value = lane < blockDim.x / kWarpSize ? by_warp[stage][lane] : 0;
+  return sum_lanes(kWarpSize);
+}
+
+/// Replaces `values[i]` with `combine(values[i], parameter[first + i])`.
+template <class Element, int Count, class Combine>
+__device__ void apply(const Parameter& parameter, int first, float (&values)[Count],
+                      const Combine& combine) {
+  const auto apply_as = [&]<class Stored>(const Stored* data) {
+#pragma unroll
+    for (int start = 0; start < Count; start += Packet<Stored>::kCount) {
+      const auto packet = Packet<Stored>::read_only(data + first + start);
+#pragma unroll
+      for (int at = 0; at < Packet<Stored>::kCount; ++at) {
+        values[start + at] = combine(values[start + at], packet[at]);
+      }
+    }
+  };
+  if (parameter.is_f32) {
+    apply_as(static_cast<const float*>(parameter.data));
+  } else if (parameter.data != nullptr) {
+    apply_as(static_cast<const Element*>(parameter.data));
+  }
+}
+
+/// For rows of whole, aligned packets that fit the registers: each is read once.
+template <class Element>
+__global__ void __launch_bounds__(kMostThreads)
+    in_registers(const __grid_constant__ Arguments args) {
+  using Held = Packet<Element>;
+  const std::int64_t row = std::int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
+  const int width = row < args.rows ? static_cast<int>(args.width) : 0;
+  const auto for_each_packet = [&](const auto& visit) {
+#pragma unroll
+    for (int number = 0; number < kPackets; ++number) {
+      const int column = (number * blockDim.x + threadIdx.x) * Held::kCount;
+      if (column < width) visit(number, column);
+    }
+  };
+
+  Held held[kPackets];
+  const Element* const x = start_of<const Element>(args, args.x, row);
+  for_each_packet([&](int number, int column) { held[number] = Held::stream_from(x + column); });
+  if (args.residual.data != nullptr) {
+    Held added[kPackets];
+    const Element* const residual = start_of<const Element>(args, args.residual, row);
+    for_each_packet(
+        [&](int number, int column) { added[number] = Held::stream_from(residual + column); });
+    Element* const sum_out = start_of<Element>(args, args.sum_out, row);
+    for_each_packet([&](int number, int column) {
+      held[number] = Held::of([&](int at) { return held[number][at] + added[number][at]; });
+      if (args.sum_out.data != nullptr) held[number].store(sum_out + column);
+    });
+  }
+
+  const auto mean_of = [&](int stage, const auto& term) {
+    float sum = 0;
+    for_each_packet([&](int number, int) {
+#pragma unroll
+      for (int at = 0; at < Held::kCount; ++at) sum += term(held[number][at]);
+    });
+    return sum_over_row(sum, stage) / static_cast<float>(args.width);
+  };
+  const float mean = args.centred ? mean_of(0, [](float value) { return value; }) : 0;
+  const float inverse = rsqrtf(
+      mean_of(1, [&](float value) { return (value - mean) * (value - mean); }) + args.epsilon);
+
+  Element* const out = start_of<Element>(args, args.out, row);
+  for_each_packet([&](int number, int column) {
+    float values[Held::kCount];
+#pragma unroll
+    for (int at = 0; at < Held::kCount; ++at) values[at] = (held[number][at] - mean) * inverse;
+    apply<Element>(args.weight, column, values, [](float value, float by) { return value * by; });
+    apply<Element>(args.bias, column, values, [](float value, float by) { return value + by; });
+    Held::of([&](int at) { return values[at]; }).store(out + column);
+  });
+}
+
+/// For any rows, which it reads up to three times. Nothing is written before the last pass, and
+/// there only by the thread that has just read the element, so every aliasing is safe.
+template <class Element>
+__global__ void __launch_bounds__(kMostThreads) in_passes(const __grid_constant__ Arguments args) {
+  for (std::int64_t first = std::int64_t{blockIdx.x} * blockDim.y; first < args.rows;
+       first += std::int64_t{gridDim.x} * blockDim.y) {
+    const std::int64_t row = first + threadIdx.y;
+    const std::int64_t width = row < args.rows ? args.width : 0;
+    const Element* const x = start_of<const Element>(args, args.x, row);
+    const Element* const residual = start_of<const Element>(args, args.residual, row);
+    const auto sum_at = [&](std::int64_t column) {
+      const float value = widen(x[column * args.x.column_stride]);
+      if (args.residual.data == nullptr) return value;
+      return widen(narrow<Element>(value + widen(residual[column * args.residual.column_stride])));
+    };
+    const auto mean_of = [&](int stage, const auto& term) {
+      float sum = 0;
+#pragma unroll 4
+      for (std::int64_t column = threadIdx.x; column < width; column += blockDim.x) {
+        sum += term(sum_at(column));
+      }
+      return sum_over_row(sum, stage) / static_cast<float>(args.width);
+    };
+    const float mean = args.centred ? mean_of(0, [](float value) { return value; }) : 0;
+    const float inverse = rsqrtf(
+        mean_of(1, [&](float value) { return (value - mean) * (value - mean); }) + args.epsilon);
+
+    Element* const sum_out = start_of<Element>(args, args.sum_out, row);
+    Element* const out = start_of<Element>(args, args.out, row);
+    for (std::int64_t column = threadIdx.x; column < width; column += blockDim.x) {
+      const float sum = sum_at(column);
+      if (args.sum_out.data != nullptr)
+        sum_out[column * args.sum_out.column_stride] = narrow<Element>(sum);
+      out[column * args.out.column_stride] =
+          narrow<Element>((sum - mean) * inverse * load<Element>(args.weight, column, 1) +
+                          load<Element>(args.bias, column));
+    }
+    __syncthreads();  // The next row's sums go to the same shared memory.
+  }
+}
+
+}  // namespace hotplan::cuda::norm

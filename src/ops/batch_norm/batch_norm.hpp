@@ -1,0 +1,12 @@
+#pragma once
+
+#include <hotplan/ops/batch_norm.h>
+
+#include "core/op.hpp"
+
+namespace hotplan::impl {
+
+const Op& batch_norm_op();
+const Reference& batch_norm_reference();
+
+}  // namespace hotplan::impl

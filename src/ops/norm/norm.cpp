@@ -1,0 +1,127 @@
+#include "ops/norm/norm.hpp"
+
+#include "ops/folding.hpp"
+#include "ops/rules.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+constexpr int kX = HOTPLAN_NORM_X;
+constexpr int kWeight = HOTPLAN_NORM_WEIGHT;
+constexpr int kResidual = HOTPLAN_NORM_RESIDUAL;
+constexpr int kSumOut = HOTPLAN_NORM_SUM_OUT;
+constexpr int kOut = HOTPLAN_NORM_OUT;
+constexpr int kBias = HOTPLAN_NORM_BIAS;
+constexpr int kWidth = HOTPLAN_NORM_WIDTH;
+constexpr int kRows = HOTPLAN_NORM_ROWS;
+constexpr std::array kWithRows{kX, kResidual, kSumOut, kOut};
+constexpr std::uint32_t kEitherOutput = HOTPLAN_SLOT(kOut) | HOTPLAN_SLOT(kSumOut);
+
+constexpr auto kSizes = std::to_array<SizeSpec>({{"width"},
+                                                 {"rows", 1},
+                                                 {"rows2", 1},
+                                                 {"rows3", 1},
+                                                 {"rows4", 1},
+                                                 {"rows5", 1},
+                                                 {"rows6", 1},
+                                                 {"rows7", 1},
+                                                 {"rows8", 1},
+                                                 {"rows9", 1},
+                                                 {"rows10", 1},
+                                                 {"rows11", 1}});
+constexpr auto kOperands = std::to_array<OperandSpec>({
+    {.name = "x", .may_be = kEitherOutput},
+    {.name = "weight", .optional = true},
+    {.name = "residual", .optional = true, .may_be = kEitherOutput},
+    {.name = "sum_out", .optional = true, .output = true},
+    {.name = "out", .output = true},
+    {.name = "bias", .optional = true},
+});
+constexpr auto kScalars = std::to_array<ScalarSpec>({{"epsilon", 1e-5}});
+
+constexpr Schema schema_of(std::int32_t id, std::string_view name, const char* range,
+                           std::size_t operands) {
+  return {.id = id,
+          .name = name,
+          .profiler_range = range,
+          .sizes = kSizes,
+          .least_size_count = kRows + 1,
+          .operands = std::span(kOperands).first(operands),
+          .main_output = kOut,
+          .options = {},
+          .tf32_option = kNoSlot,
+          .scalars = kScalars};
+}
+
+constexpr Schema kLayerNorm =
+    schema_of(HOTPLAN_OP_LAYER_NORM, "layer_norm", "hotplan layer_norm", kBias + 1);
+constexpr Schema kRmsNorm = schema_of(HOTPLAN_OP_RMS_NORM, "rms_norm", "hotplan rms_norm", kBias);
+
+class Norm final : public Op {
+ public:
+  using Op::Op;
+
+  void describe(const Tensors& tensors, Problem& problem) const override {
+    const std::span<const std::int64_t> sizes = tensors[kX]->sizes();
+    if (sizes.empty()) reject(schema().name, "x needs a dimension to normalize over, but has none");
+    const int leading = static_cast<int>(sizes.size()) - 1;
+    problem.size_count = kRows + std::max(leading, 1);
+    problem.sizes[kWidth] = sizes.back();
+    problem.sizes[kRows] = 1;
+    std::copy_n(sizes.begin(), leading, &problem.sizes[kRows]);
+    for (const int slot : {kSumOut, kOut}) require_same_sizes(tensors, problem, slot, kX);
+    for (const int slot : {kWeight, kBias}) {
+      require_length(tensors, problem, slot, sizes.back(), "x's last dimension");
+    }
+    lay_out_all(tensors, problem);
+  }
+
+  Dims dims(const Problem& problem, int operand) const override {
+    Dims dims;
+    if (operand != kWeight && operand != kBias) {
+      for (int slot = kRows; slot < problem.size_count; ++slot) dims.push_back(slot);
+    }
+    dims.push_back(kWidth);
+    return dims;
+  }
+
+  void check(const Problem& problem) const override {
+    require_up_to_f32(problem, kX);
+    for (const int slot : kWithRows) require_same_dtype(problem, slot, kX);
+    for (const int slot : {kWeight, kBias}) require_same_dtype_or_f32(problem, slot, kX);
+    if (problem.has(kSumOut) && !problem.has(kResidual)) {
+      reject(schema().name, "there is a sum_out but no residual");
+    }
+  }
+
+  void canonicalize(Problem& problem) const override {
+    fold_dimensions(problem, 0, kRows, kWithRows);
+  }
+
+  void resolve_scalars(const Problem& problem, Scalars& scalars) const override {
+    require_between(problem, scalars, HOTPLAN_NORM_EPSILON, 0, std::numeric_limits<float>::max());
+  }
+
+  double flops(const Problem& problem) const override {
+    return (centred() ? 8.0 : 4.0) * static_cast<double>(element_count(problem.operands[kOut]));
+  }
+
+  const Reference& reference() const override { return norm_reference(centred()); }
+
+ private:
+  bool centred() const { return schema().id == HOTPLAN_OP_LAYER_NORM; }
+};
+
+}  // namespace
+
+const Op& layer_norm_op() {
+  static const Op& immortal = *new Norm(kLayerNorm);
+  return immortal;
+}
+
+const Op& rms_norm_op() {
+  static const Op& immortal = *new Norm(kRmsNorm);
+  return immortal;
+}
+
+}  // namespace hotplan::impl
