@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -63,14 +64,21 @@ void report_restart(Targets& targets) {
     return start;
   };
   run("warm-up");  // It reads the libraries from disk, which the others are spared.
-  std::filesystem::remove(file);
-  const Start built = run("built");
-  const Start restored = run("restored");
+  for (const bool driver_cache : {true, false}) {
+    // The driver keeps compiled kernels on disk, but not in a new container.
+    std::printf("With the driver's kernel cache %s\n", driver_cache ? "warm" : "off");
+    setenv("CUDA_CACHE_DISABLE", driver_cache ? "0" : "1", 1);
+    std::filesystem::remove(file);
+    const Start built = run("built");
+    const Start restored = run("restored");
+    const std::string what = driver_cache ? "driver's cache warm: " : "driver's cache off: ";
+    targets.at_most(what + "queries and trials after a restart",
+                    static_cast<double>(restored.queries + restored.trials), 0);
+    targets.at_least(what + "a cuDNN plan is ready sooner by",
+                     built.until_ready / restored.until_ready, 10);
+  }
   std::filesystem::remove(file);
   std::filesystem::remove(file + ".lock");
-  targets.at_most("queries and trials after a restart",
-                  static_cast<double>(restored.queries + restored.trials), 0);
-  targets.at_least("a cuDNN plan is ready sooner by", built.until_ready / restored.until_ready, 10);
 }
 
 void report_overhead(Targets& targets) {

@@ -12,9 +12,8 @@ namespace {
 constexpr int kThreads = 256;
 /// Loads that a thread has in flight.
 constexpr int kPackets = 4;
-/// In channels-last order, the runs of kPackets that repay reading a packet's channels' parameters.
-constexpr int kRuns = 4;
-constexpr int kMostColumns = 64;
+/// In channels-last order, the most packets of a row that one block takes.
+constexpr int kMostColumns = 32;
 
 /// Planes of `plane` elements, a channel after another. A packet reaches into at most two.
 template <class Element>
@@ -62,27 +61,28 @@ template <class Element>
 __global__ void __launch_bounds__(kThreads) channels_last(const __grid_constant__ Arguments args) {
   using Held = Packet<Element>;
   __shared__ float3 shared[kMostColumns * Held::kCount];
-  const std::int64_t first_channel = std::int64_t{blockIdx.y} * blockDim.x * Held::kCount;
-  const std::int64_t channel = first_channel + threadIdx.x * Held::kCount;
+  // Neighbouring blocks take neighbouring memory, which keeps its pages open.
+  const unsigned block_channels = blockDim.x * Held::kCount;
+  const unsigned column_blocks = (static_cast<unsigned>(args.channels) - 1) / block_channels + 1;
+  const unsigned first_channel = blockIdx.x % column_blocks * block_channels;
+  const unsigned channel = first_channel + threadIdx.x * Held::kCount;
   const std::int64_t first_row =
-      std::int64_t{blockIdx.x} * blockDim.y * kPackets * kRuns + threadIdx.y;
-  const auto for_each_row = [&](int run, const auto& visit) {
+      std::int64_t{blockIdx.x / column_blocks} * blockDim.y * kPackets + threadIdx.y;
+  const auto for_each_row = [&](const auto& visit) {
 #pragma unroll
     for (int number = 0; number < kPackets; ++number) {
-      const std::int64_t row = first_row + (run * kPackets + number) * blockDim.y;
+      const std::int64_t row = first_row + number * blockDim.y;
       if (row < args.positions && channel < args.channels)
         visit(number, row * args.channels + channel);
     }
   };
   Held held[kPackets];
-  const auto read = [&](int number, std::int64_t at) {
+  for_each_row([&](int number, std::int64_t at) {
     held[number] = Held::stream_from(static_cast<const Element*>(args.x.data) + at);
-  };
-  for_each_row(0, read);
+  });
 
   for (unsigned at = threadIdx.y * blockDim.x + threadIdx.x;
-       at < blockDim.x * Held::kCount && first_channel + at < args.channels;
-       at += blockDim.x * blockDim.y) {
+       at < block_channels && first_channel + at < args.channels; at += blockDim.x * blockDim.y) {
     const Transform one = transform_of<Element>(args, first_channel + at);
     shared[at % Held::kCount * blockDim.x + at / Held::kCount] = {one.mean, one.scale, one.shift};
   }
@@ -95,15 +95,11 @@ __global__ void __launch_bounds__(kThreads) channels_last(const __grid_constant_
     transforms[lane] = {one.x, one.y, one.z};
   }
 
-#pragma unroll 1
-  for (int run = 0; run < kRuns; ++run) {
-    if (run > 0) for_each_row(run, read);
-    for_each_row(run, [&](int number, std::int64_t at) {
-      Held::of([&](int lane) {
-        return transforms[lane](held[number][lane]);
-      }).store(static_cast<Element*>(args.out.data) + at);
-    });
-  }
+  for_each_row([&](int number, std::int64_t at) {
+    Held::of([&](int lane) {
+      return transforms[lane](held[number][lane]);
+    }).store(static_cast<Element*>(args.out.data) + at);
+  });
 }
 
 template <class Element>
@@ -153,8 +149,8 @@ void normalize_as(Arguments args, void* stream) {
     const auto width = static_cast<unsigned>(ceil_div(columns, column_blocks));
     const dim3 block(width, kThreads / width);
     launch_kernel(channels_last<Element>,
-                  capped_grid(ceil_div(args.positions, block.y * kPackets * kRuns), column_blocks),
-                  block, stream, args);
+                  capped_grid(ceil_div(args.positions, block.y * kPackets) * column_blocks), block,
+                  stream, args);
   } else {
     launch_kernel(any_layout<Element>, capped_grid(ceil_div(elements, kThreads * kPackets)),
                   kThreads, stream, args);

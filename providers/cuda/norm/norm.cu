@@ -13,7 +13,7 @@
 namespace hotplan::cuda::norm {
 namespace {
 
-constexpr int kSmallBlock = 128;
+constexpr int kSmallBlock = 256;
 
 Rows read_rows(const sdk::Launch& launch, std::uint32_t slot) {
   Rows rows{};
