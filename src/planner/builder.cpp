@@ -104,8 +104,9 @@ PlanPtr Builder::restore(const Problem& problem, const EntryPtr& decision,
   if (!decision->plan.empty()) {
     auto by_name = std::make_shared<PlanEntry>(*decision);
     by_name->plan.clear();
+    // In this order, so that no other thread finds the problem without a decision.
+    decisions_.add(problem, {by_name}, true);
     decisions_.retract(Key::exact(problem).view(), decision);
-    decisions_.add(problem, {by_name}, false);
     return restore(problem, by_name, order);
   }
   if (any_failure(refusals)) {
@@ -113,7 +114,8 @@ PlanPtr Builder::restore(const Problem& problem, const EntryPtr& decision,
     return nullptr;
   }
   counters_.stale_decisions.add();
-  decisions_.retract(Key::exact(problem).view(), decision);
+  // Without its decision the problem would move to its bucket's plan, and give other bits.
+  if (!strict_) decisions_.retract(Key::exact(problem).view(), decision);
   return nullptr;
 }
 
@@ -175,8 +177,7 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
                            : std::nullopt;
   auto [left, refusals] = query(typical ? *typical : problem, order.wanted);
   if (decisions_.any()) {
-    const Key key = Key::exact(problem);
-    const auto wrong = [&](const Candidate& one) { return decisions_.condemns(key.view(), one); };
+    const auto wrong = [&](const Candidate& one) { return decisions_.suspects(problem, one); };
     if (!std::ranges::all_of(left, wrong)) std::erase_if(left, wrong);
   }
   const auto first_cover = std::ranges::find_if(left, &Candidate::covers);

@@ -61,7 +61,8 @@ class Builder {
   /// Null, with a refusal added, if it is not built.
   PlanPtr build_one(const Problem& problem, const Candidate& candidate, const BuildOrder& order,
                     std::vector<Refusal>& refusals, std::span<const std::byte> saved = {}) const;
-  /// Null if it is not built. The decision is then retracted, unless another try may go better.
+  /// Null if it is not built. The decision is then retracted, unless another try may go better
+  /// or the builder is strict.
   PlanPtr restore(const Problem& problem, const EntryPtr& decision, const BuildOrder& order) const;
 
  private:

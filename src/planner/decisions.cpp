@@ -28,7 +28,15 @@ bool says_wrong(const Decision& decision, const std::string& candidate) {
   });
 }
 
+std::uint64_t suspect_id(const Problem& problem, const std::string& candidate) {
+  return hash_bytes(std::as_bytes(std::span(candidate)), Key::family(problem).view().hash);
+}
+
 }  // namespace
+
+bool Decisions::Record::condemns(const Candidate& candidate) const {
+  return says_wrong(own, candidate.full_name()) || says_wrong(cover, candidate.full_name());
+}
 
 std::vector<SavedSpacing> to_saved(const Schema& schema, const Rounding& rounding) {
   std::vector<SavedSpacing> saved;
@@ -109,9 +117,13 @@ bool Decisions::add(const Problem& problem, Decision decision, bool forced) {
   const std::scoped_lock lock(mutex_);
   const Record* const known = record_of(key.view());
   const EntryPtr held = known == nullptr ? nullptr : known->as(entry->role).entry;
-  if (!forced && held &&
-      (!entry->supersedes(*held) ||
-       says_wrong(known->as(entry->role), entry->candidate.full_name()))) {
+  for (const Remark& remark : decision.remarks) {
+    if (remark.wrong && suspects_.size() < kMaxPlanEntries) {
+      suspects_.insert(suspect_id(problem, remark.candidate));
+    }
+  }
+  if (!forced && ((held && !entry->supersedes(*held)) ||
+                  (known != nullptr && known->condemns(entry->candidate)))) {
     return false;
   }
   if (!held && (count_ == kMaxPlanEntries || bytes_ + bytes > 2 * kMaxPlanFileBytes)) {
@@ -121,7 +133,13 @@ bool Decisions::add(const Problem& problem, Decision decision, bool forced) {
     }
     return false;
   }
-  slot_for(records_, key.view()).as(entry->role) = std::move(decision);
+  Decision& place = slot_for(records_, key.view()).as(entry->role);
+  for (Remark& remark : place.remarks) {
+    if (remark.wrong && !says_wrong(decision, remark.candidate)) {
+      decision.remarks.push_back(std::move(remark));
+    }
+  }
+  place = std::move(decision);
   count_ += held ? 0 : 1;
   bytes_ += bytes - (held ? size_bound(*held) : 0);
   if (entry->role == Role::cover) add_lead(problem, key.view(), *entry);
@@ -143,8 +161,12 @@ void Decisions::retract(KeyView key, const EntryPtr& entry) {
 bool Decisions::condemns(KeyView key, const Candidate& candidate) const {
   const std::shared_lock lock(mutex_);
   const Record* const record = record_of(key);
-  return record != nullptr && (says_wrong(record->own, candidate.full_name()) ||
-                               says_wrong(record->cover, candidate.full_name()));
+  return record != nullptr && record->condemns(candidate);
+}
+
+bool Decisions::suspects(const Problem& problem, const Candidate& candidate) const {
+  const std::shared_lock lock(mutex_);
+  return !suspects_.empty() && suspects_.contains(suspect_id(problem, candidate.full_name()));
 }
 
 bool Decisions::retracted(const PlanEntry& entry) const {

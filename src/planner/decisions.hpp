@@ -60,6 +60,8 @@ class Decisions {
   void retract(KeyView key, const EntryPtr& entry);
   /// Candidates that gave a wrong result for the problem are not saved for it, nor followed.
   bool condemns(KeyView key, const Candidate& candidate) const;
+  /// Whether it gave a wrong result anywhere in the family. It is then chosen only after a check.
+  bool suspects(const Problem& problem, const Candidate& candidate) const;
   bool retracted(const PlanEntry& entry) const;
   std::vector<Keyed> all() const;
 
@@ -71,6 +73,7 @@ class Decisions {
 
     Decision& as(Role role) { return role == Role::own ? own : cover; }
     const Decision& as(Role role) const { return role == Role::own ? own : cover; }
+    bool condemns(const Candidate& candidate) const;
   };
   struct FamilyRecord {
     StoredKey key;
@@ -86,6 +89,7 @@ class Decisions {
   std::unordered_map<KeyView, Record, KeyHash> records_;
   std::unordered_map<KeyView, FamilyRecord, KeyHash> families_;
   std::unordered_set<std::uint64_t> retracted_;
+  std::unordered_set<std::uint64_t> suspects_;
   std::size_t count_ = 0;
   std::size_t bytes_ = 0;
   bool warned_of_limit_ = false;

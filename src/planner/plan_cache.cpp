@@ -31,7 +31,9 @@ void merge(Plans& held, const Plans& offered) {
 }
 
 void apply(const Replacement& replacement, Plans& plans) {
-  const auto is_wrong = [&](const PlanPtr& plan) { return plan && plan == replacement.wrong; };
+  const auto is_wrong = [&](const PlanPtr& plan) {
+    return plan && replacement.wrong && plan->candidate().same_as(replacement.wrong->candidate());
+  };
   if (replacement.role == Role::own || is_wrong(plans.own) ||
       (plans.own == plans.cover && !plans.own_tuned)) {
     plans.own = replacement.plan;

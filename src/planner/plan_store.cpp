@@ -78,8 +78,11 @@ std::optional<Plans> PlanStore::acquire(const Problem& problem, const BuildOrder
   const bool pin = admission == Admission::pinned;
   // A caller that wants a quick plan must not wait for the worker's slow one.
   const Turn turn(*this, key.view().hash + (order.goal == Goal::best ? 1 : 0), true);
-  if (const Plans held = cache_.peek(key.view()); satisfies(held, order)) {
-    return pin ? keep(problem, key.view(), held, admission) : held;
+  if (Plans held = cache_.peek(key.view()); satisfies(held, order)) {
+    // A problem can turn out to be a bucket. A restart finds that only through its rounding.
+    const bool new_bucket = order.rounding != nullptr && !held.rounding;
+    if (new_bucket) held.rounding = std::make_shared<const Rounding>(*order.rounding);
+    return pin || new_bucket ? keep(problem, key.view(), held, admission) : held;
   }
   if (frozen_) return std::nullopt;
   Built built = builder_.build(problem, order);

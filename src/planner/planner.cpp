@@ -29,6 +29,10 @@ Launch launch_of(const Invocation& call, const detail::PackedCallOptions& option
   return {call.problem(), call.buffers(), call.scalars(), options.stream};
 }
 
+bool capturing(Device& device, void* stream) {
+  return device.asynchronous() && device.capture_id(stream) != 0;
+}
+
 Tuning checked_tuning(std::int32_t value, const char* subject) {
   if (value < 0 || value > static_cast<std::int32_t>(Tuning::exhaustive)) {
     reject(subject, "{} is not a value of tuning", value);
@@ -148,8 +152,7 @@ void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
 
 bool Planner::tune_call(const Launch& launch, const Room& room, Tuning tuning, const Rules& rules,
                         Selection& selection) {
-  Device& device = providers_.device();
-  if (device.asynchronous() && device.capture_id(launch.stream) != 0) return false;
+  if (capturing(providers_.device(), launch.stream)) return false;
   const auto bucket =
       selection.rounding ? bucket_of(launch.problem, *selection.rounding) : std::nullopt;
   const Subject subject{bucket ? *bucket : launch.problem, selection.rounding};
@@ -159,6 +162,9 @@ bool Planner::tune_call(const Launch& launch, const Room& room, Tuning tuning, c
   PlanPtr winner = tuner_.tune_now(subject, selection.plan, rules);
   if (room.fits(*winner) && (!bucket || winner->accepts(launch.problem))) {
     selection.plan = std::move(winner);
+  } else if (launch.problem.use.empty() &&
+             decisions_.suspects(launch.problem, selection.plan->candidate())) {
+    selection.plan = general_plan(launch.problem);
   }
   return false;
 }
@@ -204,7 +210,8 @@ std::shared_ptr<const Preparation> Planner::prepare(Envelope envelope,
   if (options.cache && !cache_disabled_) cache = {shared_from_this(), &store_.cache()};
   if (recorder_) recorder_->note(envelope);
   PrepareTuning tune;
-  if (const Tuning tuning = tuning_for(options); tuning != Tuning::off) {
+  if (const Tuning tuning = tuning_for(options);
+      tuning != Tuning::off && !capturing(providers_.device(), options.stream)) {
     tune = [this, tuning, rules = rules_for(tuning, options)](
                const Subject& subject, const PlanPtr& current, std::uint64_t& bytes) {
       if (tuning == Tuning::exhaustive) return tuner_.tune_now(subject, current, rules);

@@ -115,32 +115,35 @@ bool Selector::follow_decisions(const Problem& problem, const Room& room, Purpos
   const Key key = Key::exact(problem);
   const Key family = Key::family(problem);
   const Decisions::Leads leads = decisions_.leads(family.view());
-  const auto cover_of = [&](const Problem& target, const Rounding* rounding) {
+  const auto plans_of = [&](const Problem& target, const Rounding* rounding) {
     const auto plans =
         store_.acquire(target, {.goal = Goal::cover, .rounding = rounding}, Admission::ordinary);
-    return plans ? plans->cover : nullptr;
+    return plans.value_or(Plans());
   };
   const auto [own, cover] = decisions_.find(key.view());
   if (own || (cover && cover->rounding.empty())) {
     const auto plans = store_.acquire(problem, {.goal = Goal::quick}, Admission::ordinary);
     if (!plans) return false;
-    if (offer(plans->own, room, selection) && !plans->settled && own)
-      refiner_.restore(problem, key.view());
+    const bool restoring = offer(plans->own, room, selection) && !plans->settled && own;
+    if (restoring) refiner_.restore(problem, key.view());
+    selection.tuned = plans->own_tuned || restoring;
     return true;
   }
   if (const auto rounding =
           selection.bucket_refused ? std::nullopt : decided_rounding(problem, leads)) {
     const auto bucket = bucket_of(problem, *rounding);
     store_.families().declare(family.view(), *rounding);
-    if (bucket && (offer_bucket(cover_of(*bucket, &*rounding), problem, room, selection) ||
-                   selection.too_large)) {
+    const Plans plans = bucket ? plans_of(*bucket, &*rounding) : Plans();
+    if (offer_bucket(plans.cover, problem, room, selection) || selection.too_large) {
+      selection.tuned = plans.cover_tuned;
+      selection.rounding = rounding;
       return true;
     }
   }
   return purpose != Purpose::to_tune &&
          std::ranges::any_of(leads.agnostic, [&](const StoredKey& entry) {
            if (!decisions_.find(entry.view(), Role::cover)) return false;
-           PlanPtr plan = cover_of(problem_of(entry.view()), nullptr);
+           PlanPtr plan = plans_of(problem_of(entry.view()), nullptr).cover;
            return plan && plan->candidate().reach == Reach::family && plan->accepts(problem) &&
                   offer(std::move(plan), room, selection);
          });

@@ -130,7 +130,7 @@ void Comparison::compare_row(int slot, const HostTensor& output, RowIndex row,
 }
 
 void Comparison::compare_where_unlike(int slot, const HostTensor& output, const HostTensor& other,
-                                      CheckResult& result) const {
+                                      CheckResult& result, CheckResult& others_result) const {
   const Layout& layout = output.layout();
   std::vector<Difference> farthest;
   for (std::int64_t number = 0; number < row_count(layout); ++number) {
@@ -142,7 +142,9 @@ void Comparison::compare_where_unlike(int slot, const HostTensor& output, const 
     if (std::ssize(farthest) > kFarthestRows) farthest.pop_back();
   }
   for (const Difference& difference : farthest) {
-    compare_row(slot, output, Row(layout, difference.row).index(), {&difference.column, 1}, result);
+    const Row row(layout, difference.row);
+    compare_row(slot, output, row.index(), {&difference.column, 1}, result);
+    compare_row(slot, other, row.index(), {&difference.column, 1}, others_result);
   }
 }
 

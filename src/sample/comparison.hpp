@@ -15,10 +15,10 @@ struct Comparison {
 
   /// Every element if that is cheap, else a sample. Adds to the result.
   void compare(int slot, const HostTensor& output, CheckResult& result) const;
-  /// The elements that are farthest from those of another result. If either is wrong anywhere that
+  /// Two results, where they are farthest apart. If either is wrong anywhere that
   /// a sample would miss, it is there.
   void compare_where_unlike(int slot, const HostTensor& output, const HostTensor& other,
-                            CheckResult& result) const;
+                            CheckResult& result, CheckResult& others_result) const;
   void compare_row(int slot, const HostTensor& output, RowIndex row,
                    std::span<const std::int64_t> columns, CheckResult& result) const;
 };

@@ -122,10 +122,11 @@ CheckResult SampleData::check(const std::function<void()>& launch,
   called.apply(options);
   finish(called);
   CheckResult result;
-  const bool starts_baseline = baseline != nullptr && !(*baseline)[problem_.schema->main_output];
+  const bool starts_baseline =
+      baseline != nullptr && !baseline->outputs[problem_.schema->main_output];
   for (int slot = 0; slot < kMaxOperands; ++slot) {
     if (has_slot(watched, slot) && result.failure.empty()) {
-      judge(called, slot, stream, result, baseline == nullptr ? nullptr : &(*baseline)[slot]);
+      judge(called, slot, stream, result, baseline);
     }
   }
   if (!result.failure.empty() && starts_baseline) *baseline = {};
@@ -133,7 +134,7 @@ CheckResult SampleData::check(const std::function<void()>& launch,
 }
 
 void SampleData::judge(const Problem& called, int slot, void* stream, CheckResult& result,
-                       std::optional<HostBytes>* baseline) const {
+                       Baseline* baseline) const {
   const std::string_view name = problem_.schema->operands[slot].name;
   const MirroredBuffer& memory = *memory_[slot];
   const HostBytes after = memory.download_window(stream);
@@ -142,11 +143,13 @@ void SampleData::judge(const Problem& called, int slot, void* stream, CheckResul
     const HostTensor output(problem_.operands[slot], after.data() + memory.offset_in_window());
     const Comparison comparison{called, before, scalars_, seed_};
     comparison.compare(slot, output, result);
-    if (baseline != nullptr && *baseline) {
-      const HostTensor other(output.layout(), (*baseline)->data() + memory.offset_in_window());
-      comparison.compare_where_unlike(slot, output, other, result);
-    } else if (baseline != nullptr) {
-      std::memcpy(baseline->emplace(after.span().size()).data(), after.data(), after.span().size());
+    if (baseline != nullptr) {
+      if (std::optional<HostBytes>& kept = baseline->outputs[slot]) {
+        const HostTensor other(output.layout(), kept->data() + memory.offset_in_window());
+        comparison.compare_where_unlike(slot, output, other, result, baseline->result);
+      } else {
+        std::memcpy(kept.emplace(after.span().size()).data(), after.data(), after.span().size());
+      }
     }
     check_written_and_undo(name, output, before[slot], result);
   }

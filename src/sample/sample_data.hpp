@@ -20,8 +20,11 @@ enum class Placement : std::uint8_t {
   as_promised,   ///< No operand is better aligned than its problem says.
 };
 
-/// The outputs of one call that passed, by slot.
-using Baseline = std::array<std::optional<HostBytes>, kMaxOperands>;
+/// The outputs of one call that passed a check of a sample of them.
+struct Baseline {
+  std::array<std::optional<HostBytes>, kMaxOperands> outputs{};
+  CheckResult result{};  ///< Of checking them where later calls differed.
+};
 
 class SampleData {
  public:
@@ -36,7 +39,7 @@ class SampleData {
   const Scalars& scalars() const { return scalars_; }
 
   /// Resets the outputs, calls `launch`, and judges what it did. An empty `baseline` gets the
-  /// outputs if they pass; with a full one, they are also checked where they differ most from it.
+  /// outputs if they pass; with a full one, both are also checked where they differ most.
   CheckResult check(const std::function<void()>& launch, const detail::PackedCallOptions& options,
                     Baseline* baseline = nullptr);
 
@@ -47,7 +50,7 @@ class SampleData {
   HostOperands host_operands() const;
   void refill(std::uint32_t slots, void* stream);
   void judge(const Problem& called, int slot, void* stream, CheckResult& result,
-             std::optional<HostBytes>* baseline) const;
+             Baseline* baseline) const;
 
   NamedDevice device_;
   std::uint64_t seed_;

@@ -24,6 +24,7 @@ class Merger {
  public:
   /// Entries that this context can use compete across providers; the others only within an origin.
   void add(const EntryPtr& entry, bool foreign) {
+    if (!entry->fits_its_role()) return;
     std::string identity = entry->line + (entry->role == Role::own ? "\no" : "\nc");
     if (foreign) {
       identity += fmt::format("\n{}\n{}\n{}", entry->device_model, entry->candidate.provider,
@@ -151,25 +152,27 @@ EntryPtr Archive::entry_for(KeyView key, const Plans& plans, Role role) const {
   const PlanPtr& plan = plans.as(role);
   EntryPtr decided = decisions_.find(key, role);
   if (decided && decisions_.condemns(key, decided->candidate)) return nullptr;
-  if (decided && plan && decided->plan.empty() && decided->candidate.same_as(plan->candidate())) {
+  const Problem problem = problem_of(key);
+  const std::vector<SavedSpacing> rounding = role == Role::cover && plans.rounding
+                                                 ? to_saved(*problem.schema, *plans.rounding)
+                                                 : std::vector<SavedSpacing>();
+  if (decided && plan && decided->candidate.same_as(plan->candidate())) {
     PlanEntry completed = *decided;
-    completed.plan = describe(problem_of(key), role, *plan).plan;
+    if (completed.plan.empty()) completed.plan = describe(problem, role, *plan).plan;
+    if (completed.rounding.empty()) completed.rounding = rounding;
     return std::make_shared<const PlanEntry>(std::move(completed));
   }
   const Candidate* const candidate =
       plan ? &plan->candidate() : (role == Role::cover ? plans.stand_in.get() : nullptr);
   // The cover's entry stands for the problem's own plan too, unless there is another.
   if (candidate == nullptr || (role == Role::own && plan == plans.cover) ||
-      decisions_.condemns(key, *candidate) ||
+      decisions_.suspects(problem, *candidate) ||
       (decided && (decided->tuned || decided->candidate.grade <= candidate->grade))) {
     return decided;
   }
-  const Problem problem = problem_of(key);
   PlanEntry entry = plan ? describe(problem, role, *plan) : describe(problem, role, *candidate);
   entry.settled = plans.settled && plan == plans.own;
-  if (role == Role::cover && plans.rounding) {
-    entry.rounding = to_saved(*problem.schema, *plans.rounding);
-  }
+  entry.rounding = rounding;
   return std::make_shared<const PlanEntry>(std::move(entry));
 }
 

@@ -38,6 +38,9 @@ struct PlanEntry {
   std::vector<std::byte> plan{};       ///< The provider's own form of it, if it has one.
   std::vector<std::byte> additions{};  ///< Fields of a later release, which a save passes on.
 
+  /// Not so for a fallback that covers in the place of wrong candidates, which is not saved.
+  bool fits_its_role() const { return role == Role::own || candidate.covers(); }
+
   /// Tuned over untuned, and then the faster, the better graded or the more complete.
   bool supersedes(const PlanEntry& other) const {
     if (tuned != other.tuned) return tuned;

@@ -152,7 +152,7 @@ EntryPtr parse_payload(Bytes payload) {
   entry->candidate.reach = static_cast<Reach>(reach);
   entry->settled = (flags & kSettled) != 0;
   entry->tuned = (flags & kTuned) != 0;
-  return entry->role == Role::own || entry->candidate.covers() ? entry : nullptr;
+  return entry->fits_its_role() ? entry : nullptr;
 }
 
 std::uint64_t checksum(Bytes payload) { return hash_bytes(payload, kPlanFileVersion); }

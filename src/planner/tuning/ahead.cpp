@@ -10,7 +10,9 @@ namespace {
 void describe(const PlanEntry& entry, const std::vector<Remark>& remarks, TuneResult& result) {
   result.after = entry.candidate.full_name();
   result.seconds_after = entry.seconds;
-  if (!entry.timings.empty()) {
+  // A wrong default has no timing.
+  if (!entry.timings.empty() &&
+      (result.before.empty() || result.before == entry.timings.front().candidate)) {
     result.before = entry.timings.front().candidate;
     result.seconds_before = entry.timings.front().seconds;
   }

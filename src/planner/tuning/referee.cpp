@@ -1,6 +1,7 @@
 #include "planner/tuning/referee.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 
 #include "core/line.hpp"
@@ -53,6 +54,9 @@ void Referee::remark(const Plan& plan, std::string text, bool wrong) {
 
 std::vector<PlanPtr> Referee::build_field(const Rules& rules) {
   std::vector<Candidate> candidates = venue_.builder.query(tried_on_, rules.candidates).candidates;
+  std::ranges::copy_if(candidates, std::back_inserter(fallbacks_), [&](const Candidate& one) {
+    return one.grade == Grade::fallback && (!subject_.rounding || one.reach == Reach::family);
+  });
   std::erase_if(candidates, [&](const Candidate& one) {
     return one.same_as(default_->candidate()) || (subject_.rounding && !one.covers()) ||
            (one.grade == Grade::fallback && default_->grade() != Grade::fallback);
@@ -79,26 +83,49 @@ std::vector<PlanPtr> Referee::build_field(const Rules& rules) {
   return field;
 }
 
-bool Referee::passes(Rig& rig, const Plan& plan) {
-  std::string fault;
-  try {
-    fault = rig.fault_of(plan);
-  } catch (const Error& error) {
-    if (&plan == default_.get()) throw;
-    remark(plan, std::string("not tried: ") + error.what());
-    return false;
-  }
-  if (fault.empty()) return true;
+void Referee::condemn(const Plan& plan, const std::string& fault) {
   venue_.counters.wrong_candidates.add();
   log(LogLevel::error, "{} gives a wrong result for {}: {}", plan.candidate().full_name(),
       to_line(tried_on_), fault);
   remark(plan, "wrong: " + fault, true);
   default_is_wrong_ |= &plan == default_.get();
-  return false;
+}
+
+void Referee::examine(Rig& rig, const PlanPtr& plan) {
+  Rig::Faults faults;
+  try {
+    faults = rig.faults_of(*plan);
+  } catch (const Error& error) {
+    if (plan == default_) throw;
+    return remark(*plan, std::string("not tried: ") + error.what());
+  }
+  if (faults.own.empty()) {
+    right_.push_back(plan);
+  } else {
+    condemn(*plan, faults.own);
+  }
+  if (faults.of_first.empty()) return;
+  const std::vector<PlanPtr> passed = std::exchange(right_, {});
+  condemn(*passed.front(), faults.of_first);
+  // Agreeing with that one proved nothing.
+  for (const PlanPtr& other : std::span(passed).subspan(1)) examine(rig, other);
+}
+
+void Referee::decide_on_last_resort(Rig& rig) {
+  for (const Candidate& candidate : fallbacks_) {
+    std::vector<Refusal> refusals;
+    const PlanPtr plan =
+        venue_.builder.build_one(subject_.problem, candidate, {.preload = true}, refusals);
+    // The rig has room for the field's workspace only.
+    if (plan && plan->workspace_bytes() == 0 && !candidate.same_as(default_->candidate()))
+      examine(rig, plan);
+    if (!right_.empty()) return decide(right_.front(), {}, true);
+  }
+  decide(default_, {}, false);
 }
 
 template <class Work>
-bool Referee::on_a_rig(const Rules& rules, const Work& work) {
+void Referee::on_a_rig(const Rules& rules, const Work& work) {
   try {
     if (const std::uint64_t bytes = Rig::bytes_for(tried_on_); bytes > venue_.scratch_limit) {
       remark(*default_, fmt::format("not tuned: its operands take {} bytes, above the "
@@ -106,54 +133,49 @@ bool Referee::on_a_rig(const Rules& rules, const Work& work) {
                                     bytes, venue_.scratch_limit));
     } else if (const std::vector<PlanPtr> field = build_field(rules); field.size() == 1) {
       remark(*default_, "not timed: it is the only candidate");
-      decide(default_, {}, true);
-      return false;
+      return decide(default_, {}, true);
     } else {
       Rig rig(venue_.providers.named_device(), tried_on_,
               std::ranges::max(field, {}, &Plan::workspace_bytes)->workspace_bytes());
-      work(rig, field);
-      return true;
+      return work(rig, field);
     }
   } catch (const std::exception& error) {
     log(LogLevel::warning, "{} is not tuned: {}", to_line(subject_.problem), error.what());
     remark(*default_, std::string("not tuned: ") + error.what());
   }
   decide(default_, {}, false);
-  return false;
 }
 
 void Referee::tune_on_scratch(const Rules& rules) {
   on_a_rig(rules, [&](Rig& rig, const std::vector<PlanPtr>& field) {
-    const bool default_passes = passes(rig, *default_);
+    examine(rig, default_);
     Contest contest(venue_.providers.device(), field);
     rig.race(contest, *default_, venue_.counters.trials);
     const std::vector<Standing> standings = contest.standings().value_or(std::vector<Standing>());
     if (standings.empty()) throw std::runtime_error("the device's timers did not stop");
-    // Checking takes far longer than timing, so only a plan that would win is checked.
-    for (const Standing& standing : by_merit(standings)) {
-      if (standing.plan == default_ ? default_passes
-                                    : standing.seconds > 0 && passes(rig, *standing.plan)) {
-        return decide(standing.plan, standings, true);
+    // Checking takes far longer than timing, so it stops once the winner has another to agree with.
+    const std::vector<Standing> ranked = by_merit(standings);
+    for (const Standing& standing : ranked) {
+      if (right_.size() < 2 && standing.plan != default_ && standing.seconds > 0) {
+        examine(rig, standing.plan);
       }
     }
-    decide(default_, standings, false);
+    const auto winner = std::ranges::find_first_of(ranked, right_, {}, &Standing::plan);
+    if (winner == ranked.end()) return decide_on_last_resort(rig);
+    decide(winner->plan, standings, true);
   });
 }
 
 std::vector<PlanPtr> Referee::admit(const Rules& rules) {
   std::vector<PlanPtr> admitted;
-  const bool checked = on_a_rig(rules, [&](Rig& rig, const std::vector<PlanPtr>& field) {
-    for (const PlanPtr& plan : field) {
-      if (passes(rig, *plan)) admitted.push_back(plan);
-    }
+  on_a_rig(rules, [&](Rig& rig, const std::vector<PlanPtr>& field) {
+    for (const PlanPtr& plan : field) examine(rig, plan);
+    if (right_.empty()) return decide_on_last_resort(rig);
+    if (right_.size() == 1) return decide(right_.front(), {}, true);
+    // A wrong default serves no further call, also while the others compete.
+    if (default_is_wrong_) decide(right_.front(), {}, false);
+    admitted = right_;
   });
-  if (!checked) return {};
-  if (admitted.size() < 2) {
-    decide(admitted.empty() ? default_ : admitted.front(), {}, !admitted.empty());
-    return {};
-  }
-  // A wrong default serves no further call, also while the others compete.
-  if (default_is_wrong_) decide(admitted.front(), {}, false);
   return admitted;
 }
 

@@ -50,11 +50,15 @@ class Referee {
   void conclude(const std::vector<Standing>& standings);
 
  private:
-  /// Does the work that needs a rig. If there can be none, the default stays and this is false.
+  /// Does the work that needs a rig. If there can be none, the default stays.
   template <class Work>
-  bool on_a_rig(const Rules& rules, const Work& work);
+  void on_a_rig(const Rules& rules, const Work& work);
   std::vector<PlanPtr> build_field(const Rules& rules);
-  bool passes(Rig& rig, const Plan& plan);
+  /// Adds the plan to right_ if it passes. It may show up one that passed before.
+  void examine(Rig& rig, const PlanPtr& plan);
+  void condemn(const Plan& plan, const std::string& fault);
+  /// With no plan of the field right: on a fallback that is, else on the default.
+  void decide_on_last_resort(Rig& rig);
   void remark(const Plan& plan, std::string text, bool wrong = false);
   void decide(const PlanPtr& winner, const std::vector<Standing>& standings, bool tuned);
 
@@ -62,6 +66,8 @@ class Referee {
   Subject subject_;
   Problem tried_on_;
   PlanPtr default_;
+  std::vector<Candidate> fallbacks_;
+  std::vector<PlanPtr> right_;
   std::vector<Remark> remarks_;
   bool default_is_wrong_ = false;
 };

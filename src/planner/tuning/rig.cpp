@@ -33,10 +33,12 @@ void Rig::launch(const Plan& plan) const {
            plan.workspace_bytes() == 0 ? nullptr : workspace_.data());
 }
 
-std::string Rig::fault_of(const Plan& plan) {
-  return sample_
-      .check([&] { launch(plan); }, detail::pack(CallOptions{.stream = stream_.get()}), &baseline_)
-      .failure;
+Rig::Faults Rig::faults_of(const Plan& plan) {
+  const CheckResult result = sample_.check(
+      [&] { launch(plan); }, detail::pack(CallOptions{.stream = stream_.get()}), &baseline_);
+  Faults faults{result.failure, baseline_.result.failure};
+  if (!faults.of_first.empty()) baseline_ = {};
+  return faults;
 }
 
 /// Enough that the clock's resolution and the cost of reading it vanish.

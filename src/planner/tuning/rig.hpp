@@ -23,9 +23,15 @@ class Rig {
   Rig& operator=(const Rig&) = delete;
   ~Rig();
 
-  /// What is wrong with the plan's result; empty if nothing is. Beside a sample of the reference,
-  /// it is checked wherever it differs most from the first plan that passed.
-  std::string fault_of(const Plan& plan);
+  /// What is wrong with two results; empty if nothing is.
+  struct Faults {
+    std::string own;
+    std::string of_first;  ///< If there is one, the next plan that passes is the first.
+  };
+
+  /// Beside a sample of the reference, the plan and the first one that passed are both checked
+  /// wherever they differ most.
+  Faults faults_of(const Plan& plan);
   /// Gives every turn of the contest, and waits for them.
   void race(Contest& contest, const Plan& default_plan, Counter& trials);
 
