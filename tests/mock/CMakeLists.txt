@@ -4,7 +4,8 @@ target_link_libraries(mock PUBLIC hotplan_private_sdk Threads::Threads)
 set_target_properties(mock PROPERTIES
   CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(mock_fixture STATIC ../support/mock_fixture.cpp ../support/mock_product.cpp)
+add_library(mock_fixture STATIC
+  ../support/mock_files.cpp ../support/mock_fixture.cpp ../support/mock_product.cpp)
 target_link_libraries(mock_fixture PUBLIC hotplan mock GTest::gtest)
 target_compile_definitions(mock_fixture PUBLIC MOCK_FOLDER="${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_options(mock_fixture PUBLIC -O0)

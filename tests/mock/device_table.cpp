@@ -16,13 +16,14 @@ thread_local device_table::ThreadState thread_state;
 struct Event {
   std::shared_ptr<Queue> queue;
   std::uint64_t position = 0;
+  double microseconds = 0;
 };
 
 class Device final : public device_table::Device {
  public:
   explicit Device(int index) : index_(index) {}
 
-  std::string model() const override { return "Mock GPU"; }
+  std::string model() const override { return Locked()->model; }
   bool asynchronous() const override { return true; }
 
   device_table::ThreadState enter(const char* /*range*/) override {
@@ -111,28 +112,27 @@ class Device final : public device_table::Device {
     ++driver->ledger.recorded_events;
     const std::shared_ptr<Queue>& queue = driver->queue_of(stream);
     if (queue->capture) violate("recorded an event in a capture");
-    *static_cast<Event*>(event) = {queue, queue->pushed()};
+    *static_cast<Event*>(event) = {queue, queue->pushed(), queue->microseconds};
   }
 
   bool event_done(void* event) override {
     const Locked driver = call("event_done");
-    const auto& [queue, position] = *static_cast<Event*>(event);
-    return !queue || queue->done >= position;
+    const Event& it = *static_cast<Event*>(event);
+    return !it.queue || it.queue->done >= it.position;
   }
 
   void wait_for_event(void* event) override {
     const Locked driver = call("wait_for_event");
     ++driver->ledger.synchronizations;
-    const auto& [queue, position] = *static_cast<Event*>(event);
-    if (queue) queue->run_until(position);
+    const Event& it = *static_cast<Event*>(event);
+    if (it.queue) it.queue->run_until(it.position);
   }
 
-  /// Every kernel takes a microsecond.
   double seconds_between(void* start, void* stop) override {
     const Locked driver = call("seconds_between");
     if (!event_done(stop)) violate("read a timer that has not stopped");
-    return 1e-6 * static_cast<double>(static_cast<Event*>(stop)->position -
-                                      static_cast<Event*>(start)->position);
+    return 1e-6 *
+           (static_cast<Event*>(stop)->microseconds - static_cast<Event*>(start)->microseconds);
   }
 
  private:

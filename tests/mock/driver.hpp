@@ -26,6 +26,7 @@ struct Need {
 struct Kernel {
   std::function<void()> body;
   std::vector<Need> needs{};
+  double microseconds = 0;
 };
 
 struct Recording {
@@ -43,6 +44,7 @@ struct Queue {
   std::uint64_t identity = 0;
   bool eager = false;
   std::uint64_t done = 0;
+  double microseconds = 0;  ///< Of all the kernels pushed so far.
   std::deque<Kernel> pending{};
   std::shared_ptr<Recording> capture{};
 };
@@ -62,6 +64,7 @@ struct Driver {
 
   std::vector<std::string> violations;
   Ledger ledger;
+  std::string model = kDeviceModel;
   std::size_t allocation_limit = std::numeric_limits<std::size_t>::max();
   std::uint64_t next_id = 1;
   std::map<const void*, Block> blocks;

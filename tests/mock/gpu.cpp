@@ -40,8 +40,10 @@ void violate(std::string rule) { Locked()->violations.push_back(std::move(rule))
 std::vector<std::string> take_violations() { return std::exchange(Locked()->violations, {}); }
 Ledger ledger() { return Locked()->ledger; }
 void limit_allocations(std::size_t bytes) { Locked()->allocation_limit = bytes; }
+void set_device_model(std::string model) { Locked()->model = std::move(model); }
 
 void reset_devices() {
+  set_device_model(kDeviceModel);
   Locked()->ledger = {};
   limit_allocations(std::numeric_limits<std::size_t>::max());
   set_current_device(0);
@@ -49,6 +51,7 @@ void reset_devices() {
 
 void Queue::push(Kernel kernel) {
   if (capture) return capture->kernels.push_back(std::move(kernel));
+  microseconds += kernel.microseconds;
   pending.push_back(std::move(kernel));
   if (eager) run_until(pushed());
 }

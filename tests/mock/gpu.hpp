@@ -9,6 +9,7 @@
 namespace hotplan::mock {
 
 inline constexpr int kDeviceCount = 2;
+inline constexpr const char* kDeviceModel = "Mock GPU";
 
 /// Of the calling thread; 0 at first.
 int current_device();
@@ -30,6 +31,8 @@ Ledger ledger();
 void reset_devices();
 /// Until the next reset, hotplan's allocations of more than this many bytes fail.
 void limit_allocations(std::size_t bytes);
+/// Until the next reset, for the contexts that are opened from now on.
+void set_device_model(std::string model);
 
 /// A test's own device memory, aligned to 256 bytes.
 class Memory {

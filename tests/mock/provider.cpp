@@ -47,6 +47,12 @@ class Plan final : public sdk::Plan {
   std::uint64_t workspace_bytes() const override { return workspace_bytes_; }
   bool owns_device_state() const override { return candidate_->owns_device_state; }
 
+  std::vector<std::byte> serialize() const override {
+    site_.check("serialize");
+    const auto bytes = std::as_bytes(std::span(candidate_->saved_form));
+    return {bytes.begin(), bytes.end()};
+  }
+
   bool accepts(const sdk::Problem& raw) const override {
     site_.check("accepts");
     return candidate_->silent || takes(Problem(raw.raw()));
@@ -67,7 +73,8 @@ class Plan final : public sdk::Plan {
     }
     check_promises(arguments, launch.workspace());
     site_.script.note([&](Record& record) {
-      record.runs.push_back({candidate_->name, planned_, arguments.problem, launch.workspace()});
+      record.runs.push_back(
+          {candidate_->name, planned_, arguments.problem, launch.workspace(), launch.stream()});
     });
     enqueue(arguments, launch);
   }
@@ -124,7 +131,8 @@ class Plan final : public sdk::Plan {
       }
       compute_gemm(arguments, *candidate);
     };
-    submit(launch.stream(), {compute, needs});
+    submit(launch.stream(),
+           {compute, needs, candidate_->microseconds ? candidate_->microseconds() : 1});
   }
 
   /// Expired unless all of the workspace is memory of this device.
@@ -150,7 +158,7 @@ class Plan final : public sdk::Plan {
 
 class Provider : public sdk::Provider {
  public:
-  explicit Provider(Site site) : sdk::Provider("1.0"), site_(site) {
+  explicit Provider(Site site) : sdk::Provider(site.script.version()), site_(site) {
     site_.check("open");
     site_.script.note([](Record& record) { ++record.live_instances; });
   }
@@ -182,9 +190,13 @@ class Provider : public sdk::Provider {
     const auto chosen = std::ranges::find(all, request.name, &Candidate::name);
     if (chosen == all.end()) throw sdk::Declined("no candidate has that name");
     if (chosen->on_build) chosen->on_build(problem);
+    const bool saved = !request.saved.empty();
+    if (saved && !std::ranges::equal(request.saved, std::as_bytes(std::span(chosen->saved_form)))) {
+      throw std::runtime_error("the saved form does not load");
+    }
     site_.script.note([&](Record& record) {
-      record.builds.push_back(
-          {chosen->name, problem, site_.device, request.preload, std::this_thread::get_id()});
+      record.builds.push_back({chosen->name, problem, site_.device, request.preload,
+                               std::this_thread::get_id(), saved});
     });
     return std::make_unique<Plan>(site_, *chosen, problem);
   }

@@ -23,7 +23,18 @@ std::vector<Candidate> Script::candidates() const {
   return candidates_;
 }
 
+void Script::set_version(std::string version) {
+  const std::scoped_lock lock(mutex_);
+  version_ = std::move(version);
+}
+
+std::string Script::version() const {
+  const std::scoped_lock lock(mutex_);
+  return version_;
+}
+
 void Script::reset() {
+  set_version("1.0");
   offer({});
   note([](Record& record) { record = {}; });
 }

@@ -43,6 +43,10 @@ struct Candidate {
   Flaw flaw = Flaw::none;
   /// Its launches do, record and allocate nothing.
   bool silent = false;
+  /// What the device's timers show for its next launch. 1, if empty.
+  std::function<double()> microseconds{};
+  /// What its plans serialize to. A build fails if it is handed anything else.
+  std::string saved_form{};
 };
 
 struct Build {
@@ -51,6 +55,7 @@ struct Build {
   int device;
   bool preload;
   std::thread::id thread;
+  bool from_saved_form;
 };
 
 struct Run {
@@ -58,6 +63,7 @@ struct Run {
   Problem planned;
   Problem problem;
   void* workspace;
+  void* stream;
 };
 
 struct Record {
@@ -73,7 +79,10 @@ class Script {
   /// Best first. Plans that are built already stay as they are.
   void offer(std::vector<Candidate> candidates);
   std::vector<Candidate> candidates() const;
-  /// Offers nothing, and forgets the record.
+  /// For the contexts that are opened from now on.
+  void set_version(std::string version);
+  std::string version() const;
+  /// Offers nothing as version 1.0, and forgets the record.
   void reset();
 
   Record record() const;
@@ -84,6 +93,7 @@ class Script {
  private:
   mutable std::mutex mutex_;
   std::vector<Candidate> candidates_;
+  std::string version_ = "1.0";
   Record record_;
 };
 

@@ -11,10 +11,10 @@
 namespace hotplan::mock {
 namespace {
 
-Tensor matrices(const Memory& memory, std::int64_t batch, std::int64_t rows, std::int64_t columns,
-                bool transposed) {
-  if (transposed) return matrices(memory, batch, columns, rows, false).transposed();
-  return {memory.data<void>(), DType::bf16, {batch, rows, columns}};
+Tensor matrices(const Memory& memory, DType dtype, std::int64_t batch, std::int64_t rows,
+                std::int64_t columns, bool transposed) {
+  if (transposed) return matrices(memory, dtype, batch, columns, rows, false).transposed();
+  return {memory.data<void>(), dtype, {batch, rows, columns}};
 }
 
 }  // namespace
@@ -43,6 +43,15 @@ Candidate needing(std::uint64_t workspace_bytes, Candidate candidate) {
   return candidate;
 }
 
+Candidate timed(std::string name, double microseconds, Reach reach) {
+  return {.name = std::move(name), .reach = reach, .microseconds = [=] { return microseconds; }};
+}
+
+Candidate flawed(Flaw flaw, Candidate candidate) {
+  candidate.flaw = flaw;
+  return candidate;
+}
+
 std::string paths(const Context& context) {
   const Stats stats = context.stats();
   return std::to_string(stats.hits) + "h " + std::to_string(stats.covered) + "c " +
@@ -54,6 +63,20 @@ std::size_t builds_of(const std::string& candidate) {
 }
 
 std::string last_candidate() { return script().last_run().candidate; }
+
+std::vector<std::string> served(const void* stream) {
+  std::vector<std::string> names;
+  for (const Run& run : script().record().runs) {
+    if (run.stream == stream) names.push_back(run.candidate);
+  }
+  return names;
+}
+
+CandidateInfo explained(const Context& context, const hotplan::Problem& problem,
+                        const std::string& candidate) {
+  const std::vector<CandidateInfo> infos = context.explain(problem);
+  return infos.at(std::ranges::find(infos, candidate, &CandidateInfo::name) - infos.begin());
+}
 
 ::testing::AssertionResult throws(ErrorCode code, const std::string& part_of_message,
                                   const std::function<void()>& body) {
@@ -102,6 +125,8 @@ Variable::~Variable() {
 void MockTest::SetUp() {
   unsetenv("HOTPLAN_DISABLE_PLAN_CACHE");
   unsetenv("HOTPLAN_PROVIDER_PATH");
+  unsetenv("HOTPLAN_PLAN_FILE");
+  unsetenv("HOTPLAN_RECORD");
   reset_devices();
   for (Script* each : {&script(), &rival_script(), &host_script()}) each->reset();
 }
@@ -120,13 +145,21 @@ void MockTest::TearDown() {
 }
 
 GemmArgs MockTest::args_of(const Call& call) const {
-  return {.a = matrices(a_, call.batch, call.m, call.k, call.a_transposed),
-          .b = matrices(b_, call.b_shared ? 1 : call.batch, call.k, call.n, call.b_transposed),
-          .out = matrices(out_, call.batch, call.m, call.n, call.out_transposed)};
+  return {
+      .a = matrices(a_, dtype, call.batch, call.m, call.k, call.a_transposed),
+      .b = matrices(b_, dtype, call.b_shared ? 1 : call.batch, call.k, call.n, call.b_transposed),
+      .out = matrices(out_, dtype, call.batch, call.m, call.n, call.out_transposed)};
 }
 
 void MockTest::call(Context& context, const Call& call, const CallOptions& options) const {
   gemm(context, args_of(call), options);
+}
+
+void MockTest::settle(Context& context, const std::function<void()>& one_call) {
+  for (int count = 0; count < 64; ++count) {
+    one_call();
+    context.wait();
+  }
 }
 
 void MockTest::sweep(Context& context, std::int64_t first, std::int64_t last,

@@ -30,11 +30,19 @@ Candidate exact(Grade grade = Grade::preferred);
 Candidate bucket(Grade grade = Grade::preferred);
 Candidate family(Grade grade = Grade::adequate);
 Candidate needing(std::uint64_t workspace_bytes, Candidate candidate);
+/// A preferred one that takes this long on the device's timers.
+Candidate timed(std::string name, double microseconds, Reach reach = Reach::bucket);
+Candidate flawed(Flaw flaw, Candidate candidate);
 
 /// Hits, covered calls and misses, as "2h 1c 1m".
 std::string paths(const Context& context);
 std::size_t builds_of(const std::string& candidate);
 std::string last_candidate();
+/// The candidates of "mock" that were launched on this stream, in order. Tuning has its own.
+std::vector<std::string> served(const void* stream = nullptr);
+/// What explain says of a candidate. Throws if it says nothing.
+CandidateInfo explained(const Context& context, const hotplan::Problem& problem,
+                        const std::string& candidate);
 
 ::testing::AssertionResult throws(ErrorCode code, const std::string& part_of_message,
                                   const std::function<void()>& body);
@@ -56,7 +64,7 @@ class Variable {
   std::optional<std::string> before_;
 };
 
-/// A bf16 call, which the mock does not compute.
+/// A call in the fixture's `dtype`.
 struct Call {
   std::int64_t m = 8;
   std::int64_t n = 16;
@@ -79,6 +87,11 @@ class MockTest : public ::testing::Test {
   /// One call for each m.
   void sweep(Context& context, std::int64_t first, std::int64_t last,
              const CallOptions& options = {}) const;
+  /// Enough calls for incremental tuning to come to its verdict.
+  static void settle(Context& context, const std::function<void()>& one_call);
+
+  /// The mock computes f32 only. Tuning checks results, so its tests need that.
+  DType dtype = DType::bf16;
 
  private:
   static constexpr std::size_t kOperandBytes = 1 << 20;
