@@ -6,12 +6,17 @@ add_executable(hotplan_cli
   common.cpp
   explain.cpp
   info.cpp
+  interruption.cpp
+  launcher.cpp
   main.cpp
   measure.cpp
   output.cpp
+  plans.cpp
   progress.cpp
   run.cpp
   subprocess.cpp
+  tune.cpp
+  tune_report.cpp
   workload.cpp)
 set_target_properties(hotplan_cli PROPERTIES OUTPUT_NAME hotplan)
 target_link_libraries(hotplan_cli

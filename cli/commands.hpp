@@ -1,6 +1,8 @@
 // The commands. Each has a file of its own; main.cpp maps the command line onto their options.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -12,13 +14,38 @@ namespace hotplan::cli {
 struct RunOptions {
   std::vector<std::string> workload;
   MeasureOptions measure;
+  std::string plan_file;
+  std::string tuning = "off";
+  std::uint32_t candidates = 0;
   bool compare = false;
   bool from_parent = false;  ///< This is one of the processes that `compare` starts.
 };
 Exit run(const CommonOptions& common, const RunOptions& options);
 
+struct TuneCommandOptions {
+  std::vector<std::string> workload;
+  std::string output;
+  std::uint32_t candidates = 0;
+  std::size_t scratch_mib = ContextOptions().tuning_scratch >> 20;
+  bool no_split = false;
+};
+Exit tune(const CommonOptions& common, const TuneCommandOptions& options);
+
+struct PlansOptions {
+  std::string file;
+  bool foreign = false;
+  bool untuned = false;
+  std::string from;
+  std::string match;
+  bool prune = false;
+  bool dry_run = false;
+};
+Exit plans(const CommonOptions& common, const PlansOptions& options);
+
 struct ExplainOptions {
   std::vector<std::string> words;
+  std::string plan_file;
+  bool tune = false;
 };
 Exit explain(const CommonOptions& common, const ExplainOptions& options);
 

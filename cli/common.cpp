@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <hotplan/error.hpp>
 
+#include <charconv>
+#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
@@ -27,17 +29,36 @@ Exit exit_code_of(const std::exception& error) {
   if (const auto* failure = dynamic_cast<const Failure*>(&error)) return failure->code();
   const auto* from_library = dynamic_cast<const Error*>(&error);
   if (from_library == nullptr) return Exit::cannot_run;
-  const ErrorCode code = from_library->code();
-  return code == ErrorCode::syntax || code == ErrorCode::invalid_argument ? Exit::bad_input
-                                                                          : Exit::cannot_run;
+  switch (from_library->code()) {
+    case ErrorCode::syntax:
+    case ErrorCode::invalid_argument:
+    case ErrorCode::file_not_found:
+    case ErrorCode::bad_file:
+    case ErrorCode::newer_file:
+      return Exit::bad_input;
+    default:
+      return Exit::cannot_run;
+  }
 }
 
-Context open_context(const CommonOptions& options) {
-  Context context({.device = options.device, .providers = options.providers});
+Context open_context(const CommonOptions& options, ContextOptions rest) {
+  rest.device = options.device;
+  rest.providers = options.providers;
+  Context context(rest);
   for (const std::string& path : options.providers) {
     if (!std::filesystem::is_directory(path)) require_in_use(context, path);
   }
   return context;
+}
+
+void ignore_plan_file_variable() { unsetenv("HOTPLAN_PLAN_FILE"); }
+
+std::optional<std::uint64_t> parse_whole_number(std::string_view text, std::uint64_t least,
+                                                std::uint64_t most) {
+  std::uint64_t value = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool whole = error == std::errc{} && stop == text.data() + text.size();
+  return whole && value >= least && value <= most ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace hotplan::cli

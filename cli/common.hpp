@@ -4,13 +4,22 @@
 #include <hotplan/context.hpp>
 
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace hotplan::cli {
 
-enum class Exit : std::uint8_t { success, wrong_result, bad_input, cannot_run };
+enum class Exit : std::uint8_t {
+  success,
+  wrong_result,
+  bad_input,
+  cannot_run,
+  interrupted = 130,  ///< As a shell reports SIGINT,
+  terminated = 143,   ///< and SIGTERM.
+};
 
 /// Ends the command with a message and an exit code.
 class Failure : public std::runtime_error {
@@ -31,7 +40,15 @@ struct CommonOptions {
   bool json = false;
 };
 
-/// Unlike the library, fails if a provider file that the user named is not in use.
-Context open_context(const CommonOptions& options);
+/// Unlike the library, fails if a provider file that the user named is not in use. `rest` has
+/// the options other than the device and the providers.
+Context open_context(const CommonOptions& options, ContextOptions rest = {});
+
+/// Keeps later contexts from loading HOTPLAN_PLAN_FILE.
+void ignore_plan_file_variable();
+
+/// Empty unless the text is nothing but decimal digits, for a number in this range.
+std::optional<std::uint64_t> parse_whole_number(std::string_view text, std::uint64_t least,
+                                                std::uint64_t most);
 
 }  // namespace hotplan::cli

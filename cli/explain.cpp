@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <hotplan/tune.hpp>
 
 #include "commands.hpp"
 #include "output.hpp"
@@ -9,7 +10,8 @@ Exit explain(const CommonOptions& common, const ExplainOptions& options) {
   std::string line;
   for (const std::string& word : options.words) line += (line.empty() ? "" : " ") + word;
   const Problem problem = Envelope(line).largest();
-  const Context context = open_context(common);
+  Context context = open_context(common, {.plan_file = options.plan_file});
+  if (options.tune) hotplan::tune(context, std::vector{Envelope(problem.line())});
 
   Json result{{"device", describe(context.device())},
               {"problem", problem.line()},
@@ -22,7 +24,9 @@ Exit explain(const CommonOptions& common, const ExplainOptions& options) {
       result["candidates"].push_back({{"name", name},
                                       {"grade", to_string(candidate.grade)},
                                       {"reach", to_string(candidate.reach)},
-                                      {"current", candidate.current}});
+                                      {"current", candidate.current},
+                                      {"us", microseconds_or_null(candidate.seconds)},
+                                      {"remark", candidate.remark}});
     } else {
       result["refusals"].push_back({{"name", name}, {"reason", candidate.refusal}});
     }
@@ -33,12 +37,15 @@ Exit explain(const CommonOptions& common, const ExplainOptions& options) {
   } else {
     print_device(result["device"]);
     fmt::print("{}\n", problem.line());
-    print_table(
-        result["candidates"],
-        {{"candidate", "/name"}, {"grade", "/grade"}, {"reach", "/reach"}, {"runs", "/current"}});
+    print_table(result["candidates"], {{"candidate", "/name"},
+                                       {"grade", "/grade"},
+                                       {"reach", "/reach"},
+                                       {"runs", "/current"},
+                                       {"us", "/us"},
+                                       {"remark", "/remark"}});
     print_table(result["refusals"], {{"declined", "/name"}, {"reason", "/reason"}});
   }
-  return Exit::success;
+  return context.stats().wrong_candidates == 0 ? Exit::success : Exit::wrong_result;
 }
 
 }  // namespace hotplan::cli

@@ -1,6 +1,5 @@
 #include <CLI/CLI.hpp>
 
-#include <charconv>
 #include <cstdint>
 #include <cstdio>
 #include <limits>
@@ -15,17 +14,35 @@ namespace {
 /// CLI11 alone would read "010" as octal, and let "-1" wrap round.
 CLI::Validator whole_number(std::uint64_t least, std::uint64_t most) {
   const auto normalize = [=](std::string& text) -> std::string {
-    std::uint64_t value = 0;
-    const char* const end = text.data() + text.size();
-    const auto [stop, error] = std::from_chars(text.data(), end, value);
-    if (error != std::errc{} || stop != end || value < least || value > most) {
+    const auto value = parse_whole_number(text, least, most);
+    if (!value) {
       return "'" + text + "' is not a whole number from " + std::to_string(least) + " to " +
              std::to_string(most);
     }
-    text = std::to_string(value);
+    text = std::to_string(*value);
     return {};
   };
   return {normalize, ""};
+}
+
+/// An unset shell variable gives an empty argument, which must not pass for an absent option.
+CLI::Validator not_empty() {
+  return {[](const std::string& text) -> std::string { return text.empty() ? "it is empty" : ""; },
+          ""};
+}
+
+void add_workload(CLI::App& command, std::vector<std::string>& workload) {
+  command.add_option("workload", workload, "Files, problem lines, or - for standard input")
+      ->required();
+}
+
+void add_plan_file(CLI::App& command, std::string& path) {
+  command.add_option("--plan-file", path, "Follow this plan file")->check(CLI::ExistingFile);
+}
+
+void add_candidates(CLI::App& command, std::uint32_t& count) {
+  command.add_option("--candidates", count, "How many candidates tuning tries")
+      ->transform(whole_number(1, 1000));
 }
 
 class CommandLine {
@@ -34,7 +51,9 @@ class CommandLine {
     app_.set_version_flag("--version", std::string("hotplan ") + version());
     app_.require_subcommand(0, 1);
     add_run();
+    add_tune();
     add_explain();
+    add_plans();
     add_command("info", "List devices, providers and versions", [this] { return info(common_); });
     add_check();
   }
@@ -69,8 +88,7 @@ class CommandLine {
     CLI::App& command = add_command("run", "Time and check a workload over its size ranges",
                                     [this] { return run(common_, run_); });
     MeasureOptions& measure = run_.measure;
-    command.add_option("workload", run_.workload, "Files, problem lines, or - for standard input")
-        ->required();
+    add_workload(command, run_.workload);
     command.add_option("--calls", measure.calls, "Timed calls for each line")
         ->transform(whole_number(2, 1'000'000))
         ->capture_default_str();
@@ -78,6 +96,12 @@ class CommandLine {
         ->transform(whole_number(0, std::numeric_limits<std::uint64_t>::max()))
         ->capture_default_str();
     command.add_flag("--prepare", measure.prepare, "Prepare each line before its first call");
+    command.add_flag("--no-check", measure.no_check, "Only time the calls");
+    add_plan_file(command, run_.plan_file);
+    command.add_option("--tuning", run_.tuning, "Whether and how the calls are tuned")
+        ->check(CLI::IsMember(std::vector<std::string>{"off", "incremental", "exhaustive"}))
+        ->capture_default_str();
+    add_candidates(command, run_.candidates);
     CLI::Option* const compare = command.add_flag(
         "--compare", run_.compare, "Run every strategy on the same calls, each in a new process");
     command.add_option("--strategy", measure.strategy, "How the calls are planned")
@@ -87,11 +111,43 @@ class CommandLine {
     command.add_flag("--from-parent", run_.from_parent)->group("");
   }
 
-  void add_explain() {
-    add_command("explain", "List every candidate and every refusal for a problem",
-                [this] { return explain(common_, explain_); })
-        .add_option("line", explain_.words, "A problem line")
+  void add_tune() {
+    CLI::App& command = add_command("tune", "Tune a workload ahead of time, into a plan file",
+                                    [this] { return tune(common_, tune_); });
+    add_workload(command, tune_.workload);
+    command.add_option("-o,--output", tune_.output, "The plan file to resume from and merge into")
+        ->check(not_empty())
         ->required();
+    add_candidates(command, tune_.candidates);
+    command
+        .add_option("--scratch", tune_.scratch_mib, "Skip problems whose operands take more MiB")
+        ->transform(whole_number(1, std::uint64_t{1} << 30))
+        ->capture_default_str();
+    command.add_flag("--no-split", tune_.no_split, "Tune all of it, whatever a launcher's rank is");
+  }
+
+  void add_explain() {
+    CLI::App& command =
+        add_command("explain", "List every candidate and every refusal for a problem",
+                    [this] { return explain(common_, explain_); });
+    command.add_option("line", explain_.words, "A problem line")->required();
+    add_plan_file(command, explain_.plan_file);
+    command.add_flag("--tune", explain_.tune, "Time the candidates first");
+  }
+
+  void add_plans() {
+    CLI::App& command = add_command("plans", "List or prune a plan file",
+                                    [this] { return plans(common_, plans_); });
+    command.add_option("file", plans_.file, "A plan file")->required();
+    command.add_flag("--foreign", plans_.foreign, "Only entries that this machine cannot use");
+    command.add_flag("--untuned", plans_.untuned, "Only entries that were not tuned");
+    command.add_option("--from", plans_.from, "Only entries of the provider with this name")
+        ->check(not_empty());
+    command.add_option("--match", plans_.match, "Only entries whose problem line has this text")
+        ->check(not_empty());
+    CLI::Option* const prune = command.add_flag(
+        "--prune", plans_.prune, "Remove the entries that the filters select, and damaged ones");
+    command.add_flag("--dry-run", plans_.dry_run, "Only show what would be removed")->needs(prune);
   }
 
   void add_check() {
@@ -104,7 +160,9 @@ class CommandLine {
   CLI::App app_{"Runs tensor operations at changing shapes without planning stalls.", "hotplan"};
   CommonOptions common_;
   RunOptions run_;
+  TuneCommandOptions tune_;
   ExplainOptions explain_;
+  PlansOptions plans_;
   CheckOptions check_;
   Exit exit_ = Exit::success;
 };

@@ -103,6 +103,7 @@ Measurement measure(Context& context, const Envelope& envelope, const MeasureOpt
   progress.update("making inputs");
   LineRun run(context, envelope, options, progress);
   Measurement result;
+  result.at_start = context.stats();
   Prepared prepared;
   if (options.prepare) {
     progress.update("preparing");
@@ -112,7 +113,7 @@ Measurement measure(Context& context, const Envelope& envelope, const MeasureOpt
   }
   // Timing comes first, or the checks would have made the plans.
   run.time_calls(result);
-  run.check_results(result);
+  if (!options.no_check) run.check_results(result);
   return result;
 }
 

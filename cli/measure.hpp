@@ -23,6 +23,7 @@ struct MeasureOptions {
   std::size_t calls = 200;
   std::uint64_t seed = 0;
   bool prepare = false;
+  bool no_check = false;
   std::string strategy{kHotplan};
 };
 
@@ -40,7 +41,8 @@ struct Measurement {
   Latency host;  ///< Until the call returns.
   Latency done;  ///< Until the device has finished it.
   double flops = 0;
-  Stats before;  ///< Around the timed calls: preparing and checking do not count.
+  Stats at_start;  ///< Before preparing.
+  Stats before;    ///< Around the timed calls: preparing and checking do not count.
   Stats after;
   std::uint64_t compared = 0;
   double worst_error = 0;

@@ -43,6 +43,8 @@ void append_column(const Json& rows, const Column& column, std::vector<std::stri
 
 Json describe(const DeviceInfo& device) { return {{"name", device.name}, {"model", device.model}}; }
 
+Json microseconds_or_null(double seconds) { return seconds > 0 ? Json(seconds * 1e6) : Json(); }
+
 void print_json(const Json& result) {
   // Paths and providers' messages need not be valid UTF-8.
   fmt::print("{}\n", result.dump(2, ' ', false, Json::error_handler_t::replace));

@@ -13,6 +13,9 @@ using Json = nlohmann::ordered_json;
 
 Json describe(const DeviceInfo& device);
 
+/// 0 seconds stand for what was not timed.
+Json microseconds_or_null(double seconds);
+
 void print_json(const Json& result);
 
 /// Prints the line that names a result's device.

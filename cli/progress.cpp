@@ -34,11 +34,26 @@ void Progress::begin(std::size_t index, std::size_t count, const std::string& su
 }
 
 void Progress::update(const char* activity, std::size_t done, std::size_t total) {
-  const auto now = std::chrono::steady_clock::now();
-  if (now < next_print_) return;
-  next_print_ = now + std::chrono::milliseconds(terminal_ ? 100 : 1000);
+  if (!due()) return;
   const std::string share = total == 0 ? "" : fmt::format(" {}/{}", done, total);
-  const std::string line = fmt::format("{} {}{}: {}", step_, activity, share, subject_);
+  print(fmt::format("{} {}{}: {}", step_, activity, share, subject_));
+}
+
+void Progress::fill_bar(std::size_t done, std::size_t total, const std::string& subject) {
+  constexpr std::size_t kWidth = 20;
+  if (!due()) return;
+  const std::string filled(kWidth * done / total, '#');
+  print(fmt::format("[{:.<{}}] {}/{} {}", filled, kWidth, done, total, subject));
+}
+
+bool Progress::due() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_print_) return false;
+  next_print_ = now + std::chrono::milliseconds(terminal_ ? 100 : 1000);
+  return true;
+}
+
+void Progress::print(const std::string& line) const {
   show((terminal_ ? kEraseLine + line.substr(0, terminal_width() - 1) : line + "\n").c_str());
 }
 

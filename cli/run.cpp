@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 #include <hotplan/error.hpp>
 
+#include <algorithm>
 #include <cstdio>
+#include <iterator>
 
 #include "commands.hpp"
 #include "output.hpp"
@@ -24,6 +26,9 @@ Json count_between(const Stats& before, const Stats& after) {
           {"queries", after.queries - before.queries},
           {"envelope_rejects", after.envelope_rejects - before.envelope_rejects},
           {"refinements", after.refinements - before.refinements},
+          {"trials", after.trials - before.trials},
+          {"restored", after.restored - before.restored},
+          {"stale_decisions", after.stale_decisions - before.stale_decisions},
           {"evictions", after.evictions - before.evictions},
           {"entries", after.entries}};
 }
@@ -36,6 +41,7 @@ Json describe(const Measurement& result, const std::string& strategy) {
           {"total_ms", result.done.total / 1e3},
           {"gflops", result.flops / result.done.total / 1e3},
           {"cache", count_between(result.before, result.after)},
+          {"cache_with_prepare", count_between(result.at_start, result.after)},
           {"check",
            {{"passed", result.failure.empty()},
             {"compared", result.compared},
@@ -43,9 +49,17 @@ Json describe(const Measurement& result, const std::string& strategy) {
             {"failure", result.failure}}}};
 }
 
-Json run_here(const CommonOptions& common, const Workload& workload,
-              const MeasureOptions& options) {
-  Context context = open_context(common);
+Tuning tuning_named(const std::string& name) {
+  if (name == "incremental") return Tuning::incremental;
+  return name == "exhaustive" ? Tuning::exhaustive : Tuning::off;
+}
+
+Json run_here(const CommonOptions& common, const Workload& workload, const RunOptions& all) {
+  const MeasureOptions& options = all.measure;
+  if (options.strategy != kHotplan) ignore_plan_file_variable();
+  Context context = open_context(common, {.plan_file = all.plan_file,
+                                          .tuning = tuning_named(all.tuning),
+                                          .candidates = all.candidates});
   if (options.strategy == kPlanPerShape) context.resize(unbounded);
 
   Json lines = Json::array();
@@ -66,17 +80,32 @@ Json run_here(const CommonOptions& common, const Workload& workload,
           {"lines", lines}};
 }
 
+/// The options given that only the hotplan strategy takes, as arguments.
+std::vector<std::string> planning_arguments(const RunOptions& options) {
+  std::vector<std::string> arguments;
+  if (options.measure.prepare) arguments.emplace_back("--prepare");
+  if (!options.plan_file.empty()) arguments.push_back("--plan-file=" + options.plan_file);
+  if (options.tuning != "off") arguments.push_back("--tuning=" + options.tuning);
+  if (options.candidates != 0) {
+    arguments.push_back(fmt::format("--candidates={}", options.candidates));
+  }
+  return arguments;
+}
+
 Json run_in_new_process(const CommonOptions& common, const Workload& workload,
-                        const MeasureOptions& options, std::string_view strategy) {
+                        const RunOptions& options, std::string_view strategy) {
   std::vector<std::string> arguments{"run",
                                      "-",
                                      "--from-parent",
                                      "--json",
                                      "--device=" + common.device,
-                                     fmt::format("--calls={}", options.calls),
-                                     fmt::format("--seed={}", options.seed),
+                                     fmt::format("--calls={}", options.measure.calls),
+                                     fmt::format("--seed={}", options.measure.seed),
                                      fmt::format("--strategy={}", strategy)};
-  if (options.prepare && strategy == kHotplan) arguments.emplace_back("--prepare");
+  if (options.measure.no_check) arguments.emplace_back("--no-check");
+  if (strategy == kHotplan) {
+    std::ranges::copy(planning_arguments(options), std::back_inserter(arguments));
+  }
   for (const std::string& path : common.providers) arguments.push_back("--provider=" + path);
 
   fmt::print(stderr, "running {}\n", strategy);
@@ -88,7 +117,7 @@ Json run_in_new_process(const CommonOptions& common, const Workload& workload,
 }
 
 /// A process keeps the kernels and heuristics that it has loaded, so each strategy gets a new one.
-Json compare(const CommonOptions& common, const Workload& workload, const MeasureOptions& options) {
+Json compare(const CommonOptions& common, const Workload& workload, const RunOptions& options) {
   Json result;
   for (const std::string_view strategy : kStrategies) {
     const Json part = run_in_new_process(common, workload, options, strategy);
@@ -114,7 +143,11 @@ void print_text(const Json& result) {
     lines.push_back({{"number", number}, {"line", line.at("line")}});
     for (Json run : line.at("runs")) {
       run["number"] = number;
-      run["verdict"] = run.at("check").at("passed") == true ? "ok" : "WRONG";
+      if (run.at("check").at("passed") == false) {
+        run["verdict"] = "WRONG";
+      } else if (run.at("check").at("compared") > 0) {
+        run["verdict"] = "ok";
+      }
       if (line.at("runs").size() == 1) run.erase("strategy");
       runs.push_back(std::move(run));
     }
@@ -133,6 +166,8 @@ void print_text(const Json& result) {
                      {"covered", "/cache/covered"},
                      {"misses", "/cache/misses"},
                      {"builds", "/cache/builds"},
+                     {"queries", "/cache_with_prepare/queries"},
+                     {"trials", "/cache_with_prepare/trials"},
                      {"check", "/verdict"}});
 }
 
@@ -152,12 +187,17 @@ Exit report_wrong_results(const Json& result) {
 }  // namespace
 
 Exit run(const CommonOptions& common, const RunOptions& options) {
-  if (options.measure.prepare && options.measure.strategy != kHotplan) {
-    throw Failure(Exit::bad_input, "--prepare does not apply to " + options.measure.strategy);
+  if (const auto given = planning_arguments(options);
+      !given.empty() && options.measure.strategy != kHotplan) {
+    throw Failure(Exit::bad_input,
+                  given.front() + " does not apply to " + options.measure.strategy);
+  }
+  if (options.candidates != 0 && options.tuning == "off") {
+    throw Failure(Exit::bad_input, "--candidates needs --tuning incremental or exhaustive");
   }
   const Workload workload =
       options.from_parent ? read_from_parent() : read_workload(options.workload);
-  const Json result = (options.compare ? compare : run_here)(common, workload, options.measure);
+  const Json result = (options.compare ? compare : run_here)(common, workload, options);
   (common.json ? print_json : print_text)(result);
   return options.from_parent ? Exit::success : report_wrong_results(result);
 }

@@ -4,6 +4,7 @@
 #include <hotplan/error.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -17,7 +18,8 @@
 namespace hotplan::cli {
 namespace {
 
-constexpr std::size_t kMostBytes = std::size_t{1} << 20;
+/// The size at which HOTPLAN_RECORD stops.
+constexpr std::size_t kMostBytes = std::size_t{16} << 20;
 constexpr std::size_t kMostErrorsShown = 10;
 
 [[noreturn]] void reject(const std::string& name, std::string_view reason) {
@@ -25,10 +27,13 @@ constexpr std::size_t kMostErrorsShown = 10;
 }
 
 std::string read_stream(std::FILE* stream, const std::string& name) {
-  std::string bytes(kMostBytes + 1, '\0');
-  bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stream));
+  std::string bytes;
+  std::array<char, 1 << 16> chunk{};
+  while (bytes.size() <= kMostBytes && std::feof(stream) == 0 && std::ferror(stream) == 0) {
+    bytes.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), stream));
+  }
   if (std::ferror(stream) != 0) reject(name, std::generic_category().message(errno));
-  if (bytes.size() > kMostBytes) reject(name, "a workload file has at most 1 MiB");
+  if (bytes.size() > kMostBytes) reject(name, "a workload file has at most 16 MiB");
   return bytes;
 }
 

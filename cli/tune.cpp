@@ -1,0 +1,143 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+
+#include "commands.hpp"
+#include "interruption.hpp"
+#include "launcher.hpp"
+#include "tune_report.hpp"
+
+namespace hotplan::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+/// A save that changes nothing does not write, so the first one would not find this out.
+void require_replaceable(const std::string& file) {
+  std::error_code not_there_yet;
+  const std::filesystem::path path = std::filesystem::canonical(file, not_there_yet);
+  if (not_there_yet) return;
+  for (const std::filesystem::path& needed : {path, path.parent_path()}) {
+    if (access(needed.c_str(), W_OK) == 0) continue;
+    const std::string reason = std::generic_category().message(errno);
+    throw Failure(Exit::cannot_run, fmt::format("cannot write {}: {}", needed.native(), reason));
+  }
+}
+
+/// Bounds the work that a killed process loses, and the share of time that saving takes.
+class Checkpoints {
+ public:
+  Checkpoints(Context& context, const std::string& file) : context_(context), file_(file) {}
+
+  void save() {
+    const auto start = Clock::now();
+    context_.save(file_);
+    const auto end = Clock::now();
+    due_ = end + std::max<Clock::duration>(std::chrono::seconds(5), 20 * (end - start));
+  }
+  void save_if_due() {
+    if (Clock::now() >= due_) save();
+  }
+
+ private:
+  Context& context_;
+  const std::string& file_;
+  Clock::time_point due_;
+};
+
+std::vector<TunedItem> tune_share(Context& context, const Workload& workload, const Rank& rank,
+                                  const std::string& file) {
+  std::vector<Envelope> envelopes;
+  envelopes.reserve(workload.size());
+  for (const WorkloadLine& line : workload) envelopes.push_back(line.envelope);
+
+  Checkpoints checkpoints(context, file);
+  checkpoints.save();
+  Progress progress;
+  std::vector<TunedItem> items;
+  std::uint64_t wrong_so_far = 0;
+  const auto report = [&](const TuneResult& result) {
+    const std::uint64_t wrong = context.stats().wrong_candidates;
+    items.push_back({result, wrong > wrong_so_far});
+    wrong_so_far = wrong;
+    // The shares are alike, and several bars would overwrite one another.
+    if (rank.index == 0) progress.fill_bar(result.index + 1, result.count, result.line);
+    checkpoints.save_if_due();
+    return interruption() == Exit::success;
+  };
+  try {
+    hotplan::tune(context, envelopes, report, {.share = rank.index, .share_count = rank.count});
+  } catch (...) {
+    checkpoints.save();
+    throw;
+  }
+  checkpoints.save();
+  return items;
+}
+
+void print_text(const Json& result) {
+  // Ranks may share a terminal, so each writes its tables in one piece.
+  static std::array<char, 1 << 16> buffer;
+  static_cast<void>(std::setvbuf(stdout, buffer.data(), _IOFBF, buffer.size()));
+  if (result.at("ranks") > 1) {
+    fmt::print("rank {} of {} ({}) on ", result.at("rank").dump(), result.at("ranks").dump(),
+               result.at("launcher").get<std::string>());
+  }
+  print_device(result.at("device"));
+  print_tuning(result);
+  const Json& total = result.at("total");
+  fmt::print("\n{} of {} items are in {}; {} were there already.{}\n", total.at("items").dump(),
+             result.at("share_items").dump(), result.at("file").get<std::string>(),
+             total.at("already_tuned").dump(),
+             total.at("items") < result.at("share_items") ? " The same command resumes." : "");
+  static_cast<void>(std::fflush(stdout));
+}
+
+Exit report_wrong_candidates(const Workload& workload, const std::vector<TunedItem>& items) {
+  Exit exit = Exit::success;
+  for (const auto& [result, wrong] : items) {
+    if (!wrong) continue;
+    fmt::print(stderr, "hotplan: {}: {}: {}\n", workload[result.workload_index].origin, result.line,
+               result.note);
+    exit = Exit::wrong_result;
+  }
+  return exit;
+}
+
+}  // namespace
+
+Exit tune(const CommonOptions& common, const TuneCommandOptions& options) {
+  const Rank rank = options.no_split ? Rank() : rank_from_environment();
+  const Workload workload = read_workload(options.workload);
+  require_replaceable(options.output);
+  CommonOptions own = common;
+  own.device = device_for(rank, common.device);
+  Context context = open_context(own, {.plan_file = options.output,
+                                       .candidates = options.candidates,
+                                       .tuning_scratch = options.scratch_mib << 20});
+
+  defer_interruptions();
+  const std::vector<TunedItem> items = tune_share(context, workload, rank, options.output);
+  const Exit stopped = interruption();
+  Json result{{"device", describe(context.device())},
+              {"file", options.output},
+              {"launcher", rank.launcher},
+              {"rank", rank.index},
+              {"ranks", rank.count},
+              {"local_rank", rank.local_index},
+              {"share_items", items.empty() ? 0 : items.front().result.count},
+              {"trials", context.stats().trials}};
+  result.update(summarize_tuning(workload, items));
+  (common.json ? print_json : print_text)(result);
+  const Exit verdict = report_wrong_candidates(workload, items);
+  return stopped != Exit::success ? stopped : verdict;
+}
+
+}  // namespace hotplan::cli
