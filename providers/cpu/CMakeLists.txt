@@ -5,6 +5,7 @@ add_library(hotplan_cpu STATIC
   blas.cpp
   device.cpp
   entry.cpp
+  fewer_threads.cpp
   matrix.cpp
   threads.cpp
   attention/general.cpp

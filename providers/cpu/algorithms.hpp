@@ -1,4 +1,4 @@
-// The CPU's algorithms. Each has a file of its own and a row in entry.cpp.
+// The CPU's algorithms. Each has a file of its own, with its variants, and rows in entry.cpp.
 #pragma once
 
 #include <hotplan/sdk/algorithm.hpp>
@@ -25,13 +25,26 @@ inline sdk::Verdict always_fallback(const Environment& /*environment*/,
 
 namespace attention {
 extern const Algorithm kTiled;
+extern const Algorithm kTiledSerial;
+extern const Algorithm kTiledHalf;
+extern const Algorithm kTiled48;
+extern const Algorithm kTiled192;
 extern const Algorithm kGeneral;
 }  // namespace attention
 
 namespace gemm {
 extern const Algorithm kDirect;
+extern const Algorithm kDirectSerial;
+extern const Algorithm kDirectHalf;
+extern const Algorithm kDirectTall;
 extern const Algorithm kCblas;
+extern const Algorithm kCblasSerial;
+extern const Algorithm kCblasSplit;
+extern const Algorithm kCblasHalf;
 extern const Algorithm kPacked;
+extern const Algorithm kPackedSerial;
+extern const Algorithm kPacked256;
+extern const Algorithm kPacked512;
 extern const Algorithm kGeneral;
 }  // namespace gemm
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <string_view>
 
 #include "cpu/threads.hpp"
 
@@ -43,6 +44,14 @@ std::string blas_version() {
   return *config;
 #else
   return HOTPLAN_CBLAS_VENDOR " CBLAS";
+#endif
+}
+
+bool blas_follows_openmp() {
+#ifdef HOTPLAN_OPENBLAS
+  return openblas_get_parallel() != OPENBLAS_THREAD;
+#else
+  return std::string_view(HOTPLAN_CBLAS_VENDOR).starts_with("Intel");
 #endif
 }
 

@@ -11,6 +11,11 @@ namespace hotplan::cpu {
 /// The library and, where it tells, the kernels that it chose for this CPU.
 std::string blas_version();
 
+/// Whether the library's threads are OpenMP's, so that it keeps to one inside a parallel loop or
+/// under a ThreadLimit.
+bool blas_follows_openmp();
+inline constexpr const char* kBlasHasOwnThreads = "this BLAS's threads are not OpenMP's";
+
 /// Whether CBLAS can read the matrix in place: f32 or f64, one unit stride, and sizes that fit int.
 bool blas_reads(const Matrix& matrix, Shape shape);
 /// The same for a result, which must be row-major.

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "cpu/simd.hpp"
+#include "cpu/threads.hpp"
 
 namespace hotplan::cpu {
 namespace {
@@ -30,7 +31,10 @@ std::string processor_name() {
 class Host final : public device_table::Device {
  public:
   std::string model() const override {
-    return processor_name() + " (" + to_string(instruction_set()) + ")";
+    // What tuning finds holds only for the thread count that it ran with.
+    const int threads = initial_threads();
+    return processor_name() + " (" + to_string(instruction_set()) + ", " + std::to_string(threads) +
+           (threads == 1 ? " thread)" : " threads)");
   }
   bool asynchronous() const override { return false; }
 

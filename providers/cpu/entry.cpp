@@ -12,8 +12,15 @@
 namespace hotplan::cpu {
 namespace {
 
-constexpr std::array kAlgorithms{&gemm::kDirect,  &gemm::kCblas,      &gemm::kPacked,
-                                 &gemm::kGeneral, &attention::kTiled, &attention::kGeneral};
+// The variants come after all that can be the untuned choice, the likeliest to win first.
+constexpr std::array kAlgorithms{
+    // gemm
+    &gemm::kDirect, &gemm::kCblas, &gemm::kPacked, &gemm::kDirectSerial, &gemm::kDirectHalf,
+    &gemm::kDirectTall, &gemm::kCblasSplit, &gemm::kCblasSerial, &gemm::kPackedSerial,
+    &gemm::kPacked512, &gemm::kCblasHalf, &gemm::kPacked256, &gemm::kGeneral,
+    // attention
+    &attention::kTiled, &attention::kTiledSerial, &attention::kTiled48, &attention::kTiledHalf,
+    &attention::kTiled192, &attention::kGeneral};
 
 constexpr hotplan_op_support kGemm = sdk::op_support(
     HOTPLAN_OP_GEMM, sdk::first_slots(HOTPLAN_GEMM_OUT + 1),

@@ -3,6 +3,7 @@
 #include <omp.h>
 #include <pthread.h>
 
+#include <algorithm>
 #include <atomic>
 
 namespace hotplan::cpu {
@@ -21,18 +22,51 @@ constinit std::atomic<bool> single_threaded{false};
   pthread_atfork(nullptr, nullptr, [] { single_threaded.store(true, std::memory_order_relaxed); });
 }
 
+[[gnu::constructor]] void count_initial_threads() { initial_threads(); }
+
+constinit thread_local bool halved = false;
+
 }  // namespace
 
 int available_threads() {
   if (single_threaded.load(std::memory_order_relaxed)) omp_set_num_threads(1);
-  return omp_in_parallel() != 0 ? 1 : omp_get_max_threads();
+  return omp_in_parallel() != 0 ? 1 : std::max(omp_get_max_threads() / (halved ? 2 : 1), 1);
+}
+
+int initial_threads() {
+  static const int count = omp_get_max_threads();
+  return count;
+}
+
+ThreadLimit::ThreadLimit(Threads threads) {
+  if (threads == Threads::half) {
+    halved = true;
+  } else if (const int available = available_threads(); available > 1) {
+    // OpenMP keeps this setting for each thread apart.
+    callers_threads_ = available;
+    omp_set_num_threads(1);
+  }
+}
+
+ThreadLimit::~ThreadLimit() {
+  halved = false;
+  if (callers_threads_ != 0) omp_set_num_threads(callers_threads_);
 }
 
 void detail::run_on_threads(std::int64_t count, void (*task)(const void*, std::int64_t),
                             const void* body) {
+  const int wanted = available_threads();
   // Always the whole team: libgomp allocates, and ends or starts threads, when its size changes.
-#pragma omp parallel for schedule(static)
-  for (std::int64_t index = 0; index < count; ++index) task(body, index);
+#pragma omp parallel
+  {
+    const std::int64_t workers = std::min(wanted, omp_get_num_threads());
+    const std::int64_t worker = omp_get_thread_num();
+    const auto start_of = [&](std::int64_t w) {
+      return w * (count / workers) + std::min(w, count % workers);
+    };
+    const std::int64_t end = worker < workers ? start_of(worker + 1) : 0;
+    for (std::int64_t index = start_of(worker); index < end; ++index) task(body, index);
+  }
 }
 
 }  // namespace hotplan::cpu

@@ -6,7 +6,10 @@ add_executable(op_tests
   blas_test.cpp
   conformance_test.cpp
   cpu_threads_test.cpp
+  cpu_variants_test.cpp
   gemm_bad_input_test.cpp
   gemm_test.cpp)
 target_link_libraries(op_tests PRIVATE hotplan GTest::gtest_main OpenMP::OpenMP_CXX)
 gtest_discover_tests(op_tests DISCOVERY_MODE PRE_TEST)
+add_test(NAME CpuVariants.OnFiveThreads COMMAND op_tests --gtest_filter=CpuVariants.*)
+set_tests_properties(CpuVariants.OnFiveThreads PROPERTIES ENVIRONMENT OMP_NUM_THREADS=5)

@@ -9,6 +9,7 @@
 
 #include "cpu/algorithms.hpp"
 #include "cpu/attention/kernel.hpp"
+#include "cpu/fewer_threads.hpp"
 #include "cpu/threads.hpp"
 
 namespace hotplan::cpu::attention {
@@ -20,12 +21,15 @@ constexpr std::int64_t kFewestKeysInPart = 512;
 /// The rows of all parts of all blocks that the workspace holds.
 constexpr std::int64_t kPartRows = 512;
 
-Tiling tiling_of(const sdk::Problem& problem) {
+/// Of a tile's rows and keys.
+constexpr std::int64_t kUsualSide = 96;
+
+Tiling tiling_of(const sdk::Problem& problem, std::int64_t side) {
   const auto fitted = [&](std::uint32_t slot) {
     return ceil_div(std::min<std::int64_t>(problem.size(slot), 512), kLanes) * kLanes;
   };
-  return {.rows = 96,
-          .keys = 96,
+  return {.rows = side,
+          .keys = side,
           .depth = fitted(HOTPLAN_ATTENTION_D_QK),
           .columns = fitted(HOTPLAN_ATTENTION_D_V)};
 }
@@ -59,7 +63,8 @@ class TiledPlan final : public sdk::Plan {
 
   std::uint64_t workspace_bytes() const override { return bytes_for(tiling_, workers_); }
   bool accepts(const sdk::Problem& problem) const override {
-    return tiling_of(problem) == tiling_ && workspace_bytes() <= problem.workspace_limit();
+    return tiling_of(problem, tiling_.rows) == tiling_ &&
+           workspace_bytes() <= problem.workspace_limit();
   }
 
   void run(const sdk::Launch& launch) const override {
@@ -110,15 +115,32 @@ class TiledPlan final : public sdk::Plan {
   std::int64_t workers_;
 };
 
+/// Like Call::cost(), from the sizes alone.
+double cost_of(const sdk::Problem& problem) {
+  const auto size = [&](std::uint32_t slot) { return static_cast<double>(problem.size(slot)); };
+  return size(HOTPLAN_ATTENTION_BATCH) * size(HOTPLAN_ATTENTION_HEADS) *
+         (size(HOTPLAN_ATTENTION_S_Q) + kElementCost) * size(HOTPLAN_ATTENTION_S_KV) *
+         (size(HOTPLAN_ATTENTION_D_QK) + size(HOTPLAN_ATTENTION_D_V));
+}
+
+template <std::int64_t Side>
 sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
-  const std::uint64_t bytes = bytes_for(tiling_of(problem), 1);
+  static_assert(Side % kLanes == 0 && Side <= kMostRows);
+  const std::int64_t longest =
+      std::max(problem.size(HOTPLAN_ATTENTION_S_Q), problem.size(HOTPLAN_ATTENTION_S_KV));
+  if (Side != kUsualSide && longest <= std::min(Side, kUsualSide)) {
+    return sdk::decline("the sequences fit one tile anyway");
+  }
+  // A variant only competes with the usual tiles, so it is not offered where they do not fit.
+  const std::uint64_t bytes = bytes_for(tiling_of(problem, std::max(Side, kUsualSide)), 1);
   if (bytes <= problem.workspace_limit()) return sdk::preferred();
   return sdk::decline("needs a workspace of " + std::to_string(bytes) + " bytes");
 }
 
+template <std::int64_t Side>
 std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
                                  const sdk::BuildRequest& request) {
-  const Tiling tiling = tiling_of(request.problem);
+  const Tiling tiling = tiling_of(request.problem, Side);
   // Not available_threads(): the plan may run on a thread that gets more than this one does.
   std::int64_t workers = std::max(std::thread::hardware_concurrency(), 1U);
   while (bytes_for(tiling, workers) > request.problem.workspace_limit()) --workers;
@@ -127,6 +149,15 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
 
 }  // namespace
 
-constinit const Algorithm kTiled{HOTPLAN_OP_ATTENTION, "tiled", HOTPLAN_REACH_FAMILY, judge, build};
+constinit const Algorithm kTiled{HOTPLAN_OP_ATTENTION, "tiled", HOTPLAN_REACH_FAMILY,
+                                 judge<kUsualSide>, build<kUsualSide>};
+constinit const Algorithm kTiled48{HOTPLAN_OP_ATTENTION, "tiled_48", HOTPLAN_REACH_BUCKET,
+                                   judge<48>, build<48>};
+constinit const Algorithm kTiled192{HOTPLAN_OP_ATTENTION, "tiled_192", HOTPLAN_REACH_BUCKET,
+                                    judge<192>, build<192>};
+constinit const Algorithm kTiledSerial =
+    on_fewer_threads<kTiled, Threads::one, cost_of>(HOTPLAN_OP_ATTENTION, "tiled_serial");
+constinit const Algorithm kTiledHalf =
+    on_fewer_threads<kTiled, Threads::half, cost_of>(HOTPLAN_OP_ATTENTION, "tiled_half");
 
 }  // namespace hotplan::cpu::attention

@@ -1,6 +1,9 @@
 // Hands f32 and f64 operands to the BLAS as they are, and applies the rest in a pass over out.
+#include <algorithm>
+
 #include "cpu/algorithms.hpp"
 #include "cpu/blas.hpp"
+#include "cpu/fewer_threads.hpp"
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/gemm/operands.hpp"
 
@@ -31,6 +34,22 @@ void multiply(Product product, bool c_is_out) {
   }
 }
 
+/// Gives each thread a slab of out. The longer side is cut, as each slab reads all of the other's
+/// operand.
+Shape slab_shape(const Batch& batch) {
+  constexpr std::int64_t kStep = 16;
+  const Product& product = batch.first();
+  const std::int64_t slabs = ceil_div(available_threads(), batch.count());
+  const auto cut = [&](std::int64_t side) { return ceil_div(side, slabs * kStep) * kStep; };
+  return product.m > product.n ? Shape{cut(product.m), product.n}
+                               : Shape{product.m, cut(product.n)};
+}
+
+/// Who shares a product out among the threads. Ours need not wait for one another between the
+/// BLAS's steps, nor before the epilogue.
+enum class Sharing : std::uint8_t { by_blas, in_slabs };
+
+template <Sharing How>
 class CblasPlan final : public sdk::Plan {
  public:
   bool accepts(const sdk::Problem& problem) const override {
@@ -41,7 +60,10 @@ class CblasPlan final : public sdk::Plan {
     const Batch batch(launch);
     const bool c_is_out = launch.buffer(HOTPLAN_GEMM_C) == launch.buffer(HOTPLAN_GEMM_OUT);
     const auto multiply_one = [&](std::int64_t index) { multiply(batch[index], c_is_out); };
-    if (batch.first().multiply_adds() <= kSmallProduct) {
+    if (How == Sharing::in_slabs) {
+      for_each_block(batch, slab_shape(batch),
+                     [&](const Product& slab) { multiply(slab, c_is_out); });
+    } else if (batch.first().multiply_adds() <= kSmallProduct) {
       parallel_for(batch.count(), batch.cost(), multiply_one);
     } else {
       for (std::int64_t index = 0; index < batch.count(); ++index) multiply_one(index);
@@ -54,9 +76,29 @@ sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& probl
   return reason == nullptr ? sdk::preferred() : sdk::decline(reason);
 }
 
+sdk::Verdict judge_steerable(const Environment& environment, const sdk::Problem& problem) {
+  return blas_follows_openmp() ? judge(environment, problem) : sdk::decline(kBlasHasOwnThreads);
+}
+
+sdk::Verdict judge_split(const Environment& environment, const sdk::Problem& problem) {
+  if (initial_threads() == 1 || cost_of(problem) < kCostOfWakingThreads) {
+    return sdk::decline("it would run on one thread");
+  }
+  return judge_steerable(environment, problem);
+}
+
+constexpr Algorithm kSteerable{HOTPLAN_OP_GEMM, "", HOTPLAN_REACH_BUCKET, judge_steerable,
+                               build_stateless<CblasPlan<Sharing::by_blas>>};
+
 }  // namespace
 
 constinit const Algorithm kCblas{HOTPLAN_OP_GEMM, "cblas", HOTPLAN_REACH_BUCKET, judge,
-                                 build_stateless<CblasPlan>};
+                                 build_stateless<CblasPlan<Sharing::by_blas>>};
+constinit const Algorithm kCblasSplit{HOTPLAN_OP_GEMM, "cblas_split", HOTPLAN_REACH_BUCKET,
+                                      judge_split, build_stateless<CblasPlan<Sharing::in_slabs>>};
+constinit const Algorithm kCblasSerial =
+    on_fewer_threads<kSteerable, Threads::one, cost_of>(HOTPLAN_OP_GEMM, "cblas_serial");
+constinit const Algorithm kCblasHalf =
+    on_fewer_threads<kCblasSplit, Threads::half, cost_of>(HOTPLAN_OP_GEMM, "cblas_half");
 
 }  // namespace hotplan::cpu::gemm

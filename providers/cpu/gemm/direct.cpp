@@ -4,6 +4,7 @@
 
 #include "cpu/algorithms.hpp"
 #include "cpu/elements.hpp"
+#include "cpu/fewer_threads.hpp"
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/gemm/operands.hpp"
 #include "cpu/gemm/tile.hpp"
@@ -12,6 +13,9 @@ namespace hotplan::cpu::gemm {
 namespace {
 
 constexpr std::int64_t kMostRows = 16;
+/// For direct_tall. With more, copying b pays on any processor.
+constexpr std::int64_t kMostTallRows = 128;
+constexpr std::int64_t kBlockRows = 64;
 /// Each block of rows widens b anew, which for f16 costs more than the multiplication.
 constexpr std::int64_t kMostHalfRows = 4;
 /// Below this many elements of b, the BLAS's kernels for small matrices are faster.
@@ -29,11 +33,12 @@ bool has_contiguous_dots(const Product& product) {
   return product.k >= kShortestDot && product.a.column_stride == 1 && product.b.row_stride == 1;
 }
 
-const char* refusal(const Product& product) {
+const char* refusal(const Product& product, std::int64_t most_rows) {
   if (!has_contiguous_rows(product) && !has_contiguous_dots(product)) {
     return "needs contiguous rows of b, or k >= 64 and contiguous in both a and b";
   }
-  return product.m > kMostRows ? "is for at most 16 rows" : nullptr;
+  if (product.m <= most_rows) return nullptr;
+  return most_rows == kMostRows ? "is for at most 16 rows" : "is for at most 128 rows";
 }
 
 template <class Real>
@@ -55,17 +60,19 @@ void multiply_block(const Product& block, bool by_dots) {
 Shape block_shape(const Batch& batch) {
   const Product& product = batch.first();
   const std::int64_t strips = ceil_div(product.n, kStripWidth);
-  if (strips == 1) return {product.m, product.n};
+  const std::int64_t rows = ceil_div(product.m, ceil_div(product.m, kBlockRows));
+  if (strips == 1) return {rows, product.n};
   const std::int64_t threads = ceil_div(available_threads(), batch.count());
-  const std::int64_t widest = kBlockElements / (product.m * kStripWidth);
+  const std::int64_t widest = kBlockElements / (rows * kStripWidth);
   const std::int64_t blocks = ceil_div(strips, widest * threads) * threads;
-  return {product.m, ceil_div(strips, blocks) * kStripWidth};
+  return {rows, ceil_div(strips, blocks) * kStripWidth};
 }
 
+template <std::int64_t MostRows>
 class DirectPlan final : public sdk::Plan {
  public:
   bool accepts(const sdk::Problem& problem) const override {
-    return refusal(Batch(problem).first()) == nullptr;
+    return refusal(Batch(problem).first(), MostRows) == nullptr;
   }
 
   void run(const sdk::Launch& launch) const override {
@@ -80,15 +87,33 @@ class DirectPlan final : public sdk::Plan {
 
 sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
   const Product product = Batch(problem).first();
-  if (const char* const reason = refusal(product)) return sdk::decline(reason);
+  if (const char* const reason = refusal(product, kMostRows)) return sdk::decline(reason);
   const bool small = product.k < ceil_div(kSmallB, product.n);
   const bool slow_to_widen = product.a.dtype == HOTPLAN_DTYPE_F16 && product.m > kMostHalfRows;
   return small || slow_to_widen ? sdk::adequate() : sdk::preferred();
 }
 
+sdk::Verdict judge_tall(const Environment& environment, const sdk::Problem& problem) {
+  const Product product = Batch(problem).first();
+  if (const char* const reason = refusal(product, kMostTallRows)) return sdk::decline(reason);
+  if (product.m <= kMostRows) return sdk::decline("is for more than 16 rows");
+  // It is too often slow to be the untuned choice, which it would be without these two.
+  const auto offers = [&](const Algorithm& rival) {
+    return rival.judge(environment, problem).refusal.empty();
+  };
+  return offers(kCblas) || offers(kPacked) ? sdk::preferred()
+                                           : sdk::decline("only competes with cblas and packed");
+}
+
 }  // namespace
 
 constinit const Algorithm kDirect{HOTPLAN_OP_GEMM, "direct", HOTPLAN_REACH_BUCKET, judge,
-                                  build_stateless<DirectPlan>};
+                                  build_stateless<DirectPlan<kMostRows>>};
+constinit const Algorithm kDirectTall{HOTPLAN_OP_GEMM, "direct_tall", HOTPLAN_REACH_BUCKET,
+                                      judge_tall, build_stateless<DirectPlan<kMostTallRows>>};
+constinit const Algorithm kDirectSerial =
+    on_fewer_threads<kDirect, Threads::one, cost_of>(HOTPLAN_OP_GEMM, "direct_serial");
+constinit const Algorithm kDirectHalf =
+    on_fewer_threads<kDirect, Threads::half, cost_of>(HOTPLAN_OP_GEMM, "direct_half");
 
 }  // namespace hotplan::cpu::gemm

@@ -56,6 +56,8 @@ class Batch {
   bool transposed_ = false;
 };
 
+inline double cost_of(const sdk::Problem& problem) { return Batch(problem).cost(); }
+
 /// Calls `body(product)` on every block of every output, in parallel.
 template <class Body>
 void for_each_block(const Batch& batch, Shape shape, const Body& body) {

@@ -7,6 +7,7 @@
 #include "cpu/algorithms.hpp"
 #include "cpu/blas.hpp"
 #include "cpu/elements.hpp"
+#include "cpu/fewer_threads.hpp"
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/gemm/operands.hpp"
 
@@ -16,6 +17,7 @@ namespace {
 constexpr std::int64_t kLargestSide = 1024;
 /// With smaller blocks the general path is as fast.
 constexpr std::int64_t kSmallestSide = 64;
+constexpr const char* kNothingToPack = "cblas takes these operands as they are";
 
 struct Blocking {
   std::int64_t m;
@@ -32,10 +34,10 @@ Blocking blocking_of(const Product& product, std::int64_t side) {
   return {m, n, k, element * static_cast<std::uint64_t>(m * k + k * n + m * n)};
 }
 
-/// Depends on the problem alone, so that every plan which accepts it gives the same bits.
-Blocking choose_blocking(const sdk::Problem& problem) {
+/// Depends on the problem and the largest side alone, so that a candidate's plans give the same
+/// bits.
+Blocking choose_blocking(const sdk::Problem& problem, std::int64_t side) {
   const Product product = Batch(problem).first();
-  std::int64_t side = kLargestSide;
   while (side > kSmallestSide && blocking_of(product, side).bytes > problem.workspace_limit()) {
     side /= 2;
   }
@@ -81,16 +83,16 @@ void multiply_block(const Product& block, const Blocking& blocking, Real* worksp
 
 class PackedPlan final : public sdk::Plan {
  public:
-  explicit PackedPlan(std::uint64_t bytes) : bytes_(bytes) {}
+  PackedPlan(std::int64_t side, std::uint64_t bytes) : side_(side), bytes_(bytes) {}
 
   std::uint64_t workspace_bytes() const override { return bytes_; }
   bool accepts(const sdk::Problem& problem) const override {
-    return problem.size(HOTPLAN_GEMM_K) > 0 && choose_blocking(problem).bytes <= bytes_;
+    return problem.size(HOTPLAN_GEMM_K) > 0 && choose_blocking(problem, side_).bytes <= bytes_;
   }
 
   void run(const sdk::Launch& launch) const override {
     const Batch batch(launch);
-    const Blocking blocking = choose_blocking(launch.problem());
+    const Blocking blocking = choose_blocking(launch.problem(), side_);
     with_accumulator_type(batch.first().a.dtype, [&]<class Real>(Real /*type*/) {
       for (std::int64_t index = 0; index < batch.count(); ++index) {
         const Product product = batch[index];
@@ -105,27 +107,51 @@ class PackedPlan final : public sdk::Plan {
   }
 
  private:
+  std::int64_t side_;
   std::uint64_t bytes_;
 };
 
-sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
+template <std::int64_t Side>
+sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
   if (problem.size(HOTPLAN_GEMM_K) == 0) return sdk::decline("k is 0");
-  const std::uint64_t bytes = choose_blocking(problem).bytes;
+  const std::uint64_t bytes = choose_blocking(problem, Side).bytes;
   if (bytes > problem.workspace_limit()) {
     return sdk::decline("needs a workspace of " + std::to_string(bytes) + " bytes");
   }
-  return sdk::preferred();
+  // With nothing to widen or gather, this only adds a copy to what cblas does.
+  const bool needless = kCblas.judge(environment, problem).refusal.empty();
+  if (Side == kLargestSide) return needless ? sdk::adequate() : sdk::preferred();
+  if (needless) return sdk::decline(kNothingToPack);
+  const bool smaller = bytes < choose_blocking(problem, 2 * Side).bytes;
+  return smaller ? sdk::preferred() : sdk::decline("larger blocks would be no different");
 }
 
+sdk::Verdict judge_steerable(const Environment& environment, const sdk::Problem& problem) {
+  if (!blas_follows_openmp()) return sdk::decline(kBlasHasOwnThreads);
+  if (kCblas.judge(environment, problem).refusal.empty()) return sdk::decline(kNothingToPack);
+  return judge<kLargestSide>(environment, problem);
+}
+
+template <std::int64_t Side>
 std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
                                  const sdk::BuildRequest& request) {
   // A smaller problem of the bucket may fit larger blocks under the limit than this one does.
-  const std::uint64_t unlimited = blocking_of(Batch(request.problem).first(), kLargestSide).bytes;
-  return std::make_unique<PackedPlan>(std::min(unlimited, request.problem.workspace_limit()));
+  const std::uint64_t unlimited = blocking_of(Batch(request.problem).first(), Side).bytes;
+  return std::make_unique<PackedPlan>(Side, std::min(unlimited, request.problem.workspace_limit()));
 }
+
+constexpr Algorithm kSteerable{HOTPLAN_OP_GEMM, "", HOTPLAN_REACH_BUCKET, judge_steerable,
+                               build<kLargestSide>};
 
 }  // namespace
 
-constinit const Algorithm kPacked{HOTPLAN_OP_GEMM, "packed", HOTPLAN_REACH_BUCKET, judge, build};
+constinit const Algorithm kPacked{HOTPLAN_OP_GEMM, "packed", HOTPLAN_REACH_BUCKET,
+                                  judge<kLargestSide>, build<kLargestSide>};
+constinit const Algorithm kPacked512{HOTPLAN_OP_GEMM, "packed_512", HOTPLAN_REACH_BUCKET,
+                                     judge<512>, build<512>};
+constinit const Algorithm kPacked256{HOTPLAN_OP_GEMM, "packed_256", HOTPLAN_REACH_BUCKET,
+                                     judge<256>, build<256>};
+constinit const Algorithm kPackedSerial =
+    on_fewer_threads<kSteerable, Threads::one, cost_of>(HOTPLAN_OP_GEMM, "packed_serial");
 
 }  // namespace hotplan::cpu::gemm
