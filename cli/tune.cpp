@@ -93,9 +93,9 @@ void print_text(const Json& result) {
   print_device(result.at("device"));
   print_tuning(result);
   const Json& total = result.at("total");
-  fmt::print("\n{} of {} items are in {}; {} were there already.{}\n", total.at("items").dump(),
-             result.at("share_items").dump(), result.at("file").get<std::string>(),
-             total.at("already_tuned").dump(),
+  fmt::print("\n{} of {} items done, {} of them earlier. The plans are in {}.{}\n",
+             total.at("items").dump(), result.at("share_items").dump(),
+             total.at("already_tuned").dump(), result.at("file").get<std::string>(),
              total.at("items") < result.at("share_items") ? " The same command resumes." : "");
   static_cast<void>(std::fflush(stdout));
 }

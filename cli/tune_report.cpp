@@ -90,17 +90,27 @@ void print_gains(const Json& summary) {
                      {"problem", "/line"}});
 }
 
+/// One row for all items with the same note.
 void print_notes(const Json& summary) {
-  Json notes = Json::array();
-  std::size_t count = 0;
+  Json rows = Json::array();
+  std::size_t left_out = 0;
   for (const Json& line : summary.at("lines")) {
     for (const Json& result : line.at("results")) {
-      if (result.at("note").get<std::string>().empty() || result.at("wrong") == true) continue;
-      if (++count <= kMostNotes) notes.push_back(result);
+      const Json& note = result.at("note");
+      if (note.get<std::string>().empty() || result.at("wrong") == true) continue;
+      const auto same = std::find_if(rows.begin(), rows.end(),
+                                     [&](const Json& row) { return row.at("note") == note; });
+      if (same != rows.end()) {
+        (*same)["items"] = same->at("items").get<std::size_t>() + 1;
+      } else if (rows.size() < kMostNotes) {
+        rows.push_back({{"items", 1}, {"note", note}, {"line", result.at("line")}});
+      } else {
+        ++left_out;
+      }
     }
   }
-  print_table(notes, {{"item", "/line"}, {"note", "/note"}});
-  if (count > kMostNotes) fmt::print("and {} more; --json has all.\n", count - kMostNotes);
+  print_table(rows, {{"items", "/items"}, {"note", "/note"}, {"such as", "/line"}});
+  if (left_out > 0) fmt::print("and {} more; --json has all.\n", left_out);
 }
 
 }  // namespace

@@ -7,7 +7,14 @@ find_package(nlohmann_json REQUIRED)
 hotplan_add_provider_module(cli_null_provider null tests/cli/providers
   ${PROJECT_SOURCE_DIR}/bench/cpu/null_provider.cpp)
 
-add_executable(cli_tests commands_test.cpp run_test.cpp shell.cpp workload_test.cpp)
+add_executable(cli_tests
+  commands_test.cpp
+  plans_test.cpp
+  ranks_test.cpp
+  run_test.cpp
+  shell.cpp
+  tune_test.cpp
+  workload_test.cpp)
 target_link_libraries(cli_tests PRIVATE GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json)
 target_compile_definitions(cli_tests PRIVATE
   HOTPLAN_CLI_DIR="$<TARGET_FILE_DIR:hotplan_cli>"

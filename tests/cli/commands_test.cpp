@@ -8,7 +8,7 @@ using Cli = Shell;
 TEST_F(Cli, PrintsHelpAndVersion) {
   const ShellResult help = sh("hotplan --help");
   EXPECT_EQ(help.exit_code, 0);
-  for (const char* name : {"run", "explain", "info", "check"})
+  for (const char* name : {"run", "tune", "explain", "plans", "info", "check"})
     EXPECT_THAT(help.out, HasSubstr(name));
   EXPECT_THAT(sh("hotplan --version").out, ContainsRegex("^hotplan [0-9]+\\.[0-9]+"));
 }
@@ -56,6 +56,20 @@ TEST_F(Cli, ExplainTakesTheLargestProblemOfAnEnvelope) {
   const ShellResult result = sh("hotplan explain --device cpu 'gemm m=1..300 n=256 k=256'");
   EXPECT_THAT(result.out, HasSubstr("m=300 "));
   EXPECT_THAT(result.out, ContainsRegex("cpu/cblas +preferred"));
+}
+
+TEST_F(Cli, ExplainShowsTimingsAndRemarks) {
+  const std::string explain = "hotplan explain gemm m=3 n=5 k=7";
+  const auto time_of_first = [&](const char* options) {
+    return json_of(explain + options).at("candidates").at(0).at("us");
+  };
+  EXPECT_TRUE(time_of_first("").is_null());
+  EXPECT_GT(time_of_first(" --tune"), 0);
+  const Json tuned = json_of("hotplan tune gemm m=3 n=5 k=7 -o p");
+  EXPECT_NEAR(time_of_first(" --plan-file p"), tuned.at("total").at("before_us"), 0.001);
+  const ShellResult wrong = sh(explain + R"( --tune --device cpu --provider "$NULL")");
+  EXPECT_EQ(wrong.exit_code, 1);
+  EXPECT_THAT(wrong.out, ContainsRegex("null/bucket +preferred +bucket +wrong: "));
 }
 
 TEST_F(Cli, ExplainRefusesAMistypedLine) {

@@ -54,6 +54,37 @@ TEST_F(CliRun, CompareRunsEveryStrategyOnTheSameCalls) {
   EXPECT_EQ(runs.at(2).at("check").at("compared"), runs.at(0).at("check").at("compared"));
 }
 
+TEST_F(CliRun, OnlyTheHotplanStrategyFollowsAPlanFile) {
+  json_of("hotplan tune gemm m=3 n=5 k=7 -o p");
+  const std::string compare = "hotplan run gemm m=3 n=5 k=7 --calls 2 --compare";
+  for (const std::string& command :
+       {compare + " --plan-file p", "HOTPLAN_PLAN_FILE=p " + compare}) {
+    const Json runs = json_of(command).at("lines").at(0).at("runs");
+    EXPECT_EQ(runs.at(0).at("cache").at("queries"), 0);
+    EXPECT_EQ(runs.at(1).at("cache").at("queries"), 1);
+    EXPECT_EQ(runs.at(2).at("cache").at("queries"), 2);
+  }
+  write("notes", "not a plan file");
+  json_of("HOTPLAN_PLAN_FILE=notes " + kSweep + " --strategy plan-per-shape");
+}
+
+TEST_F(CliRun, CountsTheTrialsOfTuning) {
+  const auto trials = [&](const std::string& options) {
+    const Json run = first_run(json_of("hotplan run gemm m=3 n=5 k=7 --prepare " + options));
+    return run.at("cache_with_prepare").at("trials");
+  };
+  EXPECT_EQ(trials("--tuning off"), 0);
+  EXPECT_GT(trials("--tuning incremental"), 0);
+  EXPECT_GT(trials("--tuning exhaustive --compare"), 0);
+  EXPECT_EQ(trials("--tuning exhaustive --candidates 1"), 0);
+}
+
+TEST_F(CliRun, NoCheckClaimsNoVerdict) {
+  const ShellResult result = sh(kSweep + R"( --device cpu --no-check --provider "$NULL")");
+  EXPECT_EQ(result.exit_code, 0);
+  EXPECT_THAT(result.out, HasSubstr("trials\n"));
+}
+
 TEST_F(CliRun, TheEnvironmentTurnsTheCacheOff) {
   const Json run = first_run(json_of("HOTPLAN_DISABLE_PLAN_CACHE=ON " + kSweep));
   EXPECT_EQ(run.at("cache").at("misses"), 300);
@@ -80,6 +111,9 @@ TEST_F(CliRun, RefusesBadOptions) {
     expect_refusal("hotplan run gemm m=1 n=1 k=1 --calls=" + calls, 2, "--calls");
   }
   expect_refusal(kSweep + " --strategy plan-every-call --prepare", 2, "--prepare");
+  expect_refusal(kSweep + " --strategy plan-per-shape --tuning exhaustive", 2, "--tuning");
+  expect_refusal(kSweep + " --tuning fast", 2, "fast");
+  expect_refusal(kSweep + " --candidates 2", 2, "needs --tuning");
 }
 
 TEST_F(CliRun, TheShippedWorkloadsAreValid) {

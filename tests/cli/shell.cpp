@@ -24,7 +24,9 @@ void Shell::SetUp() {
   setenv("CLI_DIR", HOTPLAN_CLI_DIR, 1);
   setenv("NULL", HOTPLAN_NULL_PROVIDER, 1);
   setenv("WORKLOADS", HOTPLAN_WORKLOADS, 1);
-  for (const char* name : {"HOTPLAN_DISABLE_PLAN_CACHE", "HOTPLAN_LOG", "HOTPLAN_PROVIDER_PATH"}) {
+  for (const char* name :
+       {"HOTPLAN_DISABLE_PLAN_CACHE", "HOTPLAN_LOG", "HOTPLAN_PLAN_FILE", "HOTPLAN_PROVIDER_PATH",
+        "HOTPLAN_RECORD", "RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_STEP_NUM_TASKS"}) {
     unsetenv(name);
   }
 }

@@ -61,15 +61,21 @@ TEST_F(CliWorkload, NamesEveryBadLineBeforeAnythingRuns) {
   expect_refusal("hotplan run 'gemm m=1 n=1 k=1' 'gemm m=9..1 n=1 k=1'", 2, "argument 2: ");
 }
 
+TEST_F(CliWorkload, ReadsAsMuchAsIsRecorded) {
+  const std::string_view plain = kPlain;
+  write("w.txt", std::string((16 << 20) - plain.size() - 1, '#') + '\n' + kPlain);
+  EXPECT_EQ(lines_of("w.txt").size(), 2);
+}
+
 TEST_F(CliWorkload, RefusesWhatIsNoWorkload) {
   write("empty.txt", "# nothing yet\n");
   write("binary", "\177ELF\0\0"s);
-  write("huge.txt", kPlain + std::string(1 << 20, '\n'));
+  write("huge.txt", kPlain + std::string(16 << 20, '\n'));
   expect_refusal("hotplan run missing.txt", 2, "missing.txt: No such file");
   expect_refusal("hotplan run .", 2, "Is a directory");
   expect_refusal("hotplan run empty.txt", 2, "empty.txt: holds no problem line");
   expect_refusal("hotplan run binary", 2, "binary: not a text file");
-  expect_refusal("hotplan run huge.txt", 2, "at most 1 MiB");
+  expect_refusal("hotplan run huge.txt", 2, "at most 16 MiB");
   expect_refusal("yes nonsense | head -n 25 | hotplan run -", 2, "and 15 more");
 }
 
