@@ -17,7 +17,12 @@
 extern "C" {
 #endif
 
-#define HOTPLAN_ABI_VERSION 1
+/* A provider states the version that it was written for, and is never offered a problem that needs
+ * a later one.
+ *   1  Every scalar is a constant of the problem, as in a graph without runtime scalars.
+ *   2  A scalar outside constant_slots has a new value at each launch, as in every direct call. */
+#define HOTPLAN_ABI_VERSION 2
+#define HOTPLAN_ABI_RUNTIME_SCALARS 2
 #define HOTPLAN_MAX_RANK 12
 #define HOTPLAN_MESSAGE_CAPACITY 512
 #define HOTPLAN_WORKSPACE_ALIGNMENT 256

@@ -211,6 +211,11 @@ std::string Provider::objection(const Problem& problem) const {
   }
   for (int slot = 0; slot < schema.scalar_count(); ++slot) {
     const ScalarSpec& spec = schema.scalars[slot];
+    if (!problem.is_constant(slot) && library_.table->abi_version < HOTPLAN_ABI_RUNTIME_SCALARS) {
+      return fmt::format(
+          "{} is a runtime scalar, which needs provider ABI version {}, but it states {}",
+          spec.name, HOTPLAN_ABI_RUNTIME_SCALARS, library_.table->abi_version);
+    }
     const bool at_default =
         problem.is_constant(slot) && problem.constants[slot] == spec.default_value;
     if (!at_default && lacks(support->scalar_slots, slot)) {
