@@ -24,10 +24,11 @@ Names candidates_in(const std::filesystem::path& path);
 
 /// Has a folder of its own, and calls in f32.
 class FileTest : public MockTest {
- protected:
+ public:
   FileTest();
   ~FileTest() override;
 
+ protected:
   Names files_in_folder() const;
 
   const std::filesystem::path folder;
