@@ -13,13 +13,17 @@ add_library(hotplan_cpu STATIC
   attention/operands.cpp
   attention/softmax.cpp
   attention/tiled.cpp
+  batch_norm/general.cpp
+  batch_norm/kernels.cpp
+  batch_norm/positions.cpp
   gemm/cblas.cpp
   gemm/direct.cpp
   gemm/epilogue.cpp
   gemm/general.cpp
   gemm/operands.cpp
   gemm/packed.cpp
-  gemm/tile.cpp)
+  gemm/tile.cpp
+  norm/general.cpp)
 target_link_libraries(hotplan_cpu
   PUBLIC hotplan_private_sdk
   PRIVATE hotplan_cblas OpenMP::OpenMP_CXX Threads::Threads)

@@ -23,6 +23,11 @@ inline sdk::Verdict always_fallback(const Environment& /*environment*/,
   return sdk::fallback();
 }
 
+inline sdk::Verdict always_preferred(const Environment& /*environment*/,
+                                     const sdk::Problem& /*problem*/) {
+  return sdk::preferred();
+}
+
 namespace attention {
 extern const Algorithm kTiled;
 extern const Algorithm kTiledSerial;
@@ -31,6 +36,15 @@ extern const Algorithm kTiled48;
 extern const Algorithm kTiled192;
 extern const Algorithm kGeneral;
 }  // namespace attention
+
+namespace batch_norm {
+extern const Algorithm kGeneral;
+}  // namespace batch_norm
+
+namespace norm {
+extern const Algorithm kLayer;
+extern const Algorithm kRms;
+}  // namespace norm
 
 namespace gemm {
 extern const Algorithm kDirect;

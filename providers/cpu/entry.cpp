@@ -1,10 +1,8 @@
 #include "cpu/entry.hpp"
 
-#include <hotplan/ops/attention.h>
-#include <hotplan/ops/gemm.h>
-
 #include <array>
 
+#include "common/every_op.hpp"
 #include "cpu/algorithms.hpp"
 #include "cpu/blas.hpp"
 #include "cpu/device.hpp"
@@ -20,15 +18,9 @@ constexpr std::array kAlgorithms{
     &gemm::kPacked512, &gemm::kCblasHalf, &gemm::kPacked256, &gemm::kGeneral,
     // attention
     &attention::kTiled, &attention::kTiledSerial, &attention::kTiled48, &attention::kTiledHalf,
-    &attention::kTiled192, &attention::kGeneral};
-
-constexpr hotplan_op_support kGemm = sdk::op_support(
-    HOTPLAN_OP_GEMM, sdk::first_slots(HOTPLAN_GEMM_OUT + 1),
-    sdk::first_slots(HOTPLAN_GEMM_TF32 + 1), sdk::first_slots(HOTPLAN_GEMM_BETA + 1));
-constexpr hotplan_op_support kAttention = sdk::op_support(
-    HOTPLAN_OP_ATTENTION, sdk::first_slots(HOTPLAN_ATTENTION_OUT + 1),
-    sdk::first_slots(HOTPLAN_ATTENTION_WINDOW + 1), sdk::first_slots(HOTPLAN_ATTENTION_SCALE + 1));
-constexpr std::array kOps{&kGemm, &kAttention};
+    &attention::kTiled192, &attention::kGeneral,
+    // norms
+    &norm::kLayer, &norm::kRms, &batch_norm::kGeneral};
 
 class CpuProvider final : public sdk::TableProvider<Environment> {
  public:
@@ -39,7 +31,7 @@ class CpuProvider final : public sdk::TableProvider<Environment> {
 
 const hotplan_provider* entry() {
   static const hotplan_provider provider = [] {
-    hotplan_provider table = sdk::make_provider<CpuProvider>("cpu", "cpu", kOps);
+    hotplan_provider table = sdk::make_provider<CpuProvider>("cpu", "cpu", every_op::kAll);
     table.reserved = &host_table();
     return table;
   }();

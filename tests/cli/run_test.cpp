@@ -117,7 +117,7 @@ TEST_F(CliRun, RefusesBadOptions) {
 }
 
 TEST_F(CliRun, TheShippedWorkloadsAreValid) {
-  EXPECT_EQ(json_of(R"(hotplan run "$WORKLOADS/gpt2.txt" --calls 2)").at("lines").size(), 7);
+  EXPECT_EQ(json_of(R"(hotplan run "$WORKLOADS/gpt2.txt" --calls 2)").at("lines").size(), 8);
   // Too big to run here. The device is looked for only once every line has parsed.
   expect_refusal(R"(hotplan run "$WORKLOADS/llama3-8b.txt" --device cuda:99)", 3, "cuda");
 }
