@@ -5,6 +5,7 @@ add_executable(hotplan_cli
   check.cpp
   common.cpp
   explain.cpp
+  graph_workload.cpp
   info.cpp
   interruption.cpp
   launcher.cpp

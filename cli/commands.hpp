@@ -13,6 +13,7 @@ namespace hotplan::cli {
 
 struct RunOptions {
   std::vector<std::string> workload;
+  GraphFlags graph_flags;
   MeasureOptions measure;
   std::string plan_file;
   std::string tuning = "off";
@@ -24,6 +25,7 @@ Exit run(const CommonOptions& common, const RunOptions& options);
 
 struct TuneCommandOptions {
   std::vector<std::string> workload;
+  GraphFlags graph_flags;
   std::string output;
   std::uint32_t candidates = 0;
   std::size_t scratch_mib = ContextOptions().tuning_scratch >> 20;

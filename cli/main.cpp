@@ -31,9 +31,15 @@ CLI::Validator not_empty() {
           ""};
 }
 
-void add_workload(CLI::App& command, std::vector<std::string>& workload) {
-  command.add_option("workload", workload, "Files, problem lines, or - for standard input")
+void add_workload(CLI::App& command, std::vector<std::string>& workload, GraphFlags& flags) {
+  command
+      .add_option("workload", workload,
+                  "Workload files, graph files, problem lines, or - for standard input")
       ->required();
+  command.add_option("--size", flags.sizes, "A graph's size, as NAME=N or NAME=LEAST..MOST")
+      ->allow_extra_args(false);
+  command.add_option("--scalar", flags.scalars, "A graph's runtime scalar, as NAME=NUMBER")
+      ->allow_extra_args(false);
 }
 
 void add_plan_file(CLI::App& command, std::string& path) {
@@ -88,7 +94,7 @@ class CommandLine {
     CLI::App& command = add_command("run", "Time and check a workload over its size ranges",
                                     [this] { return run(common_, run_); });
     MeasureOptions& measure = run_.measure;
-    add_workload(command, run_.workload);
+    add_workload(command, run_.workload, run_.graph_flags);
     command.add_option("--calls", measure.calls, "Timed calls for each line")
         ->transform(whole_number(2, 1'000'000))
         ->capture_default_str();
@@ -114,7 +120,7 @@ class CommandLine {
   void add_tune() {
     CLI::App& command = add_command("tune", "Tune a workload ahead of time, into a plan file",
                                     [this] { return tune(common_, tune_); });
-    add_workload(command, tune_.workload);
+    add_workload(command, tune_.workload, tune_.graph_flags);
     command.add_option("-o,--output", tune_.output, "The plan file to resume from and merge into")
         ->check(not_empty())
         ->required();

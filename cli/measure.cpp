@@ -37,71 +37,125 @@ CallOptions call_options(const Problem& problem, std::string_view strategy) {
   return {.tag = static_cast<std::int64_t>(std::hash<std::string>{}(problem.line()) >> 1)};
 }
 
+enum class Pick : std::uint8_t { largest, smallest, drawn };
+
 class LineRun {
  public:
-  LineRun(Context& context, const Envelope& envelope, const MeasureOptions& options,
-          Progress& progress)
+  LineRun(Context& context, const Envelope& envelope, const MeasureOptions& options)
       : context_(context),
         envelope_(envelope),
-        options_(options),
-        progress_(progress),
-        sample_(context, envelope, options.seed) {}
+        strategy_(options.strategy),
+        sample_(context, envelope, options.seed),
+        problem_(envelope.largest()) {}
 
-  void time_calls(Measurement& result) {
-    std::vector<double> host(options_.calls);
-    std::vector<double> done(options_.calls);
-    std::mt19937_64 seeds(options_.seed);
-    result.before = context_.stats();
-    for (std::size_t call = 0; call < options_.calls; ++call) {
-      progress_.update("calling", call, options_.calls);
-      const Problem problem = envelope_.draw(seeds());
-      const CallOptions options = call_options(problem, options_.strategy);
-      sample_.select(problem);
-      const auto start = Clock::now();
-      sample_.run(context_, options);
-      const auto returned = Clock::now();
-      sample_.synchronize();
-      done[call] = microseconds(Clock::now() - start);
-      host[call] = microseconds(returned - start);
-      result.flops += problem.flops();
-    }
-    result.after = context_.stats();
-    result.host = summarize(std::move(host));
-    result.done = summarize(std::move(done));
+  bool fixed() const { return envelope_.fixed(); }
+  void select(Pick pick, std::uint64_t seed) {
+    problem_ = pick == Pick::drawn     ? envelope_.draw(seed)
+               : pick == Pick::largest ? envelope_.largest()
+                                       : envelope_.smallest();
+    options_ = call_options(problem_, strategy_);
+    sample_.select(problem_);
   }
-
-  void check_results(Measurement& result) {
-    std::vector<Problem> problems{envelope_.largest()};
-    if (!envelope_.fixed()) {
-      problems.push_back(envelope_.smallest());
-      std::mt19937_64 seeds(options_.seed);
-      for (std::size_t i = 0; i < kCheckedDraws; ++i) problems.push_back(envelope_.draw(seeds()));
-    }
-    for (std::size_t i = 0; i < problems.size() && result.failure.empty(); ++i) {
-      progress_.update("checking", i, problems.size());
-      sample_.select(problems[i]);
-      const CheckResult check =
-          sample_.check(context_, call_options(problems[i], options_.strategy));
-      result.compared += check.compared;
-      result.worst_error = std::max(result.worst_error, check.worst);
-      if (!check.failure.empty()) result.failure = problems[i].line() + ": " + check.failure;
-    }
-  }
+  void run() { sample_.run(context_, options_); }
+  void synchronize() { sample_.synchronize(); }
+  CheckResult check() { return sample_.check(context_, options_); }
+  double flops() const { return problem_.flops(); }
+  std::string selected() const { return problem_.line(); }
 
  private:
   Context& context_;
   const Envelope& envelope_;
-  const MeasureOptions& options_;
-  Progress& progress_;
+  std::string_view strategy_;
   Sample sample_;
+  Problem problem_;
+  CallOptions options_;
 };
+
+class GraphRun {
+ public:
+  GraphRun(const Program& program, const GraphWork& work, std::uint64_t seed)
+      : sizes_(work.graph.sizes()), sample_(program, seed) {
+    for (const auto& [name, value] : work.scalars) sample_.bindings().set_scalar(name, value);
+  }
+
+  bool fixed() const {
+    return std::ranges::all_of(sizes_,
+                               [](const GraphSize& size) { return size.least == size.most; });
+  }
+  void select(Pick pick, std::uint64_t seed) {
+    std::mt19937_64 random(seed);
+    selected_ = "the graph";
+    for (const auto& [name, least, most] : sizes_) {
+      const auto drawn = least + static_cast<std::int64_t>(
+                                     random() % static_cast<std::uint64_t>(most - least + 1));
+      const std::int64_t value = pick == Pick::drawn ? drawn : pick == Pick::largest ? most : least;
+      sample_.bindings().set_size(name, value);
+      selected_.append(" ").append(name).append("=").append(std::to_string(value));
+    }
+  }
+  void run() { sample_.run(); }
+  void synchronize() { sample_.synchronize(); }
+  CheckResult check() { return sample_.check(); }
+  double flops() const { return sample_.flops(); }
+  std::string selected() const { return selected_; }
+
+ private:
+  std::vector<GraphSize> sizes_;
+  ProgramSample sample_;
+  std::string selected_;
+};
+
+template <class Run>
+void time_calls(Run& run, const MeasureOptions& options, Progress& progress, Measurement& result) {
+  std::vector<double> host(options.calls);
+  std::vector<double> done(options.calls);
+  std::mt19937_64 seeds(options.seed);
+  for (std::size_t call = 0; call < options.calls; ++call) {
+    progress.update("calling", call, options.calls);
+    run.select(Pick::drawn, seeds());
+    const auto start = Clock::now();
+    run.run();
+    const auto returned = Clock::now();
+    run.synchronize();
+    done[call] = microseconds(Clock::now() - start);
+    host[call] = microseconds(returned - start);
+    result.flops += run.flops();
+  }
+  result.host = summarize(std::move(host));
+  result.done = summarize(std::move(done));
+}
+
+template <class Run>
+void check_results(Run& run, const MeasureOptions& options, Progress& progress,
+                   Measurement& result) {
+  const std::size_t count = run.fixed() ? 1 : 2 + kCheckedDraws;
+  std::mt19937_64 seeds(options.seed);
+  for (std::size_t i = 0; i < count && result.failure.empty(); ++i) {
+    progress.update("checking", i, count);
+    run.select(i == 0 ? Pick::largest : i == 1 ? Pick::smallest : Pick::drawn, i < 2 ? 0 : seeds());
+    const CheckResult check = run.check();
+    result.compared += check.compared;
+    result.worst_error = std::max(result.worst_error, check.worst);
+    if (!check.failure.empty()) result.failure = run.selected() + ": " + check.failure;
+  }
+}
+
+/// Timing comes first, or the checks would have made the plans.
+template <class Run>
+void time_and_check(const Context& context, Run& run, const MeasureOptions& options,
+                    Progress& progress, Measurement& result) {
+  result.before = context.stats();
+  time_calls(run, options, progress, result);
+  result.after = context.stats();
+  if (!options.no_check) check_results(run, options, progress, result);
+}
 
 }  // namespace
 
 Measurement measure(Context& context, const Envelope& envelope, const MeasureOptions& options,
                     Progress& progress) {
   progress.update("making inputs");
-  LineRun run(context, envelope, options, progress);
+  LineRun run(context, envelope, options);
   Measurement result;
   result.at_start = context.stats();
   Prepared prepared;
@@ -111,9 +165,21 @@ Measurement measure(Context& context, const Envelope& envelope, const MeasureOpt
     prepared = context.prepare(envelope);
     result.prepare_ms = microseconds(Clock::now() - start) / 1000;
   }
-  // Timing comes first, or the checks would have made the plans.
-  run.time_calls(result);
-  if (!options.no_check) run.check_results(result);
+  time_and_check(context, run, options, progress, result);
+  return result;
+}
+
+Measurement measure(Context& context, const GraphWork& work, const MeasureOptions& options,
+                    Progress& progress) {
+  Measurement result;
+  result.at_start = context.stats();
+  progress.update("compiling");
+  const auto start = Clock::now();
+  const Program program = context.compile(work.graph);
+  result.prepare_ms = microseconds(Clock::now() - start) / 1000;
+  progress.update("making inputs");
+  GraphRun run(program, work, options.seed);
+  time_and_check(context, run, options, progress, result);
   return result;
 }
 

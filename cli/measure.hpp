@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "graph_workload.hpp"
 #include "progress.hpp"
 
 namespace hotplan::cli {
@@ -50,6 +51,9 @@ struct Measurement {
 };
 
 Measurement measure(Context& context, const Envelope& envelope, const MeasureOptions& options,
+                    Progress& progress);
+/// Compiling counts as preparing.
+Measurement measure(Context& context, const GraphWork& work, const MeasureOptions& options,
                     Progress& progress);
 
 }  // namespace hotplan::cli

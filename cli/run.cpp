@@ -64,12 +64,15 @@ Json run_here(const CommonOptions& common, const Workload& workload, const RunOp
 
   Json lines = Json::array();
   Progress progress;
-  for (const auto& [origin, envelope] : workload) {
-    progress.begin(lines.size(), workload.size(), envelope.line());
+  for (const WorkloadLine& line : workload) {
+    const std::string& origin = line.origin;
+    progress.begin(lines.size(), workload.size(), line.text());
     try {
-      const Json run = describe(measure(context, envelope, options, progress), options.strategy);
-      lines.push_back(
-          {{"origin", origin}, {"line", envelope.line()}, {"runs", Json::array({run})}});
+      const Json run = describe(
+          std::visit([&](const auto& work) { return measure(context, work, options, progress); },
+                     line.content),
+          options.strategy);
+      lines.push_back({{"origin", origin}, {"line", line.text()}, {"runs", Json::array({run})}});
     } catch (const Error& error) {
       throw Failure(exit_code_of(error), origin + ": " + error.what());
     }
@@ -195,8 +198,14 @@ Exit run(const CommonOptions& common, const RunOptions& options) {
   if (options.candidates != 0 && options.tuning == "off") {
     throw Failure(Exit::bad_input, "--candidates needs --tuning incremental or exhaustive");
   }
-  const Workload workload =
-      options.from_parent ? read_from_parent() : read_workload(options.workload);
+  const Workload workload = options.from_parent
+                                ? read_from_parent()
+                                : read_workload(options.workload, options.graph_flags);
+  if ((options.compare || options.measure.strategy != kHotplan) &&
+      std::ranges::any_of(workload, &WorkloadLine::graph)) {
+    throw Failure(Exit::bad_input,
+                  "a graph is always compiled first, so --compare and --strategy do not apply");
+  }
   const Json result = (options.compare ? compare : run_here)(common, workload, options);
   (common.json ? print_json : print_text)(result);
   return options.from_parent ? Exit::success : report_wrong_results(result);

@@ -55,15 +55,20 @@ class Checkpoints {
 std::vector<TunedItem> tune_share(Context& context, const Workload& workload, const Rank& rank,
                                   const std::string& file) {
   std::vector<Envelope> envelopes;
-  envelopes.reserve(workload.size());
-  for (const WorkloadLine& line : workload) envelopes.push_back(line.envelope);
+  std::vector<std::size_t> envelope_places;
+  for (std::size_t place = 0; place < workload.size(); ++place) {
+    if (workload[place].graph() != nullptr) continue;
+    envelopes.push_back(workload[place].envelope());
+    envelope_places.push_back(place);
+  }
 
   Checkpoints checkpoints(context, file);
   checkpoints.save();
   Progress progress;
   std::vector<TunedItem> items;
   std::uint64_t wrong_so_far = 0;
-  const auto report = [&](const TuneResult& result) {
+  const auto report = [&](TuneResult result, std::size_t place) {
+    result.workload_index = place;
     const std::uint64_t wrong = context.stats().wrong_candidates;
     items.push_back({result, wrong > wrong_so_far});
     wrong_so_far = wrong;
@@ -73,13 +78,34 @@ std::vector<TunedItem> tune_share(Context& context, const Workload& workload, co
     return interruption() == Exit::success;
   };
   try {
-    hotplan::tune(context, envelopes, report, {.share = rank.index, .share_count = rank.count});
+    const TuneOptions share{.share = rank.index, .share_count = rank.count};
+    hotplan::tune(
+        context, envelopes,
+        [&](const TuneResult& result) {
+          return report(result, envelope_places[result.workload_index]);
+        },
+        share);
+    for (std::size_t place = 0; place < workload.size() && interruption() == Exit::success;
+         ++place) {
+      if (const GraphWork* const work = workload[place].graph()) {
+        hotplan::tune(
+            context, work->graph, [&](const TuneResult& result) { return report(result, place); },
+            share);
+      }
+    }
   } catch (...) {
     checkpoints.save();
     throw;
   }
   checkpoints.save();
   return items;
+}
+
+/// The problem lines are counted together, and each graph that was reached on its own.
+std::size_t share_size(const std::vector<TunedItem>& items) {
+  std::size_t size = 0;
+  for (const TunedItem& item : items) size += item.result.index == 0 ? item.result.count : 0;
+  return size;
 }
 
 void print_text(const Json& result) {
@@ -115,7 +141,7 @@ Exit report_wrong_candidates(const Workload& workload, const std::vector<TunedIt
 
 Exit tune(const CommonOptions& common, const TuneCommandOptions& options) {
   const Rank rank = options.no_split ? Rank() : rank_from_environment();
-  const Workload workload = read_workload(options.workload);
+  const Workload workload = read_workload(options.workload, options.graph_flags);
   require_replaceable(options.output);
   CommonOptions own = common;
   own.device = device_for(rank, common.device);
@@ -132,7 +158,7 @@ Exit tune(const CommonOptions& common, const TuneCommandOptions& options) {
               {"rank", rank.index},
               {"ranks", rank.count},
               {"local_rank", rank.local_index},
-              {"share_items", items.empty() ? 0 : items.front().result.count},
+              {"share_items", share_size(items)},
               {"trials", context.stats().trials}};
   result.update(summarize_tuning(workload, items));
   (common.json ? print_json : print_text)(result);

@@ -120,7 +120,7 @@ Json summarize_tuning(const Workload& workload, std::span<const TunedItem> items
   for (const TunedItem& item : items) by_line[item.result.workload_index].push_back(item);
   Json lines = Json::array();
   for (const auto& [index, own] : by_line) {
-    Json line{{"origin", workload[index].origin}, {"line", workload[index].envelope.line()}};
+    Json line{{"origin", workload[index].origin}, {"line", workload[index].text()}};
     line.update(totals_of(own));
     for (const TunedItem& item : own) line["results"].push_back(describe(item));
     lines.push_back(std::move(line));

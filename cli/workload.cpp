@@ -92,8 +92,26 @@ bool continues_line(const std::string& argument) {
   return equals < argument.find_first_of(" \t/") && !is_file(argument);
 }
 
+/// No problem line starts as JSON, or a comment in it, does.
+bool is_graph(std::string_view bytes, const std::string& name) {
+  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
+  const std::size_t first = bytes.find_first_not_of(" \t\r\n");
+  return name.ends_with(".json") ||
+         (first != std::string_view::npos && (bytes[first] == '{' || bytes[first] == '/'));
+}
+
 class Reader {
  public:
+  void add_graph(const std::string& bytes, const std::string& name) {
+    try {
+      workload_.push_back({name, GraphWork{Graph::from_json(bytes)}});
+    } catch (const Error& error) {
+      const std::string_view message = error.what();
+      errors_.push_back(name +
+                        std::string(message.substr(std::min(message.find(':'), message.size()))));
+    }
+  }
+
   /// Returns the number of problem lines, good or bad.
   std::size_t add_text(const std::string& bytes, const std::string& name, bool numbered) {
     const std::string text = plain_text(bytes, name);
@@ -135,7 +153,7 @@ class Reader {
 
 }  // namespace
 
-Workload read_workload(const std::vector<std::string>& arguments) {
+Workload read_workload(const std::vector<std::string>& arguments, const GraphFlags& flags) {
   Reader reader;
   for (std::size_t i = 0; i < arguments.size();) {
     std::string name = fmt::format("argument {}", i + 1);
@@ -147,14 +165,24 @@ Workload read_workload(const std::vector<std::string>& arguments) {
       name = text == "-" ? "<stdin>" : text;
       text = text == "-" ? read_stream(stdin, name) : read_file(name);
     }
-    if (reader.add_text(text, name, file) == 0) reject(name, "holds no problem line");
+    if (file && is_graph(text, name)) {
+      reader.add_graph(text, name);
+    } else if (reader.add_text(text, name, file) == 0) {
+      reject(name, "holds no problem line");
+    }
   }
-  return std::move(reader).finish();
+  Workload workload = std::move(reader).finish();
+  std::vector<GraphWork*> graphs;
+  for (WorkloadLine& line : workload) {
+    if (auto* const graph = std::get_if<GraphWork>(&line.content)) graphs.push_back(graph);
+  }
+  cli::apply(flags, graphs);
+  return workload;
 }
 
 std::string encode_for_child(const Workload& workload) {
   std::string bytes;
-  for (const auto& [origin, envelope] : workload) bytes += origin + '\0' + envelope.line() + '\n';
+  for (const WorkloadLine& line : workload) bytes += line.origin + '\0' + line.text() + '\n';
   return bytes;
 }
 

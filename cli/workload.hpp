@@ -3,22 +3,31 @@
 #include <hotplan/problem.hpp>
 
 #include <string>
+#include <variant>
 #include <vector>
+
+#include "graph_workload.hpp"
 
 namespace hotplan::cli {
 
 struct WorkloadLine {
   std::string origin;  ///< "file:line" or "argument N", for messages.
-  Envelope envelope;
+  std::variant<Envelope, GraphWork> content;
+
+  /// Null for a problem line.
+  const GraphWork* graph() const { return std::get_if<GraphWork>(&content); }
+  const Envelope& envelope() const { return std::get<Envelope>(content); }
+  std::string text() const { return graph() != nullptr ? graph()->summary() : envelope().line(); }
 };
 
 using Workload = std::vector<WorkloadLine>;
 
 /// Each argument is a file, "-" for standard input, or a problem line, whole or word by word.
-/// Throws a Failure that lists the bad lines.
-Workload read_workload(const std::vector<std::string>& arguments);
+/// A file may be a graph. Throws a Failure that lists the bad lines.
+Workload read_workload(const std::vector<std::string>& arguments, const GraphFlags& flags);
 
-/// Hands a workload, with its origins, to a child process that reads it from standard input.
+/// Hands a workload of problem lines, with its origins, to a child process that reads it from
+/// standard input.
 std::string encode_for_child(const Workload& workload);
 Workload read_from_parent();
 

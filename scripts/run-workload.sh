@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Usage: run-workload.sh HOTPLAN [OPTION...]
-# Runs Llama 3's GEMMs if HOTPLAN finds a GPU, else GPT-2's on the CPU.
+# Runs a GPT-2 block at random lengths: on the GPU if HOTPLAN finds one, else fewer times on the CPU.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 hotplan=$1
 shift
 
-workload=workloads/gpt2.txt
-if [[ $("$hotplan" info --json) == *'"name": "cuda:'* ]]; then workload=workloads/llama3-8b.txt; fi
-echo "$hotplan run $workload --prepare $*"
-exec "$hotplan" run "$workload" --prepare "$@"
+command=("$hotplan" run workloads/gpt2-block.json "$@")
+if [[ $* != *--calls* && $("$hotplan" info --json) != *'"name": "cuda:'* ]]; then command+=(--calls 40); fi
+echo "${command[*]}"
+exec "${command[@]}"

@@ -1,4 +1,5 @@
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_package(nlohmann_json 3.10 REQUIRED)
 
 add_library(hotplan SHARED
   core/call_memo.cpp
@@ -32,6 +33,7 @@ add_library(hotplan SHARED
   sample/sample_data.cpp
   planner/bucket_list.cpp
   planner/builder.cpp
+  planner/calls.cpp
   planner/decisions.cpp
   planner/explain.cpp
   planner/families.cpp
@@ -63,12 +65,25 @@ add_library(hotplan SHARED
   ops/norm/norm.cpp
   ops/norm/reference.cpp
   ops/registry.cpp
+  graph/compiled.cpp
+  graph/execution.cpp
+  graph/expression.cpp
+  graph/graph_data.cpp
+  graph/graph_reader.cpp
+  graph/graph_writer.cpp
+  graph/placement.cpp
+  graph/program_sample.cpp
+  graph/shapes.cpp
+  graph/sweep.cpp
   api/conformance.cpp
   api/context.cpp
+  api/graph.cpp
   api/plan_file.cpp
   api/problem.cpp
+  api/program.cpp
   api/reports.cpp
-  api/sample.cpp)
+  api/sample.cpp
+  api/tune.cpp)
 add_library(hotplan::hotplan ALIAS hotplan)
 
 target_compile_features(hotplan PUBLIC cxx_std_20)
@@ -76,7 +91,8 @@ target_include_directories(hotplan PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(hotplan SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(hotplan
   PUBLIC hotplan_sdk
-  PRIVATE hotplan_private_sdk hotplan_cpu fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE hotplan_private_sdk hotplan_cpu fmt::fmt nlohmann_json::nlohmann_json
+    Threads::Threads ${CMAKE_DL_LIBS})
 # nodelete: exit hooks and the drivers' callbacks point into the library.
 target_link_options(hotplan PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map LINKER:-z,nodelete)

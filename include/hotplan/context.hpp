@@ -20,6 +20,9 @@ class Planner;
 struct Preparation;
 }  // namespace impl
 
+class Graph;
+class Program;
+
 /// Pins an envelope's plans outside the LRU until its last copy is dropped.
 class HOTPLAN_API Prepared {
  public:
@@ -52,6 +55,9 @@ class HOTPLAN_API Context {
   Prepared prepare(std::string_view line, const CallOptions& options = {}) {
     return prepare(Envelope(line), options);
   }
+
+  /// Checks the graph, and prepares every op over the ranges of its sizes. In hotplan/program.hpp.
+  inline Program compile(const Graph& graph, const CallOptions& options = {});
 
   /// Merges the context's plans and decisions into a plan file, after wait(). They are on the disk
   /// when it returns.
@@ -106,6 +112,7 @@ class HOTPLAN_API Context {
   // The second parameter keeps `Context({...})` from being ambiguous.
   Context(const detail::PackedContextOptions& options, int);
   Prepared prepare_packed(const Envelope& envelope, const detail::PackedCallOptions& options);
+  Program compile_packed(const Graph& graph, const detail::PackedCallOptions& options);
   void save_file(std::string_view path);
   void load_file(std::string_view path, const detail::Visitor<LoadResult>& visit);
   void load_bytes(std::span<const std::byte> bytes, const detail::Visitor<LoadResult>& visit);

@@ -7,11 +7,13 @@
 #include <hotplan/context.hpp>
 #include <hotplan/error.hpp>
 #include <hotplan/gemm.hpp>
+#include <hotplan/graph.hpp>
 #include <hotplan/log.hpp>
 #include <hotplan/norm.hpp>
 #include <hotplan/options.hpp>
 #include <hotplan/plan_file.hpp>
 #include <hotplan/problem.hpp>
+#include <hotplan/program.hpp>
 #include <hotplan/reports.hpp>
 #include <hotplan/sample.hpp>
 #include <hotplan/tensor.hpp>

@@ -4,6 +4,7 @@
 #include <hotplan/context.hpp>
 #include <hotplan/export.hpp>
 #include <hotplan/problem.hpp>
+#include <hotplan/program.hpp>
 
 #include <cstdint>
 #include <memory>
@@ -12,8 +13,9 @@
 namespace hotplan {
 
 namespace impl {
+class ProgramSampleData;
 class SampleData;
-}
+}  // namespace impl
 
 /// Only grows at the end.
 struct CheckResult {
@@ -50,6 +52,33 @@ class HOTPLAN_API Sample {
                     const detail::Visitor<CheckResult>& visit);
 
   std::shared_ptr<impl::SampleData> state_;
+};
+
+/// The same for a program: every input and output, at the largest sizes.
+class HOTPLAN_API ProgramSample {
+ public:
+  explicit ProgramSample(const Program& program, std::uint64_t seed = 0);
+
+  /// For setting sizes and scalars. The tensors must stay the sample's own.
+  Bindings& bindings() { return bindings_; }
+  void run(const CallOptions& options = {}) { program_.run(bindings_, options); }
+  void synchronize(void* stream = nullptr);
+  /// Of the last run.
+  double flops() const;
+  /// Runs, and compares each op's result with the reference on what the earlier ops wrote.
+  CheckResult check(const CallOptions& options = {}) {
+    return detail::collect<CheckResult>(
+               [&](const auto& visit) { check_packed(detail::pack(options), visit); })
+        .front();
+  }
+
+ private:
+  void check_packed(const detail::PackedCallOptions& options,
+                    const detail::Visitor<CheckResult>& visit);
+
+  Program program_;
+  Bindings bindings_;
+  std::shared_ptr<impl::ProgramSampleData> state_;
 };
 
 }  // namespace hotplan

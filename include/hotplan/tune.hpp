@@ -3,6 +3,7 @@
 
 #include <hotplan/context.hpp>
 #include <hotplan/export.hpp>
+#include <hotplan/graph.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -44,6 +45,12 @@ struct PackedTuneOptions {
 HOTPLAN_API void tune(Context& context, std::span<const Envelope> workload,
                       const PackedTuneOptions& options,
                       const std::function<bool(const TuneResult&)>& report);
+HOTPLAN_API void tune(Context& context, const Graph& graph, const PackedTuneOptions& options,
+                      const std::function<bool(const TuneResult&)>& report);
+
+inline PackedTuneOptions pack(const TuneOptions& options) {
+  return {HOTPLAN_STRUCT_SIZE(PackedTuneOptions, share_count), options.share, options.share_count};
+}
 }  // namespace detail
 
 /// Tunes exhaustively, on scratch memory, each bucket of an envelope and each fixed problem. Many
@@ -52,10 +59,14 @@ HOTPLAN_API void tune(Context& context, std::span<const Envelope> workload,
 inline void tune(Context& context, std::span<const Envelope> workload,
                  const std::function<bool(const TuneResult&)>& report = {},
                  const TuneOptions& options = {}) {
-  detail::tune(context, workload,
-               {HOTPLAN_STRUCT_SIZE(detail::PackedTuneOptions, share_count), options.share,
-                options.share_count},
-               report);
+  detail::tune(context, workload, detail::pack(options), report);
+}
+
+/// The same for the plans that compiling the graph builds. `workload_index` is that of the op.
+inline void tune(Context& context, const Graph& graph,
+                 const std::function<bool(const TuneResult&)>& report = {},
+                 const TuneOptions& options = {}) {
+  detail::tune(context, graph, detail::pack(options), report);
 }
 
 }  // namespace hotplan

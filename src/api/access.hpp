@@ -3,6 +3,7 @@
 
 #include <hotplan/context.hpp>
 #include <hotplan/problem.hpp>
+#include <hotplan/program.hpp>
 
 #include <cstddef>
 #include <memory>
@@ -28,6 +29,18 @@ struct Access {
   static const Envelope& state(const hotplan::Envelope& envelope) {
     if (!envelope.state_) reject("Envelope", "it was moved from");
     return *envelope.state_;
+  }
+  static const GraphData& state(const Graph& graph) {
+    if (!graph.state_) reject("Graph", "it was moved from");
+    return *graph.state_;
+  }
+  static const std::shared_ptr<const Compiled>& state(const Program& program) {
+    if (!program.state_) reject("Program", "it was moved from");
+    return program.state_;
+  }
+  static Execution& state(const Bindings& bindings) {
+    if (!bindings.state_) reject("Bindings", "it was moved from");
+    return *bindings.state_;
   }
   static hotplan::Problem wrap(const Problem& problem) {
     return hotplan::Problem(std::make_shared<const Problem>(problem));

@@ -36,28 +36,6 @@ Prepared Context::prepare_packed(const Envelope& envelope,
   return prepared;
 }
 
-void detail::tune(Context& context, std::span<const Envelope> workload,
-                  const PackedTuneOptions& options,
-                  const std::function<bool(const TuneResult&)>& report) {
-  std::exception_ptr from_report;
-  as_errors([&] {
-    std::vector<const impl::Envelope*> envelopes;
-    envelopes.reserve(workload.size());
-    for (const Envelope& envelope : workload) envelopes.push_back(&Access::state(envelope));
-    Access::planner(context).tune(
-        envelopes, impl::checked(options, HOTPLAN_STRUCT_SIZE(PackedTuneOptions, share_count)),
-        [&](const TuneResult& result) {
-          try {
-            return !report || report(result);
-          } catch (...) {
-            from_report = std::current_exception();
-            return false;
-          }
-        });
-  });
-  if (from_report) std::rethrow_exception(from_report);
-}
-
 void Context::wait() {
   as_errors([&] { Access::planner(*this).wait(); });
 }

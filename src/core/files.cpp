@@ -79,9 +79,8 @@ void write_new_file(const std::string& path, std::span<const std::byte> bytes,
   if (fsync(file.get()) != 0) fail_with_errno(path, "cannot write it");
 }
 
-void replace(const std::string& path, const FileBytes& bytes) {
-  // The lock lets all writers use one name, so a killed writer's is reused and none pile up.
-  const std::string temporary = path + ".tmp";
+void replace(const std::string& path, std::span<const std::byte> bytes,
+             const std::string& temporary) {
   static_cast<void>(unlink(temporary.c_str()));
   try {
     write_new_file(temporary, bytes, path);
@@ -141,6 +140,14 @@ FileBytes read_existing_file(std::string_view path, std::size_t limit) {
   return std::move(*bytes);
 }
 
+void write_file(std::string_view path, std::span<const std::byte> bytes) {
+  const std::string target = behind_links(checked_path(path));
+  if (struct stat status{}; stat(target.c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
+    fail(ErrorCode::bad_file, path, "it is not a regular file");
+  }
+  replace(target, bytes, fmt::format("{}.{}.tmp", target, gettid()));
+}
+
 void update_file(std::string_view path, std::size_t limit,
                  const std::function<FileBytes(const std::optional<FileBytes>&)>& change) {
   const std::string target = behind_links(checked_path(path));
@@ -154,7 +161,8 @@ void update_file(std::string_view path, std::size_t limit,
   const Lock lock(target + ".lock");
   const std::optional<FileBytes> current = read_file(target, limit);
   if (current != seen) wanted = change(current);
-  if (current != wanted) replace(target, wanted);
+  // The lock lets all writers use one name, so a killed writer's is reused and none pile up.
+  if (current != wanted) replace(target, wanted, target + ".tmp");
 }
 
 }  // namespace hotplan::impl

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +38,9 @@ std::string checked_path(std::string_view path);
 std::optional<FileBytes> read_file(std::string_view path, std::size_t limit);
 /// The same, but throws file_not_found.
 FileBytes read_existing_file(std::string_view path, std::size_t limit);
+
+/// For a file that is not shared: the last writer wins, and no lock file is left.
+void write_file(std::string_view path, std::span<const std::byte> bytes);
 
 /// Replaces the file with what `change` makes of its content, under a lock that other processes
 /// respect. The result is on the disk when this returns. `change` may be called twice.

@@ -15,6 +15,9 @@ class Invocation {
  public:
   /// Looks at pointers only for their alignment, and to see which are the same.
   Invocation(const detail::Call& call, const detail::PackedCallOptions& options);
+  /// For a call that has passed every check already, check_memory() too. `keyed` outlives it.
+  Invocation(const KeyedProblem& keyed, const Buffers& buffers, const Scalars& scalars)
+      : keyed_(&keyed), buffers_(buffers), scalars_(scalars) {}
 
   const Problem& problem() const { return keyed_->problem; }
   KeyView key() const { return keyed_->key.view(); }

@@ -1,6 +1,7 @@
 // Problem lines. docs/problems.md has the grammar.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,7 @@
 
 namespace hotplan::impl {
 
+std::optional<DType> dtype_named(std::string_view lower);
 Envelope parse_envelope(std::string_view line);
 Problem parse_problem(std::string_view line);
 

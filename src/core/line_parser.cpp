@@ -32,12 +32,6 @@ constexpr auto kDtypeNames = std::to_array<std::pair<std::string_view, DType>>({
     {"bool", DType::boolean},
 });
 
-template <class Spec>
-int slot_named(std::span<const Spec> specs, std::string_view name) {
-  const auto found = std::ranges::find(specs, name, &Spec::name);
-  return found == specs.end() ? kNoSlot : static_cast<int>(found - specs.begin());
-}
-
 class Parser {
  public:
   explicit Parser(std::string_view line)
@@ -138,9 +132,7 @@ class Parser {
   std::optional<DType> given_dtype(std::string_view key, std::string_view suffix = {}) const {
     const auto value = words_.value(key, suffix);
     if (!value) return std::nullopt;
-    for (const auto& [name, type] : kDtypeNames) {
-      if (name == *value) return type;
-    }
+    if (const auto type = dtype_named(*value)) return type;
     refuse(fmt::format("{}{}", key, suffix), *value, "is not f32, f16, bf16, f64, i32 or bool");
   }
 
@@ -279,6 +271,13 @@ class Parser {
 };
 
 }  // namespace
+
+std::optional<DType> dtype_named(std::string_view lower) {
+  for (const auto& [name, type] : kDtypeNames) {
+    if (name == lower) return type;
+  }
+  return std::nullopt;
+}
 
 Envelope parse_envelope(std::string_view line) { return Parser(line).parse(); }
 

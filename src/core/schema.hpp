@@ -3,6 +3,7 @@
 
 #include <hotplan/tensor.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -69,5 +70,11 @@ struct Schema {
   int option_count() const { return static_cast<int>(options.size()); }
   int scalar_count() const { return static_cast<int>(scalars.size()); }
 };
+
+template <class Spec>
+int slot_named(std::span<const Spec> specs, std::string_view name) {
+  const auto found = std::ranges::find(specs, name, &Spec::name);
+  return found == specs.end() ? kNoSlot : static_cast<int>(found - specs.begin());
+}
 
 }  // namespace hotplan::impl

@@ -20,6 +20,13 @@ struct Coarseness {
   bool lists_as_ranges;
 };
 
+std::vector<std::uint64_t> identity(const Problem& problem,
+                                    const std::optional<Rounding>& rounding) {
+  const auto bucket = rounding ? bucket_of(problem, *rounding) : std::nullopt;
+  const Key key = Key::exact(bucket ? *bucket : problem);
+  return {key.view().words.begin(), key.view().words.end()};
+}
+
 /// Visits one problem of every bucket of an envelope, at one coarseness.
 class Walk {
  public:
@@ -106,13 +113,6 @@ class Walk {
     return true;
   }
 
-  static std::vector<std::uint64_t> identity(const Problem& problem,
-                                             const std::optional<Rounding>& rounding) {
-    const auto bucket = rounding ? bucket_of(problem, *rounding) : std::nullopt;
-    const Key key = Key::exact(bucket ? *bucket : problem);
-    return {key.view().words.begin(), key.view().words.end()};
-  }
-
   /// The line's caps do not hold for sizes that the op has folded.
   Rounding after_folding(Rounding rounding, const Problem& problem) const {
     const Problem unfolded = envelope_->laid_out(point_);
@@ -174,7 +174,54 @@ std::optional<Envelope> folded_form(const Envelope& envelope, bool lists_as_rang
   return smallest ? Envelope::between(*smallest, largest) : std::nullopt;
 }
 
+/// One problem of each bucket.
+std::vector<StoredKey> thinned(std::span<const StoredKey> problems, const Rounding& rounding) {
+  std::set<std::vector<std::uint64_t>> buckets;
+  std::vector<StoredKey> kept;
+  for (const StoredKey& key : problems) {
+    if (buckets.insert(identity(problem_of(key.view()), rounding)).second) kept.push_back(key);
+  }
+  return kept;
+}
+
 }  // namespace
+
+BucketList list_buckets(std::span<const StoredKey> problems, std::size_t budget,
+                        const std::optional<Rounding>& fixed) {
+  if (problems.empty()) return {};
+  const Problem first = problem_of(problems.front().view());
+  Sizes least;
+  least.fill(kMaxSpan);
+  Sizes most{};
+  for (const StoredKey& key : problems) {
+    const Problem problem = problem_of(key.view());
+    for (int slot = 0; slot < std::ssize(first.schema->sizes); ++slot) {
+      const std::int64_t size = slot < problem.size_count ? problem.sizes[slot] : 1;
+      least[slot] = std::min(least[slot], size);
+      most[slot] = std::max(most[slot], size);
+    }
+  }
+  const auto is_first = [&](const StoredKey& key) { return key.view() == problems.front().view(); };
+  if (std::ranges::all_of(problems, is_first)) return {{{first, fixed, true}}};
+
+  std::vector<StoredKey> members(problems.begin(), problems.end());
+  for (int level = Spacing::kFinest; level >= Spacing::kCoarsest; --level) {
+    Rounding rounding = fixed.value_or(Rounding());
+    for (std::size_t slot = 0; !fixed && slot < first.schema->sizes.size(); ++slot) {
+      if (least[slot] != most[slot] && first.schema->sizes[slot].roundable)
+        rounding[slot] = {Spacing{level}, most[slot]};
+    }
+    members = thinned(members, rounding);
+    if (members.size() > budget && !fixed) continue;
+    BucketList list{{}, members.size() <= budget};
+    for (const StoredKey& key : std::span(members).first(std::min(members.size(), budget))) {
+      list.targets.push_back({problem_of(key.view()), rounding, false});
+    }
+    return list;
+  }
+  reject("", "even the coarsest buckets take more than the {} plans that prepare_budget allows",
+         budget);
+}
 
 BucketList list_buckets(const Envelope& envelope, std::size_t budget,
                         const std::optional<Rounding>& fixed) {

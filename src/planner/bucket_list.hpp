@@ -3,9 +3,11 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "core/envelope.hpp"
+#include "core/key.hpp"
 #include "planner/rounding.hpp"
 
 namespace hotplan::impl {
@@ -25,6 +27,10 @@ struct BucketList {
 /// Coarsens the spacing until at most `budget` targets are left, and throws if none does. With a
 /// `fixed` rounding it can only leave buckets out.
 BucketList list_buckets(const Envelope& envelope, std::size_t budget,
+                        const std::optional<Rounding>& fixed);
+
+/// The same for these problems, whose sizes vary as far as they differ.
+BucketList list_buckets(std::span<const StoredKey> problems, std::size_t budget,
                         const std::optional<Rounding>& fixed);
 
 }  // namespace hotplan::impl

@@ -94,6 +94,7 @@ void PlanCache::remove(Entry& entry, Evicted& evicted) {
   const auto found = entries_.find(entry.key.view());
   evicted.push_back(std::move(found->second));
   entries_.erase(found);
+  end_epoch();
   order_.erase(entry.listed);
 }
 
@@ -138,6 +139,7 @@ Plans PlanCache::store(KeyView key, const Plans& plans, Admission admission) {
   Entry& entry = *found->second;
   replaced = entry.plans;
   merge(entry.plans, plans);
+  end_epoch();
   touch(entry);
   if (admission == Admission::pinned && entry.pins++ == 0) order_.erase(entry.listed);
   return entry.plans;
@@ -150,6 +152,7 @@ void PlanCache::replace(KeyView key, const Replacement& replacement) {
   if (found == entries_.end()) return;
   replaced = found->second->plans;
   apply(replacement, found->second->plans);
+  end_epoch();
 }
 
 std::vector<StoredKey> PlanCache::keys() const {

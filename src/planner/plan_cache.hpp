@@ -79,6 +79,9 @@ class PlanCache {
   void resize(std::size_t capacity);
   void clear();
   std::size_t capacity() const { return capacity_; }
+  /// Changes whenever a lookup could give another answer.
+  std::uint64_t epoch() const { return epoch_.load(std::memory_order_acquire); }
+  void end_epoch() { ++epoch_; }
   Census census() const;
   std::vector<StoredKey> keys() const;
 
@@ -107,6 +110,7 @@ class PlanCache {
   std::unordered_map<KeyView, std::unique_ptr<Entry>, KeyHash> entries_;
   std::map<std::uint64_t, Entry*> order_;  // the entries that are not pinned
   std::atomic<std::size_t> capacity_;
+  std::atomic<std::uint64_t> epoch_{0};
   std::uint64_t evictions_ = 0;
 };
 

@@ -25,21 +25,6 @@ HotTable::Clock::duration refine_delay(std::int64_t milliseconds) {
   return std::min(std::chrono::milliseconds(milliseconds), kForever);
 }
 
-Launch launch_of(const Invocation& call, const detail::PackedCallOptions& options) {
-  return {call.problem(), call.buffers(), call.scalars(), options.stream};
-}
-
-bool capturing(Device& device, void* stream) {
-  return device.asynchronous() && device.capture_id(stream) != 0;
-}
-
-Tuning checked_tuning(std::int32_t value, const char* subject) {
-  if (value < 0 || value > static_cast<std::int32_t>(Tuning::exhaustive)) {
-    reject(subject, "{} is not a value of tuning", value);
-  }
-  return static_cast<Tuning>(value);
-}
-
 std::string_view plan_file_of(const detail::PackedContextOptions& options) {
   const char* const variable = secure_getenv("HOTPLAN_PLAN_FILE");
   return options.plan_file.empty() && variable != nullptr ? variable : options.plan_file;
@@ -84,147 +69,43 @@ Planner::Planner(const detail::PackedContextOptions& options,
 
 Planner::~Planner() { launcher_.worker().stop(); }
 
-Tuning Planner::tuning_for(const detail::PackedCallOptions& options) const {
-  const Tuning wanted =
-      options.tuning == -1 ? tuning_ : checked_tuning(options.tuning, "CallOptions");
-  const bool possible = wanted != Tuning::off && options.cache && !cache_disabled_ &&
-                        !selector_.deterministic() && !store_.frozen();
-  return possible ? wanted : Tuning::off;
+std::shared_ptr<PlanCache> Planner::cache_for(const detail::PackedCallOptions& options) {
+  if (!options.cache || cache_disabled_) return nullptr;
+  return {shared_from_this(), &store_.cache()};
 }
 
-Rules Planner::rules_for(Tuning tuning, const detail::PackedCallOptions& options) const {
-  constexpr std::uint32_t kIncremental = 4;
-  std::uint32_t count = options.candidates != 0 ? options.candidates : candidates_;
-  if (count == 0) count = tuning == Tuning::incremental ? kIncremental : Builder::kWantAll;
-  return {std::min(count, Builder::kWantAll), Room(options.workspace).bytes};
-}
-
-Selection Planner::select(const Invocation& call, const detail::PackedCallOptions& options,
-                          const Room& room, Tuning tuning, bool& missed) {
-  const bool cached = options.cache && !cache_disabled_;
-  const Purpose purpose = tuning == Tuning::off ? Purpose::to_run : Purpose::to_tune;
-  Selection selection =
-      cached ? selector_.find(call.problem(), call.key(), room, purpose) : Selection();
-  if (selection.plan || selection.too_large) return selection;
-  missed = true;
-  if (cached && addresses_.refresh()) addresses_.check(launch_of(call, options), options.workspace);
-  selector_.plan_miss(call.problem(), room, cached && capacity() > 0, purpose, selection);
-  selection.tuned |= capacity() == 0;
-  if (selection.bucket_refused) counters_.envelope_rejects.add();
-  if (!selection.plan && !selection.too_large) selection.plan = general_plan(call.problem());
-  return selection;
-}
-
-Selection Planner::select_within(const Workspace& workspace, Invocation& call,
-                                 const detail::PackedCallOptions& options, bool& missed) {
-  Problem limited = call.problem();
-  limit_to(workspace, limited);
-  call.amend(limited);
-  return select(call, options, Room(workspace), tuning_for(options), missed);
-}
-
-void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
+PrepareTuning Planner::prepare_tuning(const detail::PackedCallOptions& options) {
   const Tuning tuning = tuning_for(options);
-  if (call.empty()) return;
-  call.check_memory(options.workspace);
-  const DeviceScope scope(providers_.device(), call.problem().schema->profiler_range);
-  addresses_.check(launch_of(call, options), options.workspace);
-
-  const Room room(options.workspace);
-  bool missed = false;
-  Selection selection = select(call, options, room, tuning, missed);
-  if (!selection.plan) selection = select_within(options.workspace, call, options, missed);
-  if (recorder_) recorder_->note(call.problem(), call.key());
-  const bool hit = !missed && selection.path == Path::hit;
-  Counter& found = hit ? counters_.hits : counters_.covered;
-  (missed ? counters_.misses : found).add();
-  if (logs(LogLevel::debug)) {
-    const char* const how = hit ? "hit" : "covered";
-    log(LogLevel::debug, "{} on {}: {}", missed ? "miss" : how,
-        selection.plan->candidate().full_name(), to_line(call.problem()));
-  }
-  if (tuning != Tuning::off && !selection.tuned &&
-      tune_call(launch_of(call, options), room, tuning, rules_for(tuning, options), selection)) {
-    return;
-  }
-  launch(call, options, room, selection, hit && selection.plan->candidate().reach != Reach::family);
-}
-
-bool Planner::tune_call(const Launch& launch, const Room& room, Tuning tuning, const Rules& rules,
-                        Selection& selection) {
-  if (capturing(providers_.device(), launch.stream)) return false;
-  const auto bucket =
-      selection.rounding ? bucket_of(launch.problem, *selection.rounding) : std::nullopt;
-  const Subject subject{bucket ? *bucket : launch.problem, selection.rounding};
-  if (tuning == Tuning::incremental) {
-    return tuner_.try_turn(subject, selection.plan, rules, launch, room);
-  }
-  PlanPtr winner = tuner_.tune_now(subject, selection.plan, rules);
-  if (room.fits(*winner) && (!bucket || winner->accepts(launch.problem))) {
-    selection.plan = std::move(winner);
-  } else if (launch.problem.use.empty() &&
-             decisions_.suspects(launch.problem, selection.plan->candidate())) {
-    selection.plan = general_plan(launch.problem);
-  }
-  return false;
-}
-
-void Planner::launch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
-                     const Selection& selection, bool as_built) {
-  try {
-    Launch launch = launch_of(call, options);
-    launch.as_built = as_built;
-    launcher_.launch(selection.plan, launch, room);
-  } catch (const NoWorkspace& error) {
-    // Another plan would give other bits, and `use` may rule out every plan that needs none.
-    if (selector_.deterministic() || !call.problem().use.empty()) throw;
-    if (!warned_of_memory_.exchange(true)) {
-      log(LogLevel::warning, "{}; such calls run on plans that need no workspace", error.what());
-    }
-    bool missed = false;
-    const Selection frugal = select_within(Workspace(nullptr, 0), call, options, missed);
-    launcher_.launch(frugal.plan, launch_of(call, options), room);
-  } catch (const LaunchDeclined&) {
-    if (!call.problem().use.empty()) throw;
-    launcher_.launch(general_plan(call.problem()), launch_of(call, options), room);
-  }
-}
-
-PlanPtr Planner::general_plan(const Problem& problem) {
-  const std::scoped_lock lock(general_mutex_);
-  PlanPtr& plan = general_[problem.op];
-  if (!plan && !store_.frozen()) plan = builder_.build_general(problem);
-  if (!plan || !plan->candidate().allowed_by(problem.use)) {
-    fail(ErrorCode::unsupported, to_line(problem),
-         "the context is frozen and has no plan for this{}",
-         plan ? "; `use` rules out the general path" : "");
-  }
-  return plan;
+  if (tuning == Tuning::off || capturing(options.stream)) return {};
+  return [this, tuning, rules = rules_for(tuning, options)](
+             const Subject& subject, const PlanPtr& current, std::uint64_t& bytes) {
+    if (tuning == Tuning::exhaustive) return tuner_.tune_now(subject, current, rules);
+    // Checking every bucket's candidates would take long, so each waits for its first call.
+    if (!subject.rounding) bytes = std::max(bytes, tuner_.enlist(subject, current, rules));
+    return store_.cache().peek(Key::exact(subject.problem).view()).as(subject.role());
+  };
 }
 
 std::shared_ptr<const Preparation> Planner::prepare(Envelope envelope,
                                                     const detail::PackedCallOptions& options) {
   envelope.base.apply(options);
   const DeviceScope scope(providers_.device(), "hotplan prepare");
-  std::shared_ptr<PlanCache> cache;
-  if (options.cache && !cache_disabled_) cache = {shared_from_this(), &store_.cache()};
   if (recorder_) recorder_->note(envelope);
-  PrepareTuning tune;
-  if (const Tuning tuning = tuning_for(options);
-      tuning != Tuning::off && !capturing(providers_.device(), options.stream)) {
-    tune = [this, tuning, rules = rules_for(tuning, options)](
-               const Subject& subject, const PlanPtr& current, std::uint64_t& bytes) {
-      if (tuning == Tuning::exhaustive) return tuner_.tune_now(subject, current, rules);
-      // Checking every bucket's candidates would take long, so each waits for its first call.
-      if (!subject.rounding) bytes = std::max(bytes, tuner_.enlist(subject, current, rules));
-      return store_.cache().peek(Key::exact(subject.problem).view()).as(subject.role());
-    };
-  }
-  auto preparation = preparer_.prepare(std::move(envelope), options.workspace, cache, tune);
-  if (!options.workspace.given) {
-    launcher_.reserve(options.stream, preparation->aligned_workspace_bytes);
-  }
+  auto preparation = preparer_.prepare(std::move(envelope), options.workspace, cache_for(options),
+                                       prepare_tuning(options));
+  if (!options.workspace.given) reserve(options.stream, preparation->aligned_workspace_bytes);
   return preparation;
+}
+
+std::shared_ptr<const Preparation> Planner::prepare(std::span<const BucketList> lists,
+                                                    const detail::PackedCallOptions& options) {
+  const DeviceScope scope(providers_.device(), "hotplan compile");
+  return preparer_.prepare(lists, cache_for(options), prepare_tuning(options));
+}
+
+void Planner::reserve(void* stream, std::uint64_t bytes) {
+  const DeviceScope scope(providers_.device(), "hotplan reserve");
+  launcher_.reserve(stream, bytes);
 }
 
 LoadResult Planner::load(std::span<const std::byte> bytes, std::string_view subject) {
@@ -232,7 +113,9 @@ LoadResult Planner::load(std::span<const std::byte> bytes, std::string_view subj
     fail(ErrorCode::unsupported, "load",
          "a deterministic context follows only the plan_file that it was created with");
   }
-  return archive_.load(bytes, subject);
+  const LoadResult result = archive_.load(bytes, subject);
+  store_.cache().end_epoch();
+  return result;
 }
 
 const Archive& Planner::settled_archive() {

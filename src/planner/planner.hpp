@@ -16,11 +16,23 @@
 #include "planner/recorder.hpp"
 #include "planner/selector.hpp"
 #include "planner/tuning/tuner.hpp"
+#include "planner/tuning/workload.hpp"
 #include "runtime/address_check.hpp"
 #include "runtime/launcher.hpp"
 #include "runtime/provider_set.hpp"
 
 namespace hotplan::impl {
+
+/// The plan that one step of a program ran on, while nothing can have changed it.
+struct StepMemo {
+  PlanPtr plan{};
+  std::uint64_t epoch = 0;
+  Tuning tuning = Tuning::off;
+  bool hit = false;
+};
+
+/// Throws, naming `subject`, for a number that is none of its values.
+Tuning checked_tuning(std::int32_t value, const char* subject);
 
 class Planner : public std::enable_shared_from_this<Planner> {
  public:
@@ -32,9 +44,20 @@ class Planner : public std::enable_shared_from_this<Planner> {
   void run(Invocation& call, const detail::PackedCallOptions& options);
   std::shared_ptr<const Preparation> prepare(Envelope envelope,
                                              const detail::PackedCallOptions& options);
+  std::shared_ptr<const Preparation> prepare(std::span<const BucketList> lists,
+                                             const detail::PackedCallOptions& options);
+  /// Allocates the stream's workspace now.
+  void reserve(void* stream, std::uint64_t bytes);
+  /// Gives `steps` the caller's workspace, or else `bytes` of the context's.
+  void run_batch(const detail::PackedCallOptions& options, std::uint64_t bytes,
+                 const std::function<void(const Room&)>& steps);
+  /// These two are for use within a batch. The options' workspace is the room.
+  void check_addresses(const Launch& launch, const Workspace& workspace) const;
+  void run_step(const KeyedProblem& keyed, const Buffers& buffers, const Scalars& scalars,
+                const detail::PackedCallOptions& options, const Room& room, StepMemo& memo);
   std::vector<CandidateInfo> explain(Problem problem, const detail::PackedCallOptions& options);
 
-  void tune(std::span<const Envelope* const> workload, const detail::PackedTuneOptions& options,
+  void tune(std::span<const Task> tasks, const detail::PackedTuneOptions& options,
             const std::function<bool(const TuneResult&)>& report);
   LoadResult load(std::span<const std::byte> bytes, std::string_view subject);
   /// After wait().
@@ -46,6 +69,8 @@ class Planner : public std::enable_shared_from_this<Planner> {
   void clear();
 
   std::size_t capacity() const { return cache_disabled_ ? 0 : store_.cache().capacity(); }
+  std::size_t prepare_budget() const { return prepare_budget_; }
+  bool deterministic() const { return selector_.deterministic(); }
   Stats stats() const;
   const ProviderSet& providers() const { return providers_; }
   bool inherited() const { return birthplace_.inherited(); }
@@ -53,13 +78,19 @@ class Planner : public std::enable_shared_from_this<Planner> {
  private:
   Planner(const detail::PackedContextOptions& options, const std::vector<ProviderLibrary>& users);
 
+  /// Finds the call's plan and launches it. With a `memo`, notes the plan there if it is final.
+  void dispatch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
+                Tuning tuning, StepMemo* memo);
+  std::shared_ptr<PlanCache> cache_for(const detail::PackedCallOptions& options);
+  PrepareTuning prepare_tuning(const detail::PackedCallOptions& options);
+  bool capturing(void* stream) const;
   Selection select(const Invocation& call, const detail::PackedCallOptions& options,
                    const Room& room, Tuning tuning, bool& missed);
   /// Makes the call one whose plans all fit this workspace.
   Selection select_within(const Workspace& workspace, Invocation& call,
                           const detail::PackedCallOptions& options, bool& missed);
   void launch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
-              const Selection& selection, bool as_built);
+              const PlanPtr& plan, bool hit);
   /// Returns whether it launched the call. It may replace the selection's plan.
   bool tune_call(const Launch& launch, const Room& room, Tuning tuning, const Rules& rules,
                  Selection& selection);

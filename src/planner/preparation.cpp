@@ -27,14 +27,18 @@ class Pass {
   void plan(const Envelope& envelope, std::size_t budget) {
     const auto fixed =
         deterministic_ ? std::optional(fixed_rounding(*envelope.base.schema)) : std::nullopt;
-    const BucketList list = list_buckets(envelope, budget, fixed);
+    plan(list_buckets(envelope, budget, fixed), to_line(envelope));
+  }
+
+  void plan(const BucketList& list, std::string_view subject) {
+    const std::size_t plans_before = plans_.size();
     for (const Target& target : list.targets) plan(target);
     // Nothing can cover here, so each call will be a miss. At least load a kernel for them.
-    if (plans_.empty() && !list.targets.empty() && !deterministic_) {
+    if (plans_.size() == plans_before && !list.targets.empty() && !deterministic_) {
       obtain(list.targets.back().member, Goal::quick);
     }
     if (!list.complete || refused_by_freeze_) {
-      log(LogLevel::warning, "only a part of {} is prepared: {}", to_line(envelope),
+      log(LogLevel::warning, "only a part of {} is prepared: {}", subject,
           refused_by_freeze_ ? "the context is frozen"
                              : "a deterministic context cannot coarsen to fit prepare_budget");
     }
@@ -130,6 +134,16 @@ Preparation::~Preparation() {
   } catch (const std::exception& error) {
     log(LogLevel::warning, "prepared plans stay pinned: {}", error.what());
   }
+}
+
+std::shared_ptr<const Preparation> Preparer::prepare(std::span<const BucketList> lists,
+                                                     const std::shared_ptr<PlanCache>& cache,
+                                                     const PrepareTuning& tuning) {
+  auto preparation = std::make_shared<Preparation>(cache);
+  const Room room({});
+  Pass pass(store_, decisions_, tuning, *preparation, room, cache != nullptr, deterministic_);
+  for (const BucketList& list : lists) pass.plan(list, "a graph");
+  return preparation;
 }
 
 std::shared_ptr<const Preparation> Preparer::prepare(Envelope envelope, const Workspace& workspace,

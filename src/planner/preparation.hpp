@@ -12,6 +12,7 @@
 
 #include "core/envelope.hpp"
 #include "core/process.hpp"
+#include "planner/bucket_list.hpp"
 #include "planner/plan_store.hpp"
 #include "planner/tuning/referee.hpp"
 
@@ -45,6 +46,10 @@ class Preparer {
   /// `cache` is the store's, under the ownership of its context. Without one, plans are built only
   /// to learn their workspace.
   std::shared_ptr<const Preparation> prepare(Envelope envelope, const Workspace& workspace,
+                                             const std::shared_ptr<PlanCache>& cache,
+                                             const PrepareTuning& tuning);
+  /// The same for a program's ops.
+  std::shared_ptr<const Preparation> prepare(std::span<const BucketList> lists,
                                              const std::shared_ptr<PlanCache>& cache,
                                              const PrepareTuning& tuning);
 

@@ -79,7 +79,9 @@ void Selector::find_cover(const Problem& problem, KeyView key, const Room& room,
   if (!family) return;
   const auto count_call = [&](const Rounding* rounding) {
     const Grade grade = selection.plan->grade();
-    if (purpose != Purpose::to_run || grade == Grade::preferred || store_.frozen()) return;
+    if (purpose != Purpose::to_run || grade == Grade::preferred || store_.frozen() ||
+        (rounding != nullptr && selection.tuned))
+      return;
     refiner_.note_bucket(problem, family_key.view(), rounding, grade);
   };
   for (const Family::Declared& declared : family->declared) {

@@ -43,15 +43,10 @@ std::shared_ptr<Captures::Hold> Captures::hold_for(std::uint64_t capture, void* 
   return hold;
 }
 
-void Captures::launch(std::uint64_t capture, const PlanPtr& plan, const Launch& launch,
-                      void* workspace) {
-  const std::shared_ptr<Hold> hold = hold_for(capture, launch.stream);
+void Captures::use(std::uint64_t capture, void* stream, std::uint64_t bytes, const LaneUser& user) {
+  const std::shared_ptr<Hold> hold = hold_for(capture, stream);
   const std::scoped_lock lock(hold->mutex);
-  hold->lane.used.add(plan);
-  if (workspace == nullptr) {
-    workspace = hold->lane.workspace(device_, plan->workspace_bytes(), meter_);
-  }
-  plan->run(launch, workspace);
+  user(hold->lane.workspace(device_, bytes, meter_), hold->lane.used);
 }
 
 bool Captures::any_alive() {

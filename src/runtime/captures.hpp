@@ -16,8 +16,7 @@ class Captures {
  public:
   Captures(Device& device, ScratchMeter meter) : device_(device), meter_(std::move(meter)) {}
 
-  /// `workspace` is the caller's, or null.
-  void launch(std::uint64_t capture, const PlanPtr& plan, const Launch& launch, void* workspace);
+  void use(std::uint64_t capture, void* stream, std::uint64_t bytes, const LaneUser& user);
   /// Whether a graph still holds something of this context.
   bool any_alive();
 

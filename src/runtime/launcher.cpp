@@ -33,15 +33,39 @@ Launcher::~Launcher() {
 void Launcher::launch(const PlanPtr& plan, const Launch& launch, const Room& room) {
   const bool needs_workspace = plan->workspace_bytes() != 0;
   void* const workspace = needs_workspace ? room.aligned : nullptr;
-  if (const std::uint64_t capture = asynchronous_ ? device_.capture_id(launch.stream) : 0) {
-    worker_->start_chore();
-    captures_.launch(capture, plan, launch, workspace);
-  } else if ((needs_workspace && workspace == nullptr) ||
-             (asynchronous_ && plan->owns_device_state())) {
-    streams_.launch(plan, launch, workspace);
-  } else {
+  if (room.keeper != nullptr) {
+    if (room.captured || (asynchronous_ && plan->owns_device_state())) room.keeper->add(plan);
     plan->run(launch, workspace);
+    return;
   }
+  const std::uint64_t capture = asynchronous_ ? device_.capture_id(launch.stream) : 0;
+  const bool keeps_plan = capture != 0 || (asynchronous_ && plan->owns_device_state());
+  const std::uint64_t borrowed = workspace == nullptr ? plan->workspace_bytes() : 0;
+  if (!keeps_plan && borrowed == 0) return plan->run(launch, workspace);
+  const auto run = [&](void* memory, Keepalive& keeper) {
+    if (keeps_plan) keeper.add(plan);
+    plan->run(launch, borrowed == 0 ? workspace : memory);
+  };
+  use_lane(capture, launch.stream, borrowed, std::cref(run));
+}
+
+void Launcher::use_lane(std::uint64_t capture, void* stream, std::uint64_t bytes,
+                        const LaneUser& user) {
+  if (capture == 0) return streams_.use(stream, bytes, user);
+  worker_->start_chore();
+  captures_.use(capture, stream, bytes, user);
+}
+
+void Launcher::batch(void* stream, std::uint64_t bytes,
+                     const std::function<void(const Room&)>& launches) {
+  const std::uint64_t capture = asynchronous_ ? device_.capture_id(stream) : 0;
+  const auto in_lane = [&](void* memory, Keepalive& keeper) {
+    Room room(Workspace(memory, bytes));
+    room.keeper = &keeper;
+    room.captured = capture != 0;
+    launches(room);
+  };
+  use_lane(capture, stream, bytes, std::cref(in_lane));
 }
 
 void Launcher::reserve(void* stream, std::uint64_t bytes) {

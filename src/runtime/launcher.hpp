@@ -20,6 +20,9 @@ struct Room {
 
   void* aligned = nullptr;
   std::uint64_t bytes = unbounded;
+  /// Within a batch: what keeps its plans alive, and whether that is a captured graph.
+  Keepalive* keeper = nullptr;
+  bool captured = false;
 };
 
 class Launcher {
@@ -31,6 +34,8 @@ class Launcher {
 
   /// Inside a DeviceScope. The plan fits the room.
   void launch(const PlanPtr& plan, const Launch& launch, const Room& room);
+  /// Lends `bytes` of the context's workspace to several launches, which all take the room given.
+  void batch(void* stream, std::uint64_t bytes, const std::function<void(const Room&)>& launches);
   /// Allocates now, so that the stream's first launch need not.
   void reserve(void* stream, std::uint64_t bytes);
   void free_idle_workspace();
@@ -38,6 +43,7 @@ class Launcher {
   Worker& worker() const { return *worker_; }
 
  private:
+  void use_lane(std::uint64_t capture, void* stream, std::uint64_t bytes, const LaneUser& user);
   bool tidy();
 
   Device& device_;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -56,6 +57,9 @@ class Keepalive {
  private:
   std::vector<std::shared_ptr<const void>> objects_;
 };
+
+/// Enqueues work on some workspace, and adds to the set what that work needs.
+using LaneUser = std::function<void(void* workspace, Keepalive& keeper)>;
 
 /// One run of launches that cannot overlap each other: its workspace, and all that they have used.
 struct Lane {

@@ -86,22 +86,20 @@ void Streams::mark(Slot& slot, void* stream) {
   if (slot.last_launch) device_.record_event(slot.last_launch->get(), stream);
 }
 
-void Streams::launch(const PlanPtr& plan, const Launch& launch, void* workspace) {
-  const Lease leased = lease(launch.stream);
+void Streams::use(void* stream, std::uint64_t bytes, const LaneUser& user) {
+  const Lease leased = lease(stream);
   Slot& slot = *leased.slot;
   if (slot.lane.used.size() >= kMostHeld) retire(slot);
-  void* const own = grow(slot, workspace == nullptr ? plan->workspace_bytes() : 0);
-  if (device_.asynchronous()) {
-    if (plan->owns_device_state()) slot.lane.used.add(plan);
-    if (!slot.last_launch) slot.last_launch = std::make_unique<Event>(device_);
-  }
+  void* const memory = grow(slot, bytes);
+  if (device_.asynchronous() && !slot.last_launch)
+    slot.last_launch = std::make_unique<Event>(device_);
   try {
-    plan->run(launch, workspace == nullptr ? own : workspace);
+    user(memory, slot.lane.used);
   } catch (...) {
-    mark(slot, launch.stream);  // Some of its kernels may be in flight.
+    mark(slot, stream);  // Some of its kernels may be in flight.
     throw;
   }
-  mark(slot, launch.stream);
+  mark(slot, stream);
 }
 
 void Streams::reserve(void* stream, std::uint64_t bytes) { grow(*lease(stream).slot, bytes); }

@@ -28,8 +28,7 @@ class Streams {
   /// Waits for the work in flight.
   ~Streams();
 
-  /// `workspace` is the caller's, or null.
-  void launch(const PlanPtr& plan, const Launch& launch, void* workspace);
+  void use(void* stream, std::uint64_t bytes, const LaneUser& user);
   void reserve(void* stream, std::uint64_t bytes);
   /// Frees the lanes that have had no call for this long and whose work is done. Returns whether
   /// anything is left.

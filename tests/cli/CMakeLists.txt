@@ -9,6 +9,7 @@ hotplan_add_provider_module(cli_null_provider null tests/cli/providers
 
 add_executable(cli_tests
   commands_test.cpp
+  graph_test.cpp
   plans_test.cpp
   ranks_test.cpp
   run_test.cpp

@@ -25,8 +25,7 @@ void describe(const PlanEntry& entry, const std::vector<Remark>& remarks, TuneRe
 
 }  // namespace
 
-void Planner::tune(std::span<const Envelope* const> workload,
-                   const detail::PackedTuneOptions& options,
+void Planner::tune(std::span<const Task> tasks, const detail::PackedTuneOptions& options,
                    const std::function<bool(const TuneResult&)>& report) {
   if (options.share >= options.share_count) {
     reject("tune", "share is {}, but there are {} shares", options.share, options.share_count);
@@ -36,7 +35,6 @@ void Planner::tune(std::span<const Envelope* const> workload,
          store_.frozen() ? "frozen" : "deterministic");
   }
   const Rules rules = rules_for(Tuning::exhaustive, detail::pack(CallOptions()));
-  const std::vector<Task> tasks = list_tasks(workload, prepare_budget_);
   const std::size_t count = options.share < tasks.size()
                                 ? ((tasks.size() - options.share - 1) / options.share_count) + 1
                                 : 0;

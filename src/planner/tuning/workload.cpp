@@ -75,4 +75,13 @@ std::vector<Task> list_tasks(std::span<const Envelope* const> workload, std::siz
   return tasks.take();
 }
 
+std::vector<Task> list_tasks(std::span<const BucketList> workload) {
+  TaskList tasks;
+  for (std::size_t index = 0; index < workload.size(); ++index) {
+    for (const Target& target : workload[index].targets)
+      tasks.add(target.member, target.rounding, index);
+  }
+  return tasks.take();
+}
+
 }  // namespace hotplan::impl

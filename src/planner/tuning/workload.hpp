@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/envelope.hpp"
-#include "planner/tuning/referee.hpp"
+#include "planner/bucket_list.hpp"
 
 namespace hotplan::impl {
 
@@ -19,5 +19,7 @@ struct Task {
 
 /// Each once, and in the same order in every process. `budget` is that of prepare.
 std::vector<Task> list_tasks(std::span<const Envelope* const> workload, std::size_t budget);
+
+std::vector<Task> list_tasks(std::span<const BucketList> workload);
 
 }  // namespace hotplan::impl

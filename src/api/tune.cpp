@@ -1,0 +1,60 @@
+#include <hotplan/tune.hpp>
+
+#include <exception>
+
+#include "api/access.hpp"
+#include "graph/sweep.hpp"
+
+namespace hotplan {
+namespace {
+
+using impl::Access;
+
+/// What `report` throws reaches the caller as it is, and not as an Error.
+template <class ListTasks>
+void run_tasks(Context& context, const ListTasks& list_tasks,
+               const detail::PackedTuneOptions& options,
+               const std::function<bool(const TuneResult&)>& report) {
+  std::exception_ptr from_report;
+  impl::as_errors([&] {
+    impl::Planner& planner = Access::planner(context);
+    planner.tune(
+        list_tasks(planner.prepare_budget()),
+        impl::checked(options, HOTPLAN_STRUCT_SIZE(detail::PackedTuneOptions, share_count)),
+        [&](const TuneResult& result) {
+          try {
+            return !report || report(result);
+          } catch (...) {
+            from_report = std::current_exception();
+            return false;
+          }
+        });
+  });
+  if (from_report) std::rethrow_exception(from_report);
+}
+
+}  // namespace
+
+void detail::tune(Context& context, std::span<const Envelope> workload,
+                  const PackedTuneOptions& options,
+                  const std::function<bool(const TuneResult&)>& report) {
+  const auto list_tasks = [&](std::size_t budget) {
+    std::vector<const impl::Envelope*> envelopes;
+    envelopes.reserve(workload.size());
+    for (const Envelope& envelope : workload) envelopes.push_back(&Access::state(envelope));
+    return impl::list_tasks(envelopes, budget);
+  };
+  run_tasks(context, list_tasks, options, report);
+}
+
+void detail::tune(Context& context, const Graph& graph, const PackedTuneOptions& options,
+                  const std::function<bool(const TuneResult&)>& report) {
+  const auto list_tasks = [&](std::size_t budget) {
+    const impl::GraphData& data = Access::state(graph);
+    return impl::list_tasks(impl::list_buckets(data, impl::place_virtual_tensors(data),
+                                               pack(CallOptions()), budget, false));
+  };
+  run_tasks(context, list_tasks, options, report);
+}
+
+}  // namespace hotplan

@@ -1,0 +1,31 @@
+#include "graph/compiled.hpp"
+
+#include <algorithm>
+
+#include "graph/sweep.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+/// Lets a hot op be refined to a plan that needs a little, as cuDNN's do.
+constexpr std::uint64_t kLeastStepWorkspace = 4096;
+
+}  // namespace
+
+Compiled::Compiled(std::shared_ptr<Planner> owner, GraphData source,
+                   const detail::PackedCallOptions& given)
+    : planner(std::move(owner)),
+      graph(std::move(source)),
+      layout(place_virtual_tensors(graph)),
+      use(given.use),
+      options(given) {
+  options.use = use;
+  options.workspace = {};
+  preparation = planner->prepare(
+      list_buckets(graph, layout, options, planner->prepare_budget(), planner->deterministic()),
+      options);
+  step_workspace_bytes = std::max(preparation->aligned_workspace_bytes, kLeastStepWorkspace);
+  if (!given.workspace.given) planner->reserve(given.stream, aligned_workspace_bytes());
+}
+
+}  // namespace hotplan::impl

@@ -1,0 +1,99 @@
+#include "graph/shapes.hpp"
+
+#include <algorithm>
+
+namespace hotplan::impl {
+
+Tensor tensor_at(const GraphTensor& tensor, SizeValues sizes, Address data) {
+  const std::size_t rank = tensor.sizes.size();
+  std::array<std::int64_t, kMaxRank> own_sizes{};
+  std::array<std::int64_t, kMaxRank> strides{};
+  for (std::size_t dim = 0; dim < rank; ++dim) {
+    own_sizes[dim] = tensor.sizes[dim].at(sizes);
+    if (own_sizes[dim] < 0)
+      reject("", "{} has the size {}, which is {}", tensor.name, tensor.sizes[dim].text(),
+             own_sizes[dim]);
+    if (tensor.strides.empty()) continue;
+    strides[dim] = tensor.strides[dim].at(sizes);
+    const bool may_reverse =
+        tensor.role == TensorRole::view || (tensor.external() && tensor.strides[dim].is_constant());
+    if (strides[dim] < 0 && !may_reverse) {
+      reject("", "{} has the stride {}; reverse it with a view", tensor.name, strides[dim]);
+    }
+  }
+  const Extents extents(own_sizes.data(), rank);
+  return tensor.strides.empty()
+             ? Tensor(data, tensor.dtype, extents)
+             : Tensor(data, tensor.dtype, extents, Extents(strides.data(), rank));
+}
+
+ByteRange byte_range(const Tensor& tensor) {
+  Layout layout;
+  layout.dtype = static_cast<std::int32_t>(tensor.dtype());
+  layout.rank = tensor.rank();
+  std::ranges::copy(tensor.sizes(), layout.sizes);
+  std::ranges::copy(tensor.strides(), layout.strides);
+  if (!normalize(layout) || byte_range(layout).bytes() > kMostTensorBytes) {
+    reject("", "a tensor with sizes {} and strides {} passes 2^46 bytes", bracketed(tensor.sizes()),
+           bracketed(tensor.strides()));
+  }
+  return byte_range(layout);
+}
+
+Tensor view_at(const GraphData& graph, const GraphTensor& view, SizeValues sizes,
+               const Tensor& base) {
+  const auto step = static_cast<std::int64_t>(element_size(view.dtype));
+  const std::int64_t offset = view.offset ? view.offset->at(sizes) * step : 0;
+  void* const data = address_at(reinterpret_cast<std::uintptr_t>(base.data()) + offset);
+  const Tensor tensor = tensor_at(
+      view, sizes, base.writable() ? Address(data) : Address(static_cast<const void*>(data)));
+  const ByteRange own = byte_range(tensor);
+  const ByteRange allowed = byte_range(base);
+  if (own.bytes() != 0 && (offset + own.begin < allowed.begin || offset + own.end > allowed.end)) {
+    reject("", "the view {} takes the elements {}..{} of {}, which has {}..{}", view.name,
+           (offset + own.begin) / step, ((offset + own.end) / step) - 1,
+           graph.tensors()[view.base].name, allowed.begin / step, (allowed.end / step) - 1);
+  }
+  return tensor;
+}
+
+StepCall::StepCall(const GraphData& graph, const GraphOp& op, std::span<const Tensor> tensors,
+                   std::span<const double> scalars, const detail::PackedCallOptions& options)
+    : graph_(graph), op_(op), invocation_(make_call(tensors, scalars), options) {}
+
+detail::Call StepCall::make_call(std::span<const Tensor> tensors, std::span<const double> scalars) {
+  const Schema& schema = op_.op->schema();
+  for (int slot = 0; slot < schema.operand_count(); ++slot) {
+    if (op_.tensors[slot] != kNoSlot) operands_[slot] = &tensors[op_.tensors[slot]];
+  }
+  for (int slot = 0; slot < schema.scalar_count(); ++slot) {
+    const ScalarUse& use = op_.scalars[slot];
+    scalars_[slot] = use.named == kNoSlot ? use.literal : scalars[use.named];
+  }
+  return {schema.id, std::span(operands_).first(schema.operands.size()),
+          std::span(op_.options).first(schema.options.size()),
+          std::span(scalars_).first(schema.scalars.size())};
+}
+
+Problem StepCall::problem() const {
+  Problem problem = invocation_.problem();
+  for (int slot = 0; slot < problem.schema->scalar_count(); ++slot) {
+    const int named = op_.scalars[slot].named;
+    if (named != kNoSlot && graph_.scalars()[named].scalar.state() != ScalarState::constant)
+      continue;
+    problem.constant_slots |= HOTPLAN_SLOT(slot);
+    problem.constants[slot] = invocation_.scalars()[slot];
+  }
+  return problem;
+}
+
+std::string step_name(const GraphData& graph, std::size_t step, SizeValues sizes) {
+  std::string name = fmt::format("ops[{}]", step);
+  for (std::size_t index = 0; index < sizes.size(); ++index) {
+    name +=
+        fmt::format("{} {}={}", index == 0 ? " at" : "", graph.sizes()[index].name, sizes[index]);
+  }
+  return name;
+}
+
+}  // namespace hotplan::impl

@@ -1,0 +1,56 @@
+// A graph's tensors and problems at given sizes.
+#pragma once
+
+#include <hotplan/detail/packing.hpp>
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "core/invocation.hpp"
+#include "graph/graph_data.hpp"
+
+namespace hotplan::impl {
+
+using SizeValues = std::span<const std::int64_t>;
+
+/// Stands for the workspace's address until a run knows it. No real memory is there.
+inline constexpr std::uintptr_t kWorkspaceBase = std::uintptr_t{1} << 63U;
+inline constexpr std::int64_t kMostTensorBytes = std::int64_t{1} << 46;
+
+inline void* address_at(std::uintptr_t number) {
+  return reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// With the sizes and strides that the graph gives it.
+Tensor tensor_at(const GraphTensor& tensor, SizeValues sizes, Address data);
+/// Throws if the view reaches outside `base`, which is the tensor that it is of.
+Tensor view_at(const GraphData& graph, const GraphTensor& view, SizeValues sizes,
+               const Tensor& base);
+/// Throws past kMostTensorBytes.
+ByteRange byte_range(const Tensor& tensor);
+
+/// One op as a call. `tensors` and `scalars` are all of the graph's.
+class StepCall {
+ public:
+  StepCall(const GraphData& graph, const GraphOp& op, std::span<const Tensor> tensors,
+           std::span<const double> scalars, const detail::PackedCallOptions& options);
+
+  const Invocation& invocation() const { return invocation_; }
+  /// With its constants.
+  Problem problem() const;
+
+ private:
+  detail::Call make_call(std::span<const Tensor> tensors, std::span<const double> scalars);
+
+  const GraphData& graph_;
+  const GraphOp& op_;
+  Tensors operands_{};
+  Scalars scalars_{};
+  Invocation invocation_;
+};
+
+/// As "op 3 at s=17", for errors.
+std::string step_name(const GraphData& graph, std::size_t step, SizeValues sizes);
+
+}  // namespace hotplan::impl

@@ -1,0 +1,170 @@
+// An op's sizes are products of the graph's, and its strides follow no layout rule, so no envelope
+// describes it. Its problems are visited instead: all of them, or a fine grid where they are many.
+#include "graph/sweep.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "graph/shapes.hpp"
+#include "planner/selector.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+constexpr std::size_t kMostPoints = 1 << 16;
+
+/// The top of each cell, and the sizes below it that fewer powers of two divide. Empty if too many.
+std::vector<std::int64_t> grid(const GraphSize& size, Spacing spacing) {
+  std::vector<std::int64_t> values;
+  for (std::int64_t least = size.least; least <= size.most; least = values.back() + 1) {
+    if (values.size() > kMostPoints) return {};
+    const std::int64_t top = std::min(spacing.round_up(least), size.most);
+    if (least == size.least && least < top - 4) values.push_back(least);
+    for (const std::int64_t below : {4, 3, 2, 1, 0}) {
+      if (top - below >= least) values.push_back(top - below);
+    }
+  }
+  return values;
+}
+
+class StepSweep {
+ public:
+  StepSweep(const GraphData& graph, const VirtualLayout& layout,
+            const detail::PackedCallOptions& options)
+      : graph_(graph), layout_(layout), options_(options), tensors_(graph.tensors().size()) {
+    for (const NamedScalar& named : graph.scalars()) {
+      const GraphScalar& scalar = named.scalar;
+      // 0 is valid for every scalar of every op.
+      scalars_.push_back(
+          as_typed(named, scalar.constant_value().value_or(scalar.default_value().value_or(0))));
+    }
+  }
+
+  /// Empty if the op's problems look like those of an earlier one, as in a model's repeated layers.
+  std::vector<StoredKey> problems_of(std::size_t step) {
+    step_ = step;
+    sizes_ = largest_sizes(graph_);
+    const std::vector<int> used = sizes_used();
+    if (!seen_.insert(signature(used)).second) return {};
+    std::vector<StoredKey> keys;
+    visit(used, grids_for(used), 0, keys);
+    return keys;
+  }
+
+ private:
+  const GraphOp& op() const { return graph_.ops()[step_]; }
+
+  template <class Visit>
+  void for_each_tensor(const Visit& visit) const {
+    for (const int index : op().tensors) {
+      if (index == kNoSlot) continue;
+      if (const int base = graph_.tensors()[index].base; base != index) visit(base);
+      visit(index);
+    }
+  }
+
+  std::vector<int> sizes_used() const {
+    std::vector<int> used;
+    for_each_tensor([&](int index) {
+      const GraphTensor& tensor = graph_.tensors()[index];
+      for (const Expression& size : tensor.sizes) size.add_sizes_to(used);
+      for (const Expression& stride : tensor.strides) stride.add_sizes_to(used);
+      if (tensor.offset) tensor.offset->add_sizes_to(used);
+    });
+    return used;
+  }
+
+  /// The problem at the largest sizes, and how its tensors depend on them.
+  std::string signature(const std::vector<int>& used) {
+    const Key key = Key::exact(problem_here());
+    std::string text(reinterpret_cast<const char*>(key.view().words.data()),
+                     key.view().words.size_bytes());
+    if (used.empty()) return text;
+    for_each_tensor([&](int index) {
+      const GraphTensor& tensor = graph_.tensors()[index];
+      for (const Expression& size : tensor.sizes) text.append(size.text()).append(",");
+      for (const Expression& stride : tensor.strides) text.append(stride.text()).append(":");
+      text.append(tensor.offset ? tensor.offset->text() : "").append(";");
+    });
+    return text;
+  }
+
+  std::vector<std::vector<std::int64_t>> grids_for(const std::vector<int>& used) const {
+    constexpr int kEverySize = 14;
+    for (int level = kEverySize; level >= Spacing::kCoarsest; --level) {
+      std::vector<std::vector<std::int64_t>> grids;
+      std::size_t points = 1;
+      for (const int size : used) {
+        points = std::min(points * grids.emplace_back(grid(graph_.sizes()[size], {level})).size(),
+                          kMostPoints + 1);
+      }
+      if (points != 0 && points <= kMostPoints) return grids;
+    }
+    reject(fmt::format("ops[{}]", step_), "it depends on too many sizes that vary");
+  }
+
+  void visit(const std::vector<int>& used, const std::vector<std::vector<std::int64_t>>& grids,
+             std::size_t depth, std::vector<StoredKey>& keys) {
+    if (depth == used.size()) {
+      const Problem problem = problem_here();
+      if (!problem.empty()) keys.emplace_back(Key::exact(problem).view());
+      return;
+    }
+    for (const std::int64_t value : grids[depth]) {
+      sizes_[used[depth]] = value;
+      visit(used, grids, depth + 1, keys);
+    }
+  }
+
+  /// At made-up addresses, which are aligned and far apart.
+  void lay_out(int index) {
+    const GraphTensor& tensor = graph_.tensors()[index];
+    if (tensor.role == TensorRole::view) {
+      tensors_[index] = view_at(graph_, tensor, sizes_, tensors_[tensor.base]);
+      return;
+    }
+    const std::uintptr_t address =
+        tensor.external() ? static_cast<std::uintptr_t>(index + 1) * 4 * kMostTensorBytes
+                          : kWorkspaceBase + layout_.origins[index];
+    tensors_[index] = tensor_at(tensor, sizes_, address_at(address));
+    byte_range(tensors_[index]);
+  }
+
+  Problem problem_here() {
+    return located([&] { return step_name(graph_, step_, sizes_); },
+                   [&] {
+                     for_each_tensor([&](int index) { lay_out(index); });
+                     const StepCall call(graph_, op(), tensors_, scalars_, options_);
+                     if (!call.invocation().empty()) call.invocation().check_memory({});
+                     return call.problem();
+                   });
+  }
+
+  const GraphData& graph_;
+  const VirtualLayout& layout_;
+  const detail::PackedCallOptions& options_;
+  std::vector<Tensor> tensors_;
+  std::vector<double> scalars_;
+  std::vector<std::int64_t> sizes_;
+  std::size_t step_ = 0;
+  std::set<std::string> seen_;
+};
+
+}  // namespace
+
+std::vector<BucketList> list_buckets(const GraphData& graph, const VirtualLayout& layout,
+                                     const detail::PackedCallOptions& options, std::size_t budget,
+                                     bool deterministic) {
+  StepSweep sweep(graph, layout, options);
+  std::vector<BucketList> lists;
+  for (std::size_t step = 0; step < graph.ops().size(); ++step) {
+    std::vector<StoredKey> problems = sweep.problems_of(step);
+    const auto fixed = deterministic ? std::optional(fixed_rounding(graph.ops()[step].op->schema()))
+                                     : std::nullopt;
+    lists.push_back(located([&] { return fmt::format("ops[{}]", step); },
+                            [&] { return list_buckets(problems, budget, fixed); }));
+  }
+  return lists;
+}
+
+}  // namespace hotplan::impl

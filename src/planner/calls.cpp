@@ -1,0 +1,180 @@
+// The path of a call, from its checks to its launch.
+#include "core/fail.hpp"
+#include "core/line.hpp"
+#include "core/log.hpp"
+#include "planner/planner.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+Launch launch_of(const Invocation& call, const detail::PackedCallOptions& options) {
+  return {call.problem(), call.buffers(), call.scalars(), options.stream};
+}
+
+}  // namespace
+
+Tuning checked_tuning(std::int32_t value, const char* subject) {
+  if (value < 0 || value > static_cast<std::int32_t>(Tuning::exhaustive)) {
+    reject(subject, "{} is not a value of tuning", value);
+  }
+  return static_cast<Tuning>(value);
+}
+
+bool Planner::capturing(void* stream) const {
+  Device& device = providers_.device();
+  return device.asynchronous() && device.capture_id(stream) != 0;
+}
+
+Tuning Planner::tuning_for(const detail::PackedCallOptions& options) const {
+  const Tuning wanted =
+      options.tuning == -1 ? tuning_ : checked_tuning(options.tuning, "CallOptions");
+  const bool possible = wanted != Tuning::off && options.cache && !cache_disabled_ &&
+                        !selector_.deterministic() && !store_.frozen();
+  return possible ? wanted : Tuning::off;
+}
+
+Rules Planner::rules_for(Tuning tuning, const detail::PackedCallOptions& options) const {
+  constexpr std::uint32_t kIncremental = 4;
+  std::uint32_t count = options.candidates != 0 ? options.candidates : candidates_;
+  if (count == 0) count = tuning == Tuning::incremental ? kIncremental : Builder::kWantAll;
+  return {std::min(count, Builder::kWantAll), Room(options.workspace).bytes};
+}
+
+Selection Planner::select(const Invocation& call, const detail::PackedCallOptions& options,
+                          const Room& room, Tuning tuning, bool& missed) {
+  const bool cached = options.cache && !cache_disabled_;
+  const Purpose purpose = tuning == Tuning::off ? Purpose::to_run : Purpose::to_tune;
+  Selection selection =
+      cached ? selector_.find(call.problem(), call.key(), room, purpose) : Selection();
+  if (selection.plan || selection.too_large) return selection;
+  missed = true;
+  if (cached && addresses_.refresh()) addresses_.check(launch_of(call, options), options.workspace);
+  selector_.plan_miss(call.problem(), room, cached && capacity() > 0, purpose, selection);
+  selection.tuned |= capacity() == 0;
+  if (selection.bucket_refused) counters_.envelope_rejects.add();
+  if (!selection.plan && !selection.too_large) selection.plan = general_plan(call.problem());
+  return selection;
+}
+
+Selection Planner::select_within(const Workspace& workspace, Invocation& call,
+                                 const detail::PackedCallOptions& options, bool& missed) {
+  Problem limited = call.problem();
+  limit_to(workspace, limited);
+  call.amend(limited);
+  return select(call, options, Room(workspace), tuning_for(options), missed);
+}
+
+void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
+  const Tuning tuning = tuning_for(options);
+  if (call.empty()) return;
+  call.check_memory(options.workspace);
+  const DeviceScope scope(providers_.device(), call.problem().schema->profiler_range);
+  addresses_.check(launch_of(call, options), options.workspace);
+  dispatch(call, options, Room(options.workspace), tuning, nullptr);
+}
+
+void Planner::run_batch(const detail::PackedCallOptions& options, std::uint64_t bytes,
+                        const std::function<void(const Room&)>& steps) {
+  const DeviceScope scope(providers_.device(), "hotplan program");
+  if (options.workspace.given) return steps(Room(options.workspace));
+  launcher_.batch(options.stream, bytes, steps);
+}
+
+void Planner::check_addresses(const Launch& launch, const Workspace& workspace) const {
+  addresses_.check(launch, workspace);
+}
+
+void Planner::run_step(const KeyedProblem& keyed, const Buffers& buffers, const Scalars& scalars,
+                       const detail::PackedCallOptions& options, const Room& room, StepMemo& memo) {
+  const Tuning tuning = tuning_for(options);
+  Invocation call(keyed, buffers, scalars);
+  if (!memo.plan || memo.epoch != store_.cache().epoch() || memo.tuning != tuning ||
+      !options.cache || !room.fits(*memo.plan)) {
+    memo = {.epoch = store_.cache().epoch(), .tuning = tuning};
+    return dispatch(call, options, room, tuning, &memo);
+  }
+  (memo.hit ? counters_.hits : counters_.covered).add();
+  launch(call, options, room, memo.plan, memo.hit);
+}
+
+void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
+                       Tuning tuning, StepMemo* memo) {
+  bool missed = false;
+  Selection selection = select(call, options, room, tuning, missed);
+  // Any other plan must go on being counted, to be refined or tuned.
+  if (memo != nullptr && selection.plan && !missed && !selection.too_large &&
+      !logs(LogLevel::debug) && selection.plan->grade() == Grade::preferred &&
+      (tuning == Tuning::off || selection.tuned)) {
+    memo->plan = selection.plan;
+    memo->hit = selection.path == Path::hit;
+  }
+  if (!selection.plan) selection = select_within(options.workspace, call, options, missed);
+  if (recorder_) recorder_->note(call.problem(), call.key());
+  const bool hit = !missed && selection.path == Path::hit;
+  Counter& found = hit ? counters_.hits : counters_.covered;
+  (missed ? counters_.misses : found).add();
+  if (logs(LogLevel::debug)) {
+    const char* const how = hit ? "hit" : "covered";
+    log(LogLevel::debug, "{} on {}: {}", missed ? "miss" : how,
+        selection.plan->candidate().full_name(), to_line(call.problem()));
+  }
+  if (tuning != Tuning::off && !selection.tuned &&
+      tune_call(launch_of(call, options), room, tuning, rules_for(tuning, options), selection)) {
+    return;
+  }
+  launch(call, options, room, selection.plan, hit);
+}
+
+bool Planner::tune_call(const Launch& launch, const Room& room, Tuning tuning, const Rules& rules,
+                        Selection& selection) {
+  if (capturing(launch.stream)) return false;
+  const auto bucket =
+      selection.rounding ? bucket_of(launch.problem, *selection.rounding) : std::nullopt;
+  const Subject subject{bucket ? *bucket : launch.problem, selection.rounding};
+  if (tuning == Tuning::incremental) {
+    return tuner_.try_turn(subject, selection.plan, rules, launch, room);
+  }
+  PlanPtr winner = tuner_.tune_now(subject, selection.plan, rules);
+  if (room.fits(*winner) && (!bucket || winner->accepts(launch.problem))) {
+    selection.plan = std::move(winner);
+  } else if (launch.problem.use.empty() &&
+             decisions_.suspects(launch.problem, selection.plan->candidate())) {
+    selection.plan = general_plan(launch.problem);
+  }
+  return false;
+}
+
+void Planner::launch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
+                     const PlanPtr& plan, bool hit) {
+  try {
+    Launch launch = launch_of(call, options);
+    launch.as_built = hit && plan->candidate().reach != Reach::family;
+    launcher_.launch(plan, launch, room);
+  } catch (const NoWorkspace& error) {
+    // Another plan would give other bits, and `use` may rule out every plan that needs none.
+    if (selector_.deterministic() || !call.problem().use.empty()) throw;
+    if (!warned_of_memory_.exchange(true)) {
+      log(LogLevel::warning, "{}; such calls run on plans that need no workspace", error.what());
+    }
+    bool missed = false;
+    const Selection frugal = select_within(Workspace(nullptr, 0), call, options, missed);
+    launcher_.launch(frugal.plan, launch_of(call, options), room);
+  } catch (const LaunchDeclined&) {
+    if (!call.problem().use.empty()) throw;
+    launcher_.launch(general_plan(call.problem()), launch_of(call, options), room);
+  }
+}
+
+PlanPtr Planner::general_plan(const Problem& problem) {
+  const std::scoped_lock lock(general_mutex_);
+  PlanPtr& plan = general_[problem.op];
+  if (!plan && !store_.frozen()) plan = builder_.build_general(problem);
+  if (!plan || !plan->candidate().allowed_by(problem.use)) {
+    fail(ErrorCode::unsupported, to_line(problem),
+         "the context is frozen and has no plan for this{}",
+         plan ? "; `use` rules out the general path" : "");
+  }
+  return plan;
+}
+
+}  // namespace hotplan::impl

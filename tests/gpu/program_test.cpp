@@ -1,0 +1,72 @@
+// The shipped GPT-2 block as a program on a GPU.
+#include <thread>
+#include <vector>
+
+#include "support/captured_graph.hpp"
+#include "support/fixture.hpp"
+
+namespace hotplan::gpu_support {
+namespace {
+
+using GpuProgram = GpuTest;
+
+Graph block() { return Graph::load(HOTPLAN_WORKLOADS "/gpt2-block.json"); }
+
+TEST_F(GpuProgram, TheBlockBuildsNothingAtAnyLengthAfterCompile) {
+  const Program program = context().compile(block());
+  const Stats compiled = context().stats();
+  ProgramSample sample(program);
+  for (int length = 1; length <= 1024; ++length) {
+    sample.bindings().set_size("s", length);
+    sample.run({.stream = stream()});
+    if (length % 171 == 1) {
+      EXPECT_EQ(sample.check({.stream = stream()}).failure, "") << length;
+    }
+  }
+  context().wait();
+  EXPECT_EQ(context().stats().builds, compiled.builds);
+  EXPECT_EQ(context().stats().misses, 0U);
+}
+
+TEST_F(GpuProgram, ThreadsRunOneProgramOnTheirOwnStreams) {
+  const Program program =
+      context().compile(block().set_range("s", 1, 100).set_range("batch", 1, 3));
+  std::vector<std::jthread> threads;
+  threads.reserve(3);
+  for (int thread = 0; thread < 3; ++thread) {
+    threads.emplace_back([&, thread] {
+      const cuda::PrivateStream own;
+      ProgramSample sample(program, thread);
+      for (int length = 100; length > 60; --length) {
+        sample.bindings().set_size("batch", 1 + thread).set_size("s", length);
+        sample.run({.stream = own.get()});
+      }
+      EXPECT_EQ(sample.check({.stream = own.get()}).failure, "");
+    });
+  }
+}
+
+TEST_F(GpuProgram, ACapturedRunReplaysOnNewValuesAfterTheProgramIsGone) {
+  Graph graph;
+  graph.size("s", 1, 64).input("x", DType::f16, {"s", 64}).input("w", DType::f16, {64, 64});
+  graph.virtual_tensor("t", DType::f16, {"s", 64}).output("y", DType::f16, {"s", 64});
+  graph.add("rms_norm", {{"x", "x"}, {"epsilon", 0}, {"out", "t"}})
+      .add("gemm", {{"a", "t"}, {"b", "w"}, {"out", "y"}});
+  DeviceArray<__half> x(37 * 64);
+  const DeviceArray<__half> w(64 * 64, 1);
+  const DeviceArray<__half> y(37 * 64, kNan);
+  const CapturedGraph captured(stream(), [&] {
+    Context({.device = "cuda"})
+        .compile(graph, {.stream = stream()})
+        .run({{"x", x.view({37, 64})}, {"w", w.view({64, 64})}, {"y", y.view({37, 64})}},
+             {.stream = stream()});
+  });
+  for (const float value : {4.0F, -2.0F}) {
+    x.fill(value);
+    captured.launch(stream());
+    EXPECT_TRUE(all_are(y.read(), value > 0 ? 64 : -64));
+  }
+}
+
+}  // namespace
+}  // namespace hotplan::gpu_support

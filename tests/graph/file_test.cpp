@@ -1,0 +1,110 @@
+// Graph files. Every later release must open the fixtures as they are.
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+#include "graph/graphs.hpp"
+
+namespace hotplan::test {
+namespace {
+
+std::string fixture(int version) {
+  std::stringstream text;
+  text << std::ifstream(GRAPH_FIXTURES "/v" + std::to_string(version) + ".json").rdbuf();
+  return text.str();
+}
+
+std::string replaced(std::string text, const std::string& from, const std::string& to) {
+  return text.replace(text.find(from), from.size(), to);
+}
+
+TEST(GraphFile, EachVersionsFixtureOpensWholeAndRuns) {
+  for (const int version : {1, 2}) {
+    const Graph graph = Graph::from_json(fixture(version));
+    EXPECT_EQ(graph.reader_version(), version);
+    EXPECT_EQ(graph.to_json(), fixture(version));
+    const std::vector<float> x{7, 9, -1, 1};
+    const std::vector<float> w{1, 4, 4, 1};
+    std::vector<float> y(2, kNan);
+    const Program program = cpu().compile(graph);
+    Bindings bindings(program);
+    if (version == 2) bindings.set({"alpha", 2});
+    program.run(bindings.set({"s", 2})
+                    .set_pointer("x", x.data())
+                    .set_pointer("w", w.data())
+                    .set_pointer("y", y.data()));
+    EXPECT_FLOAT_EQ(y[0], 3);
+    EXPECT_FLOAT_EQ(y[1], 0);
+  }
+}
+
+TEST(GraphFile, SavesAndLoads) {
+  const std::filesystem::path path =
+      std::filesystem::temp_directory_path() / ("gráph " + std::to_string(getpid()));
+  EXPECT_TRUE(fails_with(ErrorCode::file_not_found, path.native(), [&] { Graph::load(path); }));
+  chain(3).save(path);
+  EXPECT_EQ(Graph::load(path).to_json(), chain(3).to_json());
+  std::filesystem::remove(path);
+  EXPECT_TRUE(
+      fails_with(ErrorCode::io_failure, "cannot create", [&] { chain(3).save(path / "x"); }));
+}
+
+TEST(GraphFile, ANewerOneIsRefusedNamingBothVersionsWhateverElseItHolds) {
+  const auto read = [] { Graph::from_json(R"({"loops": [], "hotplan_graph": 3})"); };
+  EXPECT_TRUE(fails_with(ErrorCode::newer_file, "graph file version 3", read));
+  EXPECT_TRUE(fails_with(ErrorCode::newer_file, "reads up to version 2", read));
+}
+
+TEST(GraphFile, AMistakeIsNamedWithItsLocation) {
+  struct Mistake {
+    const char *from, *to, *words;
+  };
+  for (const Mistake& mistake : std::initializer_list<Mistake>{
+           {R"(_graph": 2)", R"(_graph": 1)",
+            "hotplan_graph: it is 1, but the content needs version 2"},
+           {R"("hotplan_graph": 2,)", "", "it is not a graph file"},
+           {R"("views")", R"("view")", "view: unknown field"},
+           {R"("strides")", R"("stride")", "tensors.w.stride: unknown field"},
+           {R"("gemm")", R"("conv")", "ops[1]: "},
+           {R"("alpha": "alpha")", R"("alfa": "alpha")", "ops[1]: gemm has no argument 'alfa'"},
+           {R"("alpha": "alpha")", R"("alpha": "normed")",
+            "ops[1]: normed is a virtual tensor, not a scalar"},
+           {R"("alpha": "alpha")", R"("alpha": [2])",
+            "ops[1].alpha: it must be a name or a number"},
+           {R"({"dtype": "f64"})", R"({"role": "virtual"})",
+            "scalars.alpha: a scalar is a host value"},
+           {R"("default": 3)", R"("default": 3, "constant": 3)",
+            "scalars.epsilon: a constant has no default"},
+           {R"([2, 2])", R"([2, 2.5])", "tensors.w.sizes[1]: it must be a whole number"},
+           {R"("role": "output", )", "", "tensors.y: the field role is missing"},
+           {R"("w": {)", R"("x": {)", R"(the key "x" appears twice)"},
+           {R"([1, 8])", R"([1, 8,])", "line 4"},
+           {R"([1, 8])", "[[[[[[[[[[[[1]]]]]]]]]]]]", "nests at most"}}) {
+    try {
+      Graph::from_json(replaced(fixture(2), mistake.from, mistake.to));
+      ADD_FAILURE() << "accepted " << mistake.to;
+    } catch (const Error& error) {
+      EXPECT_NE(std::string(error.what()).find(mistake.words), std::string::npos) << error.what();
+    }
+  }
+}
+
+TEST(GraphFile, NoTruncationIsAccepted) {
+  const std::string text = fixture(2);
+  for (std::size_t length = 0; length < text.size() - 1; ++length) {
+    EXPECT_THROW(Graph::from_json(text.substr(0, length)), Error) << length;
+  }
+}
+
+TEST(GraphFile, TakesWhatEditorsAndPeopleWrite) {
+  std::string text = "\xef\xbb\xbf// a comment\r\n";
+  for (const char letter : fixture(1))
+    text += letter == '\n' ? std::string("\r\n\t") : std::string(1, letter);
+  text = replaced(replaced(text, R"("f32")", R"("Float32")"), R"("gemm")", R"("GEMM")");
+  EXPECT_EQ(Graph::from_json(text).to_json(), fixture(1));
+}
+
+}  // namespace
+}  // namespace hotplan::test
