@@ -1,8 +1,9 @@
-// Means and variances that stay accurate beside a large mean. A short piece is summed in f32, once
-// for a rough mean and again around that; pieces are merged in f64.
+// Means and variances that stay accurate beside a large mean. A short piece is summed in f32 around
+// a guess at its mean, and once more if the guess was far off; pieces are merged in f64.
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 
@@ -11,17 +12,31 @@
 
 namespace hotplan::cpu {
 
+/// The most values that are summed in f32, over the lanes of several vectors.
+inline constexpr std::int64_t kLongestPiece = 2048;
+
+/// Of some values' distances from a centre.
+struct Sums {
+  float values;
+  float squares;
+
+  /// Whether a variance taken from these would lose more than 2 bits to cancellation.
+  bool off_centre(std::int64_t count) const {
+    const double sum = values;
+    return sum * sum > 0.75 * static_cast<double>(count) * squares || std::isinf(squares);
+  }
+};
+
 /// Trivial, so that large arrays of it cost nothing until they are used.
 struct Moments {
   double count;
   double mean;
   double squares;  ///< The sum of squared distances from the mean.
 
-  /// From the sums of some values' distances from `centre`, and of the squares of those.
-  static Moments around(float centre, std::int64_t values, float sum, float sum_of_squares) {
+  static Moments around(float centre, std::int64_t values, Sums sums) {
     const auto size = static_cast<double>(values);
-    const double offset = sum * (1 / size);
-    return {size, centre + offset, std::max(sum_of_squares - sum * offset, 0.0)};
+    const double offset = sums.values * (1 / size);
+    return {size, centre + offset, std::max(sums.squares - sums.values * offset, 0.0)};
   }
 
   void merge(const Moments& other) {
@@ -40,13 +55,12 @@ struct Moments {
 /// Computes (value - mean) * scale as (value - centre) * scale + shift. The shift restores what the
 /// mean loses on its way to f32.
 struct Standardizer {
-  Standardizer() = default;
-  Standardizer(double mean, double factor)
-      : centre(static_cast<float>(mean)),
-        scale(static_cast<float>(factor)),
-        shift(static_cast<float>((centre - mean) * factor)) {}
+  static Standardizer of(double mean, double factor) {
+    const auto rounded = static_cast<float>(mean);
+    return {rounded, static_cast<float>(factor), static_cast<float>((rounded - mean) * factor)};
+  }
 
-  float operator()(float value) const { return (value - centre) * scale + shift; }
+  auto operator()(auto values) const { return (values - centre) * scale + shift; }
 
   float centre;
   float scale;
@@ -66,64 +80,67 @@ float add_lanes(Vector<float, Lanes> vector) {
   }
 }
 
-struct Sums {
-  float values;
-  float squares;
-};
-
-/// Of the distances from `centre`. The compiler drops whichever sum the caller ignores.
-template <int Lanes, class T>
-Sums sums_around(float centre, const T* values, std::int64_t count) {
-  using Floats = Vector<float, Lanes>;
-  // Several chains, so that no addition waits for the one before.
-  constexpr int kChains = 4;
-  Floats sums[kChains]{};
-  Floats squares[kChains]{};
-  std::int64_t at = 0;
-  const auto add_vector = [&](int chain) {
-    const Floats distance = load_vector<Lanes>(values + at) - centre;
-    sums[chain] += distance;
-    squares[chain] += distance * distance;
-    at += Lanes;
-  };
-  while (at + kChains * Lanes <= count) {
-#pragma GCC unroll 4
-    for (int chain = 0; chain < kChains; ++chain) add_vector(chain);
-  }
-  while (at + Lanes <= count) add_vector(0);
-  Sums total{add_lanes<Lanes>((sums[0] + sums[1]) + (sums[2] + sums[3])),
-             add_lanes<Lanes>((squares[0] + squares[1]) + (squares[2] + squares[3]))};
-  for (; at < count; ++at) {
-    const float distance = widen(values[at]) - centre;
-    total.values += distance;
-    total.squares += distance * distance;
-  }
-  return total;
-}
-
 }  // namespace detail
 
-/// Unless `centred`, the mean is taken to be 0.
-template <int Lanes, class T>
-Moments moments_of(Run<T> run, std::int64_t count, bool centred) {
-  constexpr std::int64_t kPiece = 1024;
-  T gathered[kPiece];
-  Moments total{};
-  for (std::int64_t first = 0; first < count; first += kPiece) {
-    const std::int64_t size = std::min(kPiece, count - first);
-    const T* values = &run[first];
-    if (run.stride != 1) {
-      for (std::int64_t i = 0; i < size; ++i) gathered[i] = run[first + i];
-      values = gathered;
+/// The compiler drops whichever sum the caller ignores.
+template <class P>
+Sums sums_around(float centre, Run<typename P::Element> run, std::int64_t count) {
+  using Floats = typename P::Floats;
+  // Several chains, so that no addition waits for the one before.
+  Floats values[4]{};
+  Floats squares[4]{};
+  const auto add = [&](int chain, Floats vector) {
+    const Floats distance = vector - centre;
+    values[chain] += distance;
+    squares[chain] += distance * distance;
+  };
+  std::int64_t at = 0;
+  const auto add_packet = [&](int chain) {
+    const auto packet = P::load(run.data + at);
+    add(chain, packet.first);
+    add(chain + 1, packet.second);
+    at += P::kSize;
+  };
+  if (run.stride == 1) {
+    while (at + 2 * P::kSize <= count) {
+      add_packet(0);
+      add_packet(2);
     }
+    if (at + P::kSize <= count) add_packet(0);
+  }
+  const auto total = [](const Floats* chains) {
+    return detail::add_lanes<P::kLanes>((chains[0] + chains[1]) + (chains[2] + chains[3]));
+  };
+  // A strided run is all tail: too long a chain for f32.
+  double tail_values = 0;
+  double tail_squares = 0;
+  for (; at < count; ++at) {
+    const double distance = widen(run[at]) - centre;
+    tail_values += distance;
+    tail_squares += distance * distance;
+    keep_scalar();
+  }
+  return {total(values) + static_cast<float>(tail_values),
+          total(squares) + static_cast<float>(tail_squares)};
+}
+
+/// Unless `centred`, the mean is taken to be 0.
+template <class P>
+Moments moments_of(Run<typename P::Element> run, std::int64_t count, bool centred) {
+  Moments total{};
+  for (std::int64_t first = 0; first < count; first += kLongestPiece) {
+    const std::int64_t size = std::min(kLongestPiece, count - first);
     if (centred) {
-      const float centre =
-          detail::sums_around<Lanes>(0, values, size).values / static_cast<float>(size);
-      const detail::Sums sums = detail::sums_around<Lanes>(centre, values, size);
-      total.merge(Moments::around(centre, size, sums.values, sums.squares));
+      float centre = 0;
+      Sums sums = sums_around<P>(0, run.from(first), size);
+      if (sums.off_centre(size)) {
+        centre = sums.values / static_cast<float>(size);
+        sums = sums_around<P>(centre, run.from(first), size);
+      }
+      total.merge(Moments::around(centre, size, sums));
     } else {
       total.count += static_cast<double>(size);
-      total.squares += detail::sums_around<Lanes>(0, values, size).squares;
+      total.squares += sums_around<P>(0, run.from(first), size).squares;
     }
   }
   return total;

@@ -7,6 +7,7 @@
 
 #include "cpu/elements.hpp"
 #include "cpu/matrix.hpp"
+#include "cpu/packets.hpp"
 
 namespace hotplan::cpu {
 
@@ -29,16 +30,49 @@ inline std::int64_t offset_of(const hotplan_layout& layout, int rank, std::int64
   return offset + index * layout.strides[0];
 }
 
-/// Sets out[i] to `formula(i, inputs[i]...)`, computed in f32. An input may be `out`.
-template <class T, class Formula, class... Inputs>
-void compute_run(Run<T> out, std::int64_t count, Formula formula, Inputs... inputs) {
+/// In the loop over a tail, where vectorizing would cost more in checks than it could save.
+inline void keep_scalar() { asm volatile(""); }
+
+/// An input of compute_run: a float for each element, in packet order.
+struct Factors {
+  static constexpr std::int64_t stride = 1;
+
+  const float* data;
+};
+
+/// Sets out[i] to `formula(inputs[i]...)`, which takes floats and vectors of them alike. Each input
+/// is Factors or a Run, which may be `out`.
+template <class P, class Formula, class... Inputs>
+void compute_run(Run<typename P::Element> out, std::int64_t count, Formula formula,
+                 Inputs... inputs) {
+  using T = typename P::Element;
+  std::int64_t at = 0;
   if (out.stride == 1 && ((inputs.stride == 1) && ...)) {
+    if constexpr (std::is_same_v<T, Half>) {
 #pragma omp simd
-    for (std::int64_t i = 0; i < count; ++i) {
-      out.data[i] = narrow<T>(formula(i, widen(inputs.data[i])...));
+      for (std::int64_t i = 0; i < count; ++i) {
+        out.data[i] = narrow<T>(formula(widen(inputs.data[i])...));
+      }
+      return;
+    } else {
+      const auto apply = [&](auto... packets) {
+        return typename P::Packet{formula(packets.first...), formula(packets.second...)};
+      };
+      for (; at + P::kSize <= count; at += P::kSize) {
+        P::store(out.data + at, apply(P::load(inputs.data + at)...));
+      }
     }
-  } else {
-    for (std::int64_t i = 0; i < count; ++i) out[i] = narrow<T>(formula(i, widen(inputs[i])...));
+  }
+  const auto read = [&]<class Input>(Input input) {
+    if constexpr (std::is_same_v<Input, Factors>) {
+      return input.data[P::place_of(at)];
+    } else {
+      return widen(input[at]);
+    }
+  };
+  for (; at < count; ++at) {
+    out[at] = narrow<T>(formula(read(inputs)...));
+    keep_scalar();
   }
 }
 
@@ -49,13 +83,25 @@ inline Matrix vector_operand(const sdk::Launch& launch, std::uint32_t slot) {
   return {launch.buffer<std::byte>(slot), 0, 0, layout.strides[0], layout.dtype};
 }
 
-/// `count` elements of a present vector as dense floats: in place if they are that, else `buffer`.
-inline const float* as_floats(const Matrix& vector, std::int64_t first, std::int64_t count,
-                              float* buffer) {
+/// `count` elements of a present vector: in place if they can be used as they are, else `buffer`.
+template <class P>
+Factors factors_of(const Matrix& vector, std::int64_t first, std::int64_t count, float* buffer) {
   const Matrix part = vector.from(0, first);
-  if (part.dtype == HOTPLAN_DTYPE_F32 && part.column_stride == 1) return part.data<float>();
-  load_block(part, {1, count}, buffer);
-  return buffer;
+  const bool dense = part.column_stride == 1;
+  if (dense && part.dtype == HOTPLAN_DTYPE_F32) {
+    return {P::reorder(part.data<float>(), count, buffer)};
+  }
+  std::int64_t at = 0;
+  if (P::kEvenAndOdd && dense && part.dtype == HOTPLAN_DTYPE_BF16) {
+    for (; at + P::kSize <= count; at += P::kSize) {
+      P::store(buffer + at, P::load(part.data<BFloat16>() + at));
+    }
+  }
+  if (at < count) {
+    load_block(part.from(0, at), {1, count - at}, buffer + at);
+    P::reorder(buffer + at, count - at, buffer + at);
+  }
+  return {buffer};
 }
 
 }  // namespace hotplan::cpu

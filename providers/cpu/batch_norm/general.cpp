@@ -71,16 +71,17 @@ class Call {
     } else {
       fold_in_running(first, channels, coefficients);
     }
+    kernels_.arrange(channels, coefficients);
     const std::int64_t parts = parts_of(channels);
     parallel_for(parts, cost_of(channels), [&](std::int64_t part) {
-      kernels_.normalize({first, channels, part, parts}, coefficients);
+      kernels_.normalize({first, channels, kernels_.positions().share(part, parts)}, coefficients);
     });
   }
 
   /// `coefficients` has the channel's weight and bias so far.
   void fold_in(double mean, double variance, std::int64_t i, Coefficients& coefficients) const {
     const double deviation = std::sqrt(variance + launch_.scalar(HOTPLAN_BATCH_NORM_EPSILON));
-    const Standardizer standardizer(mean, coefficients.scale[i] / deviation);
+    const auto standardizer = Standardizer::of(mean, coefficients.scale[i] / deviation);
     coefficients.centre[i] = standardizer.centre;
     coefficients.scale[i] = standardizer.scale;
     // An infinite scale must not turn a correction of 0 into NaN.
@@ -103,7 +104,7 @@ class Call {
     parallel_for(parts, cost_of(channels), [&](std::int64_t part) {
       // Apart from the others until it is done, since neighbouring parts share cache lines.
       Moments own[kMostTrainedChannels];
-      kernels_.measure({first, channels, part, parts}, own);
+      kernels_.measure({first, channels, kernels_.positions().share(part, parts)}, own);
       std::copy_n(own, channels, &moments[part * channels]);
     });
     for (std::int64_t i = 0; i < channels; ++i) {

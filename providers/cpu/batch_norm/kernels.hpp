@@ -12,6 +12,7 @@ namespace hotplan::cpu::batch_norm {
 
 inline constexpr std::int64_t kMostChannels = 1024;
 inline constexpr std::int64_t kMostTrainedChannels = 256;
+static_assert(kMostChannels % kLargestPacket == 0 && kMostTrainedChannels % kLargestPacket == 0);
 
 /// The members of a Standardizer for each channel of a block, with weight and bias folded in.
 struct Coefficients {
@@ -20,12 +21,10 @@ struct Coefficients {
   alignas(64) float shift[kMostChannels];
 };
 
-/// Some channels, at one of `parts` shares of the positions.
 struct Tile {
   std::int64_t first_channel;
   std::int64_t channels;
-  std::int64_t part;
-  std::int64_t parts;
+  Range positions;
 };
 
 class Kernels {
@@ -37,14 +36,23 @@ class Kernels {
 
   /// Sets one Moments for each of the tile's channels, which are kMostTrainedChannels at most.
   void measure(const Tile& tile, Moments* moments) const;
+  /// Brings coefficients from the order of the channels to the one that normalize() reads.
+  void arrange(std::int64_t channels, Coefficients& coefficients) const;
   void normalize(const Tile& tile, const Coefficients& coefficients) const;
 
  private:
+  template <class Body>
+  void dispatch(const Body& body) const;
+  template <class T>
+  Run<T> channels_at(int slot, std::int64_t offset, const Tile& tile) const;
+  /// These two set a Sums for each of the tile's channels.
+  template <class P>
+  void sum_across(const Tile& tile, const float* centres, Sums* sums) const;
+  template <class P>
+  void sum_along(const Tile& tile, const float* centres, Sums* sums) const;
+
   sdk::Launch launch_;
   Positions positions_;
-  std::int32_t dtype_;
-  std::int64_t x_channel_stride_;
-  std::int64_t out_channel_stride_;
   bool across_channels_;
 };
 

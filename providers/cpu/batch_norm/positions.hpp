@@ -10,6 +10,11 @@
 
 namespace hotplan::cpu::batch_norm {
 
+struct Range {
+  std::int64_t begin;
+  std::int64_t end;
+};
+
 /// Evenly spaced positions, and the offsets of the first.
 struct Stretch {
   std::int64_t x;
@@ -26,15 +31,19 @@ class Positions {
   std::int64_t x_stride() const { return x_.strides[x_.rank - 1]; }
   std::int64_t out_stride() const { return out_.strides[out_.rank - 1]; }
 
-  /// Visits the stretches of one of `parts` equal shares. There are no more parts than positions.
-  template <class Visit>
-  void for_each_stretch(std::int64_t part, std::int64_t parts, const Visit& visit) const {
+  /// One of `parts` equal shares.
+  Range share(std::int64_t part, std::int64_t parts) const {
     const auto start_of = [&](std::int64_t p) {
       return p * (count_ / parts) + std::min(p, count_ % parts);
     };
-    const std::int64_t end = start_of(part + 1);
-    for (std::int64_t at = start_of(part); at < end;) {
-      const std::int64_t length = std::min(longest_stretch() - at % longest_stretch(), end - at);
+    return {start_of(part), start_of(part + 1)};
+  }
+
+  template <class Visit>
+  void for_each_stretch(Range range, const Visit& visit) const {
+    for (std::int64_t at = range.begin; at < range.end;) {
+      const std::int64_t length =
+          std::min(longest_stretch() - at % longest_stretch(), range.end - at);
       visit(Stretch{offset_of(x_, x_.rank, at), offset_of(out_, out_.rank, at), length});
       at += length;
     }

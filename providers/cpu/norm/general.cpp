@@ -15,9 +15,11 @@ namespace hotplan::cpu::norm {
 namespace {
 
 constexpr std::int64_t kGroupElements = 16384;
+constexpr std::int64_t kFewestRows = 4;
 constexpr std::int64_t kMostRows = 64;
 /// Weights and biases are widened this many at a time, once for a whole group.
-constexpr std::int64_t kColumns = 4096;
+constexpr std::int64_t kColumns = 2048;
+static_assert(kColumns % kLargestPacket == 0);
 
 template <class T>
 class Rows {
@@ -56,56 +58,60 @@ class Call {
     const hotplan_layout& out = launch_.problem().operand(HOTPLAN_NORM_OUT);
     std::int64_t rows = 1;
     for (int dim = 0; dim + 1 < out.rank; ++dim) rows *= out.sizes[dim];
-    const std::int64_t group = std::min(ceil_div(kGroupElements, width_), kMostRows);
+    const std::int64_t group = std::clamp(ceil_div(kGroupElements, width_), kFewestRows, kMostRows);
     const double cost = kElementCost * static_cast<double>(rows * width_);
     parallel_for(ceil_div(rows, group), cost, [&](std::int64_t index) {
-      vectorized([&](auto bytes) {
+      with_packets<T>([&]<class P>(P /*packets*/) {
         const std::int64_t first = index * group;
         const std::int64_t count = std::min(group, rows - first);
         Standardizer standardizers[kMostRows];
         for (std::int64_t row = 0; row < count; ++row) {
-          standardizers[row] = measure<decltype(bytes)::value / sizeof(float)>(first + row);
+          standardizers[row] = measure<P>(first + row);
         }
-        write(first, count, standardizers);
+        write<P>(first, count, standardizers);
       });
     });
   }
 
  private:
-  template <int Lanes>
+  template <class P>
   Standardizer measure(std::int64_t row) const {
     const sdk::Problem problem = launch_.problem();
     if (problem.has(HOTPLAN_NORM_RESIDUAL)) {
-      compute_run(
-          sum_[row], width_, [](std::int64_t, float x, float residual) { return x + residual; },
+      compute_run<P>(
+          sum_[row], width_, [](auto x, auto residual) { return x + residual; },
           Rows<T>(launch_, HOTPLAN_NORM_X)[row], Rows<T>(launch_, HOTPLAN_NORM_RESIDUAL)[row]);
     }
-    const Moments moments =
-        moments_of<Lanes>(sum_[row], width_, problem.op() == HOTPLAN_OP_LAYER_NORM);
+    const Moments moments = moments_of<P>(sum_[row], width_, problem.op() == HOTPLAN_OP_LAYER_NORM);
     const double variance = moments.squares / moments.count;
-    return {moments.mean, 1 / std::sqrt(variance + launch_.scalar(HOTPLAN_NORM_EPSILON))};
+    return Standardizer::of(moments.mean,
+                            1 / std::sqrt(variance + launch_.scalar(HOTPLAN_NORM_EPSILON)));
   }
 
+  template <class P>
   void write(std::int64_t first_row, std::int64_t rows, const Standardizer* standardizers) const {
     alignas(64) float weight_buffer[kColumns];
     alignas(64) float bias_buffer[kColumns];
-    if (!weight_.present()) std::fill_n(weight_buffer, std::min(kColumns, width_), 1.F);
+    if (!weight_.present()) std::fill_n(weight_buffer, std::min(kColumns, width_ + P::kSize), 1.F);
     for (std::int64_t first = 0; first < width_; first += kColumns) {
       const std::int64_t count = std::min(kColumns, width_ - first);
-      const float* const weights =
-          weight_.present() ? as_floats(weight_, first, count, weight_buffer) : weight_buffer;
-      const float* const biases =
-          bias_.present() ? as_floats(bias_, first, count, bias_buffer) : nullptr;
+      const Factors weights = weight_.present()
+                                  ? factors_of<P>(weight_, first, count, weight_buffer)
+                                  : Factors{weight_buffer};
+      const Factors biases =
+          bias_.present() ? factors_of<P>(bias_, first, count, bias_buffer) : Factors{};
       for (std::int64_t row = 0; row < rows; ++row) {
         const Standardizer standardize = standardizers[row];
-        const auto scaled = [=](std::int64_t i, float s) { return standardize(s) * weights[i]; };
-        const auto biased = [=](std::int64_t i, float s) { return scaled(i, s) + biases[i]; };
+        const auto scaled = [=](auto s, auto weight) { return standardize(s) * weight; };
+        const auto biased = [=](auto s, auto weight, auto bias) {
+          return scaled(s, weight) + bias;
+        };
         const Run<T> out = out_[first_row + row].from(first);
         const Run<T> sum = sum_[first_row + row].from(first);
-        if (biases != nullptr) {
-          compute_run(out, count, biased, sum);
+        if (bias_.present()) {
+          compute_run<P>(out, count, biased, sum, weights, biases);
         } else {
-          compute_run(out, count, scaled, sum);
+          compute_run<P>(out, count, scaled, sum, weights);
         }
       }
     }
