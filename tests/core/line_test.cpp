@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <locale>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "support/continental_locale.hpp"
 #include "support/errors.hpp"
 
 namespace hotplan::test {
@@ -71,18 +71,11 @@ TEST(Line, ACallHasTheProblemOfItsLine) {
 }
 
 TEST(Line, IgnoresTheLocale) {
-  struct Continental : std::numpunct<char> {
-    char do_decimal_point() const override { return ','; }
-    char do_thousands_sep() const override { return '.'; }
-    std::string do_grouping() const override { return "\3"; }
-  };
   const std::string line = "gemm dtype=f32 m=2 n=4096 k=16384 alpha=1.5e-05";
   const Problem classic(line);
-  const std::locale before = std::locale::global({std::locale::classic(), new Continental});
+  const ContinentalLocale locale;
   const Problem continental(line);
-  const std::string printed = continental.line();
-  std::locale::global(before);
-  EXPECT_EQ(printed, line);
+  EXPECT_EQ(continental.line(), line);
   EXPECT_TRUE(continental == classic);
 }
 

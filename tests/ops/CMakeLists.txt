@@ -8,7 +8,10 @@ add_executable(op_tests
   cpu_threads_test.cpp
   cpu_variants_test.cpp
   gemm_bad_input_test.cpp
-  gemm_test.cpp)
+  gemm_test.cpp
+  norm_bad_input_test.cpp
+  norm_test.cpp)
+set_source_files_properties(norm_bad_input_test.cpp norm_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(op_tests PRIVATE hotplan GTest::gtest_main OpenMP::OpenMP_CXX)
 gtest_discover_tests(op_tests DISCOVERY_MODE PRE_TEST)
 add_test(NAME CpuVariants.OnFiveThreads COMMAND op_tests --gtest_filter=CpuVariants.*)

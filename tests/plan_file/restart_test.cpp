@@ -1,8 +1,8 @@
 // What a context does with the plans that an earlier one saved.
 #include <algorithm>
 #include <atomic>
-#include <locale>
 
+#include "support/continental_locale.hpp"
 #include "support/mock_files.hpp"
 
 namespace hotplan::mock {
@@ -187,15 +187,11 @@ TEST_F(Restart, ASavedChoiceAssumesNoAlignment) {
 }
 
 TEST_F(Restart, TheLocaleDoesNotReachTheFile) {
-  struct Continental : std::numpunct<char> {
-    char do_decimal_point() const override { return ','; }
-    char do_thousands_sep() const override { return '.'; }
-    std::string do_grouping() const override { return "\3"; }
-  };
   const std::string line = "gemm dtype=f32 m=2 n=4096 k=2 alpha=1.5e-05";
-  const std::locale before = std::locale::global({std::locale::classic(), new Continental});
-  save_after([&](Context& context) { context.prepare(line); });
-  std::locale::global(before);
+  {
+    const ContinentalLocale locale;
+    save_after([&](Context& context) { context.prepare(line); });
+  }
   EXPECT_EQ(list_plan_file(file).entries.at(0).line, line);
   Context context = open({.plan_file = file});
   context.prepare(line);
