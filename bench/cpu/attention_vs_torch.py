@@ -1,27 +1,15 @@
 """Times hotplan's f32 CPU attention against PyTorch's scaled_dot_product_attention.
 
 Usage: python attention_vs_torch.py build/dev/bin/hotplan
-
-The two take turns, on the same number of threads and on uniformly random data. A round gives the
-median of its calls, and each side keeps its best round. Exits with 1 if a case misses the target.
 """
 
-import argparse
-import json
-import os
-import statistics
-import subprocess
 import sys
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch.nn.functional import scaled_dot_product_attention
-
-TARGET = 0.8
-SECONDS_A_ROUND = 0.15
-FEWEST_CALLS = 3
+from versus_torch import main
 
 
 @dataclass(frozen=True)
@@ -89,73 +77,5 @@ CASES = [
 ]
 
 
-def median_seconds(call: Callable[[], object], calls: int) -> float:
-    """Leaves out a first call, as `hotplan run` does."""
-    call()
-    times = []
-    for _ in range(calls):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median_low(times)
-
-
-def hotplan_seconds(hotplan: str, case: Case, calls: int) -> float:
-    """Fails if the result is wrong."""
-    command = [
-        hotplan,
-        "run",
-        case.line(),
-        "--device=cpu",
-        f"--calls={calls + 1}",
-        "--json",
-    ]
-    environment = {**os.environ, "OMP_NUM_THREADS": str(torch.get_num_threads())}
-    run = subprocess.run(
-        command, env=environment, capture_output=True, text=True, check=False
-    )
-    if run.returncode != 0:
-        sys.exit(run.stderr)
-    return float(json.loads(run.stdout)["lines"][0]["runs"][0]["done_us"]["p50"]) / 1e6
-
-
-def compare(hotplan: str, case: Case, rounds: int) -> tuple[float, float]:
-    """The seconds that hotplan and PyTorch take."""
-    call = case.torch_call()
-    calls = max(FEWEST_CALLS, round(SECONDS_A_ROUND / median_seconds(call, 1)))
-    ours, theirs = [], []
-    for _ in range(rounds):
-        ours.append(hotplan_seconds(hotplan, case, calls))
-        theirs.append(median_seconds(call, calls))
-    return min(ours), min(theirs)
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("hotplan", help="the path of the hotplan command")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument(
-        "--only", default="", help="run the cases whose label has this text"
-    )
-    arguments = parser.parse_args()
-
-    print(f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads, f32")
-    print(f"{'':48}{'hotplan ms':>11}{'PyTorch ms':>12}{'speed':>8}  target")
-    missed = False
-    for case in CASES:
-        if arguments.only not in case.label():
-            continue
-        with torch.inference_mode():
-            ours, theirs = compare(arguments.hotplan, case, arguments.rounds)
-        speed = theirs / ours
-        missed |= speed < TARGET
-        print(
-            f"{case.label():48}{ours * 1e3:11.3f}{theirs * 1e3:12.3f}{speed:7.2f}x"
-            f"  {TARGET}x {'MISSED' if speed < TARGET else 'met'}",
-            flush=True,
-        )
-    return int(missed)
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(__doc__, CASES, target=0.8, seconds_a_round=0.15))
