@@ -27,7 +27,7 @@ HOTPLAN_API std::vector<std::string> conformance_cases(std::string_view op = {})
 
 /// Checks one case on one of the context's providers, and reports each result. A fixed case runs on
 /// every candidate offered. One with ranges is prepared and run at several sizes, which tests what
-/// the plans claim to accept.
+/// the plans claim to accept. A provider of ABI version 1 gets every scalar as a constant.
 HOTPLAN_API void check_conformance(Context& context, std::string_view provider,
                                    std::string_view line,
                                    const std::function<void(const ConformanceResult&)>& report);

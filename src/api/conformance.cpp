@@ -104,6 +104,18 @@ void check_several_sizes(Planner& planner, const Envelope& envelope, const std::
   }
 }
 
+/// For a provider that is offered no runtime scalars: each gets the value that the sample would
+/// have passed.
+void make_scalars_constant(Envelope& envelope) {
+  const Problem largest = envelope.largest();
+  const Scalars values = largest.op->reference().sample_scalars(largest);
+  for (int slot = 0; slot < largest.schema->scalar_count(); ++slot) {
+    if (largest.is_constant(slot)) continue;
+    envelope.base.constants[slot] = values[slot];
+    envelope.base.constant_slots |= HOTPLAN_SLOT(slot);
+  }
+}
+
 }  // namespace
 }  // namespace impl
 
@@ -122,10 +134,11 @@ void check_conformance(Context& context, std::string_view provider, std::string_
   std::vector<ConformanceResult> results;
   impl::as_errors([&] {
     impl::Planner& planner = impl::Access::planner(context);
-    const std::string& name = planner.providers().named(provider).name();
-    const impl::Envelope envelope = impl::parse_envelope(line);
+    const ProviderInfo info = planner.providers().named(provider).info();
+    impl::Envelope envelope = impl::parse_envelope(line);
+    if (info.abi_version < HOTPLAN_ABI_RUNTIME_SCALARS) impl::make_scalars_constant(envelope);
     const auto check = envelope.fixed() ? impl::check_every_candidate : impl::check_several_sizes;
-    check(planner, envelope, name, [&](const auto& result) { results.push_back(result); });
+    check(planner, envelope, info.name, [&](const auto& result) { results.push_back(result); });
   });
   std::ranges::for_each(results, report);
 }

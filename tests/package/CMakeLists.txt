@@ -20,3 +20,16 @@ hotplan_add_script_test(WorksAfterInstallAndMove install.cmake
   -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/scratch -DGENERATOR=${CMAKE_GENERATOR}
   -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${consumer_flags}
   -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -DHAVE_CLI=${HOTPLAN_BUILD_CLI} -DHAVE_CUDA=${HOTPLAN_HAVE_CUDA})
+
+hotplan_add_provider_module(example_provider example tests/package
+  ${PROJECT_SOURCE_DIR}/examples/provider/rms_norm.c)
+target_link_libraries(example_provider PRIVATE m)
+if(HOTPLAN_BUILD_CLI)
+  hotplan_add_script_test(TheExampleProviderBuildsAloneAndIsChosen example_provider.cmake
+    -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
+    -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/provider_scratch -DGENERATOR=${CMAKE_GENERATOR}
+    -DCOMPILER=${CMAKE_CXX_COMPILER} -DC_COMPILER=${CMAKE_C_COMPILER})
+  # Each install rewrites the build tree's manifest.
+  set_tests_properties(Package.WorksAfterInstallAndMove
+    Package.TheExampleProviderBuildsAloneAndIsChosen PROPERTIES RESOURCE_LOCK install)
+endif()
