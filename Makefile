@@ -1,6 +1,6 @@
 # Each target first installs what it needs and is missing.
 #
-#   make run      build, then run a model's GEMMs on the GPU, or else on the CPU; ARGS adds options
+#   make run      build, then run a GPT-2 block on the GPU, or else on the CPU; ARGS adds options
 #   make test     build and run the tests; PRESET=asan or PRESET=tsan for the sanitizers
 #   make lint     check format and run the linters; FILES narrows them down
 #   make format   rewrite the sources in the project's format
