@@ -189,7 +189,7 @@ TEST_F(Restart, ASavedChoiceAssumesNoAlignment) {
 TEST_F(Restart, TheLocaleDoesNotReachTheFile) {
   const std::string line = "gemm dtype=f32 m=2 n=4096 k=2 alpha=1.5e-05";
   {
-    const ContinentalLocale locale;
+    const test::ContinentalLocale locale;
     save_after([&](Context& context) { context.prepare(line); });
   }
   EXPECT_EQ(list_plan_file(file).entries.at(0).line, line);
