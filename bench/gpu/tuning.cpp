@@ -101,18 +101,22 @@ void report_overhead(Targets& targets) {
     const CallOptions options{.stream = stream.get(), .tag = tag};
     const Prepared prepared = tuning.prepare(gemm_problem(args), options);
     // The peer has the same plan as far as that is known: first the default, then the winner.
-    const auto extra_time = [&] {
-      const double tuned = host_time(stream.get(), [&] { gemm(tuning, args, options); });
-      return tuned - host_time(stream.get(), [&] { gemm(plain, args, options); });
+    const auto time_on = [&](Context& context) {
+      return host_time(stream.get(), [&] { gemm(context, args, options); });
+    };
+    const auto extra_time = [&](int call) {
+      const double first = time_on(call % 2 == 0 ? tuning : plain);
+      const double second = time_on(call % 2 == 0 ? plain : tuning);
+      return call % 2 == 0 ? first - second : second - first;
     };
     gemm(plain, args, options);
     for (int call = 0; call < kCalls; ++call) {
       const std::uint64_t trials = tuning.stats().trials;
-      const double extra = extra_time();
+      const double extra = extra_time(call);
       if (tuning.stats().trials != trials) in_turns.push_back(extra);
     }
     plain.load(tuning.save());
-    for (int call = 0; call < kCalls; ++call) once_settled.push_back(extra_time());
+    for (int call = 0; call < kCalls; ++call) once_settled.push_back(extra_time(call));
   }
   std::printf("\nHost time over that of an untuned call, us: %zu turns\n", in_turns.size());
   targets.at_most("extra host time of a turn, us, median", median(in_turns), 5);

@@ -18,6 +18,49 @@ __device__ Element& element_of(const Arguments& args, const Image& image, std::i
   return address[position * image.position_strides[0]];
 }
 
+/// Steps through one channel's positions, without a division for each in the usual case of a batch
+/// and one spatial dimension.
+class Walk {
+ public:
+  __device__ Walk(const Arguments& args, std::int64_t channel, std::int64_t first, unsigned step)
+      : args_(args),
+        channel_(channel),
+        position_(first),
+        step_(step),
+        outer_(first / plane()),
+        inner_(first - outer_ * plane()),
+        outer_step_(step / plane()),
+        inner_step_(step % plane()) {}
+
+  __device__ std::int64_t position() const { return position_; }
+  template <class Element>
+  __device__ Element& at(const Image& image) const {
+    if (args_.position_rank != 2) return element_of<Element>(args_, image, channel_, position_);
+    return static_cast<Element*>(
+        image.data)[channel_ * image.channel_stride + outer_ * image.position_strides[0] +
+                    inner_ * image.position_strides[1]];
+  }
+  __device__ void advance() {
+    position_ += step_;
+    inner_ += inner_step_;
+    const bool wraps = inner_ >= plane();
+    inner_ -= wraps ? plane() : 0;
+    outer_ += outer_step_ + (wraps ? 1 : 0);
+  }
+
+ private:
+  __device__ std::int64_t plane() const { return args_.position_sizes[1]; }
+
+  const Arguments& args_;
+  std::int64_t channel_;
+  std::int64_t position_;
+  unsigned step_;
+  std::int64_t outer_;
+  std::int64_t inner_;
+  unsigned outer_step_;
+  unsigned inner_step_;
+};
+
 /// What is done to one channel's values. The mean comes off first, since it may dwarf the result.
 struct Transform {
   float mean;

@@ -70,7 +70,9 @@ class Split final : public sdk::Plan {
   void run(const sdk::Launch& launch) const override {
     const Arguments args = read_arguments(launch);
     const std::int64_t splits = std::min(splits_, most_splits(args, blocks_));
-    if (splits == 1) return train_by_channel(args, launch.stream());
+    // Three launches pay off, even unsplit, once the quicker last pass has enough to do.
+    if (splits == 1 && args.positions * args.channels < 1 << 22)
+      return train_by_channel(args, launch.stream());
     train_in_splits(args, splits, launch.workspace(), launch.stream());
   }
 

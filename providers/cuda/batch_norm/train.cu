@@ -46,15 +46,14 @@ template <class Element>
 __device__ Moments moments_of(const Arguments& args, std::int64_t channel, std::int64_t begin,
                               std::int64_t end) {
   Moments moments{};
-  for (std::int64_t first = begin + threadIdx.y; first < end && channel < args.channels;
-       first += kAtOnce * blockDim.y) {
+  Walk walk(args, channel, begin + threadIdx.y, blockDim.y);
+  while (walk.position() < end && channel < args.channels) {
     const Element* addresses[kAtOnce];
     Moments some{};
 #pragma unroll
     for (int at = 0; at < kAtOnce; ++at) {
-      const std::int64_t position = first + at * blockDim.y;
-      addresses[at] =
-          position < end ? &element_of<const Element>(args, args.x, channel, position) : nullptr;
+      addresses[at] = walk.position() < end ? &walk.at<const Element>(args.x) : nullptr;
+      walk.advance();
     }
     float values[kAtOnce];
 #pragma unroll
@@ -98,9 +97,10 @@ __global__ void __launch_bounds__(kThreads) whole_channels(const __grid_constant
     if (threadIdx.y == 0) update_running<Element>(args, channel, batch);
     const Transform transform =
         transform_of<Element>(args, channel, batch.mean, variance_of(args, batch));
-    for (std::int64_t position = threadIdx.y; position < args.positions; position += blockDim.y) {
-      const float value = widen(element_of<const Element>(args, args.x, channel, position));
-      element_of<Element>(args, args.out, channel, position) = narrow<Element>(transform(value));
+    for (Walk walk(args, channel, threadIdx.y, blockDim.y); walk.position() < args.positions;
+         walk.advance()) {
+      walk.at<Element>(args.out) =
+          narrow<Element>(transform(widen(walk.at<const Element>(args.x))));
     }
   }
 }

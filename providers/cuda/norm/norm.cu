@@ -13,7 +13,7 @@
 namespace hotplan::cuda::norm {
 namespace {
 
-constexpr int kSmallBlock = 256;
+constexpr int kSmallBlock = 128;
 
 Rows read_rows(const sdk::Launch& launch, std::uint32_t slot) {
   Rows rows{};
@@ -83,9 +83,9 @@ class Plan final : public sdk::Plan {
     const std::int64_t packets = args.width * sdk::element_size(dtype) / 16;
     const bool quick = packets <= kPackets * kMostThreads && args.rows <= kMaxGridX &&
                        in_whole_packets(launch.problem());
-    // Eight threads, where the row has work for them, move a whole cache line at once.
+    // Four threads, where the row has work for them, move half a cache line at once.
     const dim3 block =
-        block_for(quick ? std::max(ceil_div(packets, kPackets), std::min<std::int64_t>(packets, 8))
+        block_for(quick ? std::max(ceil_div(packets, kPackets), std::min<std::int64_t>(packets, 4))
                         : ceil_div(args.width, 16));
     launch_kernel(select_kernel(dtype, quick), capped_grid(ceil_div(args.rows, block.y)), block,
                   launch.stream(), args);
