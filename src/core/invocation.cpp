@@ -90,7 +90,7 @@ void check_workspace(const Problem& problem, const Regions& regions, const Works
 
 }  // namespace
 
-Invocation::Invocation(const detail::Call& call, const detail::PackedCallOptions& options) {
+inline const Op& Invocation::take_arguments(const detail::Call& call) {
   const Op& op = op_with_id(call.op);
   const Schema& schema = op.schema();
   check_slot_counts(schema, call);
@@ -104,8 +104,25 @@ Invocation::Invocation(const detail::Call& call, const detail::PackedCallOptions
     scalars_[slot] =
         slot < call.scalars.size() ? call.scalars[slot] : schema.scalars[slot].default_value;
   }
+  return op;
+}
+
+Invocation::Invocation(const detail::Call& call, const detail::PackedCallOptions& options,
+                       std::uint32_t constant_slots, std::optional<KeyedProblem>& home) {
+  const Op& op = take_arguments(call);
+  Problem problem = validate(op, call, options);
+  op.resolve_scalars(problem, scalars_);
+  problem.constant_slots = constant_slots;
+  for (int slot = 0; slot < kMaxScalars; ++slot) {
+    if (problem.is_constant(slot)) problem.constants[slot] = scalars_[slot];
+  }
+  keyed_ = &home.emplace(problem);
+}
+
+Invocation::Invocation(const detail::Call& call, const detail::PackedCallOptions& options) {
+  const Op& op = take_arguments(call);
   CallSignature signature;
-  sign(call, options, schema, signature);
+  sign(call, options, op.schema(), signature);
   if (CallMemo::Slot* const slot = memo_.slot_for(signature)) {
     if (!slot->outcome || slot->signature.view() != signature.view()) {
       slot->outcome.emplace(validate(op, call, options));

@@ -15,6 +15,9 @@ class Invocation {
  public:
   /// Looks at pointers only for their alignment, and to see which are the same.
   Invocation(const detail::Call& call, const detail::PackedCallOptions& options);
+  /// For a call whose scalars in `constant_slots` are constants. Its problem goes to `home`.
+  Invocation(const detail::Call& call, const detail::PackedCallOptions& options,
+             std::uint32_t constant_slots, std::optional<KeyedProblem>& home);
   /// For a call that has passed every check already, check_memory() too. `keyed` outlives it.
   Invocation(const KeyedProblem& keyed, const Buffers& buffers, const Scalars& scalars)
       : keyed_(&keyed), buffers_(buffers), scalars_(scalars) {}
@@ -31,6 +34,7 @@ class Invocation {
   void check_memory(const Workspace& workspace) const;
 
  private:
+  const Op& take_arguments(const detail::Call& call);
   void sign(const detail::Call& call, const detail::PackedCallOptions& options,
             const Schema& schema, CallSignature& signature) const;
   Problem validate(const Op& op, const detail::Call& call,

@@ -205,16 +205,15 @@ void Execution::resolve_tensor(std::size_t index) {
 
 void Execution::resolve_step(std::size_t index, const Workspace& workspace) {
   const GraphOp& op = graph_.ops()[index];
-  const StepCall call(graph_, op, tensors_, scalars_, program_->options);
-  if (!call.invocation().empty()) call.invocation().check_memory(workspace);
   Step& step = steps_[index];
-  if (const Problem problem = call.problem();
-      !step.keyed || step.keyed->key.view() != Key::exact(problem).view()) {
-    step.keyed.emplace(problem);
-    step.memo = {};
-  }
-  step.buffers = call.invocation().buffers();
-  step.scalars = call.invocation().scalars();
+  std::optional<KeyedProblem>& home =
+      step.homes[step.homes[0] && &*step.homes[0] == step.keyed ? 1 : 0];
+  const Invocation call = call_of(graph_, op, tensors_, scalars_, program_->options, home);
+  if (!call.empty()) call.check_memory(workspace);
+  if (step.keyed == nullptr || step.keyed->key.view() != call.key()) step.memo = {};
+  step.keyed = home ? &*home : nullptr;
+  step.buffers = call.buffers();
+  step.scalars = call.scalars();
   step.in_workspace = 0;
   for (int slot = 0; slot < kMaxOperands; ++slot) {
     if (op.tensors[slot] != kNoSlot &&

@@ -40,7 +40,9 @@ class Execution {
     std::optional<Address> data{};
   };
   struct Step {
-    std::optional<KeyedProblem> keyed;
+    /// The last problem and the one before it, so that the two can be compared.
+    std::array<std::optional<KeyedProblem>, 2> homes;
+    const KeyedProblem* keyed = nullptr;
     Buffers buffers{};
     std::uint32_t in_workspace = 0;  ///< A bit for each slot.
     Scalars scalars{};

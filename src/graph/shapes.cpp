@@ -57,34 +57,29 @@ Tensor view_at(const GraphData& graph, const GraphTensor& view, SizeValues sizes
   return tensor;
 }
 
-StepCall::StepCall(const GraphData& graph, const GraphOp& op, std::span<const Tensor> tensors,
-                   std::span<const double> scalars, const detail::PackedCallOptions& options)
-    : graph_(graph), op_(op), invocation_(make_call(tensors, scalars), options) {}
-
-detail::Call StepCall::make_call(std::span<const Tensor> tensors, std::span<const double> scalars) {
-  const Schema& schema = op_.op->schema();
+Invocation call_of(const GraphData& graph, const GraphOp& op, std::span<const Tensor> tensors,
+                   std::span<const double> scalars, const detail::PackedCallOptions& options,
+                   std::optional<KeyedProblem>& home) {
+  const Schema& schema = op.op->schema();
+  Tensors operands{};
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
-    if (op_.tensors[slot] != kNoSlot) operands_[slot] = &tensors[op_.tensors[slot]];
+    if (op.tensors[slot] != kNoSlot) operands[slot] = &tensors[op.tensors[slot]];
   }
+  Scalars values{};
+  std::uint32_t constant_slots = 0;
   for (int slot = 0; slot < schema.scalar_count(); ++slot) {
-    const ScalarUse& use = op_.scalars[slot];
-    scalars_[slot] = use.named == kNoSlot ? use.literal : scalars[use.named];
+    const auto [named, literal] = op.scalars[slot];
+    values[slot] = named == kNoSlot ? literal : scalars[named];
+    if (named == kNoSlot || graph.scalars()[named].scalar.state() == ScalarState::constant) {
+      constant_slots |= HOTPLAN_SLOT(slot);
+    }
   }
-  return {schema.id, std::span(operands_).first(schema.operands.size()),
-          std::span(op_.options).first(schema.options.size()),
-          std::span(scalars_).first(schema.scalars.size())};
-}
-
-Problem StepCall::problem() const {
-  Problem problem = invocation_.problem();
-  for (int slot = 0; slot < problem.schema->scalar_count(); ++slot) {
-    const int named = op_.scalars[slot].named;
-    if (named != kNoSlot && graph_.scalars()[named].scalar.state() != ScalarState::constant)
-      continue;
-    problem.constant_slots |= HOTPLAN_SLOT(slot);
-    problem.constants[slot] = invocation_.scalars()[slot];
-  }
-  return problem;
+  return {{schema.id, std::span(operands).first(schema.operands.size()),
+           std::span(op.options).first(schema.options.size()),
+           std::span(values).first(schema.scalars.size())},
+          options,
+          constant_slots,
+          home};
 }
 
 std::string step_name(const GraphData& graph, std::size_t step, SizeValues sizes) {

@@ -30,25 +30,11 @@ Tensor view_at(const GraphData& graph, const GraphTensor& view, SizeValues sizes
 /// Throws past kMostTensorBytes.
 ByteRange byte_range(const Tensor& tensor);
 
-/// One op as a call. `tensors` and `scalars` are all of the graph's.
-class StepCall {
- public:
-  StepCall(const GraphData& graph, const GraphOp& op, std::span<const Tensor> tensors,
-           std::span<const double> scalars, const detail::PackedCallOptions& options);
-
-  const Invocation& invocation() const { return invocation_; }
-  /// With its constants.
-  Problem problem() const;
-
- private:
-  detail::Call make_call(std::span<const Tensor> tensors, std::span<const double> scalars);
-
-  const GraphData& graph_;
-  const GraphOp& op_;
-  Tensors operands_{};
-  Scalars scalars_{};
-  Invocation invocation_;
-};
+/// One op as a checked call, whose problem goes to `home`. `tensors` and `scalars` are all of the
+/// graph's.
+Invocation call_of(const GraphData& graph, const GraphOp& op, std::span<const Tensor> tensors,
+                   std::span<const double> scalars, const detail::PackedCallOptions& options,
+                   std::optional<KeyedProblem>& home);
 
 /// As "op 3 at s=17", for errors.
 std::string step_name(const GraphData& graph, std::size_t step, SizeValues sizes);

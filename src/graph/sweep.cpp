@@ -134,8 +134,10 @@ class StepSweep {
     return located([&] { return step_name(graph_, step_, sizes_); },
                    [&] {
                      for_each_tensor([&](int index) { lay_out(index); });
-                     const StepCall call(graph_, op(), tensors_, scalars_, options_);
-                     if (!call.invocation().empty()) call.invocation().check_memory({});
+                     std::optional<KeyedProblem> home;
+                     const Invocation call =
+                         call_of(graph_, op(), tensors_, scalars_, options_, home);
+                     if (!call.empty()) call.check_memory({});
                      return call.problem();
                    });
   }

@@ -20,6 +20,9 @@ enum class Purpose : std::uint8_t {
 };
 
 struct Selection {
+  // Not defaulted: `Selection()` would then clear the whole rounding on every call.
+  Selection() noexcept {}  // NOLINT(modernize-use-equals-default)
+
   PlanPtr plan;
   Path path = Path::miss;
   bool bucket_refused = false;

@@ -122,7 +122,8 @@ bool Streams::reclaim(Clock::duration idle) {
     Slot& slot = *entry.second;
     const std::unique_lock free(slot.mutex, std::try_to_lock);
     if (!free || (slot.last_launch && !device_.event_done(slot.last_launch->get()))) return false;
-    freed_objects.emplace_back().objects = std::exchange(slot.lane.used, {});
+    if (slot.lane.used.size() != 0)
+      freed_objects.emplace_back().objects = std::exchange(slot.lane.used, {});
     if (Clock::now() - slot.last_used < idle) return false;
     freed_slots.push_back(entry.second);
     slot.reclaimed = true;
