@@ -13,20 +13,24 @@ namespace {
 using namespace hotplan;
 
 constexpr int kSteps = 8;
-constexpr std::int64_t kWidth = 64;
 constexpr std::int64_t kMostRows = 1024;
+
+/// Of a step's output. No two steps are alike, as in a model's block.
+constexpr std::int64_t width(int step) { return 64 + (8 * step); }
+constexpr std::int64_t kWidest = width(kSteps);
 
 Graph chain() {
   Graph graph;
   graph.size("s", 1, kMostRows)
-      .input("t0", DType::f32, {"s", kWidth})
-      .input("w", DType::f32, {kWidth, kWidth});
+      .input("t0", DType::f32, {"s", width(0)})
+      .input("w", DType::f32, {kWidest * kWidest});
   std::string from = "t0";
   for (int step = 1; step <= kSteps; ++step) {
     const std::string to = fmt::format("t{}", step);
-    step < kSteps ? graph.virtual_tensor(to, DType::f32, {"s", kWidth})
-                  : graph.output(to, DType::f32, {"s", kWidth});
-    graph.add("gemm", {{"a", from}, {"b", "w"}, {"out", to}});
+    step < kSteps ? graph.virtual_tensor(to, DType::f32, {"s", width(step)})
+                  : graph.output(to, DType::f32, {"s", width(step)});
+    graph.view("w" + to, "w", {width(step - 1), width(step)});
+    graph.add("gemm", {{"a", from}, {"b", "w" + to}, {"out", to}});
     from = to;
   }
   return graph;
@@ -35,11 +39,15 @@ Graph chain() {
 }  // namespace
 
 int main() {
-  std::vector<std::vector<float>> rows(kSteps + 1, std::vector<float>(kMostRows * kWidth));
-  const std::vector<float> weights(kWidth * kWidth);
+  std::vector<std::vector<float>> rows(kSteps + 1, std::vector<float>(kMostRows * kWidest));
+  const std::vector<float> weights(kWidest * kWidest);
   Context context({.device = "cpu", .providers = {HOTPLAN_NULL_PROVIDER}});
   const Program program = context.compile(chain());
-  const Prepared prepared = context.prepare("gemm m=1..1024 n=64 k=64");
+  std::vector<Prepared> prepared(kSteps);
+  for (int step = 0; step < kSteps; ++step) {
+    prepared[step] =
+        context.prepare(fmt::format("gemm m=1..1024 n={} k={}", width(step + 1), width(step)));
+  }
   Bindings bindings(program);
   bindings.set_pointer("t0", rows.front().data())
       .set_pointer("w", weights.data())
@@ -51,9 +59,9 @@ int main() {
   const auto as_program = [&] { program.run(bindings.set_size(length, s)); };
   const auto as_calls = [&] {
     for (int step = 0; step < kSteps; ++step) {
-      gemm(context, {.a = Tensor(rows[step].data(), {s, kWidth}),
-                     .b = Tensor(weights.data(), {kWidth, kWidth}),
-                     .out = Tensor(rows[step + 1].data(), {s, kWidth})});
+      gemm(context, {.a = Tensor(rows[step].data(), {s, width(step)}),
+                     .b = Tensor(weights.data(), {width(step), width(step + 1)}),
+                     .out = Tensor(rows[step + 1].data(), {s, width(step + 1)})});
     }
   };
   const auto nanoseconds_a_step = [&](bool varying, const auto& steps) {
