@@ -81,6 +81,7 @@ inline std::vector<double> device_times(cudaStream_t stream,
   std::vector<std::vector<double>> samples(count);
   for (std::size_t round = 0; round < rounds; ++round) {
     std::vector<DeviceTimer::Job> jobs;
+    jobs.reserve(count);
     for (std::size_t turn = 0; turn < count; ++turn) {
       jobs.emplace_back([&, turn] {
         for (int launch = 0; launch < launches; ++launch) contenders[(round + turn) % count]();

@@ -175,7 +175,8 @@ void Execution::resolve_scalars() {
 
 void Execution::resolve_tensor(std::size_t index) {
   const GraphTensor& declared = graph_.tensors()[index];
-  const auto& [given, data] = given_tensors_[index];
+  const Tensor& given = given_tensors_[index].tensor;
+  const std::optional<Address> data = given_tensors_[index].data;
   Tensor& tensor = tensors_[index];
   if (declared.role == TensorRole::view) {
     tensor = view_at(graph_, declared, sizes_, tensors_[declared.base]);
@@ -206,8 +207,8 @@ void Execution::resolve_tensor(std::size_t index) {
 void Execution::resolve_step(std::size_t index, const Workspace& workspace) {
   const GraphOp& op = graph_.ops()[index];
   Step& step = steps_[index];
-  std::optional<KeyedProblem>& home =
-      step.homes[step.homes[0] && &*step.homes[0] == step.keyed ? 1 : 0];
+  auto& [first, second] = step.homes;
+  std::optional<KeyedProblem>& home = first && &*first == step.keyed ? second : first;
   const Invocation call = call_of(graph_, op, tensors_, scalars_, program_->options, home);
   if (!call.empty()) call.check_memory(workspace);
   if (step.keyed == nullptr || step.keyed->key.view() != call.key()) step.memo = {};

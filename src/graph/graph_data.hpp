@@ -73,7 +73,7 @@ class GraphData {
                   const std::vector<Dim>& sizes, const std::vector<Dim>& strides);
   void add_view(std::string_view name, std::string_view of, const std::vector<Dim>& sizes,
                 const std::vector<Dim>& strides, const Dim& offset);
-  void add_op(std::string_view op, const std::vector<Argument>& arguments);
+  void add_op(std::string_view name, const std::vector<Argument>& arguments);
 
   const std::vector<GraphSize>& sizes() const { return sizes_; }
   const std::vector<NamedScalar>& scalars() const { return scalars_; }
