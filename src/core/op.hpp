@@ -37,6 +37,8 @@ class Reference {
   virtual Scalars sample_scalars(const Problem& problem) const = 0;
   /// The inputs that shape_inputs() changes, a bit for each slot.
   virtual std::uint32_t shaped_inputs(const Problem& problem) const = 0;
+  /// Whether that only makes a check harder, so that calls which are merely timed can do without.
+  virtual bool shapes_only_for_checks() const { return false; }
   /// Turns inputs that are uniform in -1..1 into valid ones, with NaN in what must not be used.
   virtual void shape_inputs(const Problem& problem, const HostOperands& inputs,
                             Random& random) const = 0;

@@ -52,6 +52,8 @@ HostOperands SampleData::host_operands() const {
 }
 
 void SampleData::select(const Problem& problem) {
+  // Filling the inputs again would leave the caches cold for a call that is timed.
+  if (selected_ && problem == problem_) return;
   const Schema& schema = *problem.schema;
   for (int slot = 0; slot < kMaxOperands; ++slot) {
     const Layout& layout = problem.operands[slot];
@@ -61,6 +63,7 @@ void SampleData::select(const Problem& problem) {
       reject("Sample", "{} is outside the sample's envelope", to_line(problem));
     }
   }
+  selected_ = false;
   problem_ = problem;
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
     if (!memory_[slot]) continue;
@@ -76,12 +79,13 @@ void SampleData::select(const Problem& problem) {
     if (problem.is_constant(slot)) scalars_[slot] = problem.constants[slot];
   }
   const DeviceScope scope(*device_.device, "hotplan sample");
-  refill(spoiled_, stream_);
+  refill(spoiled_, stream_, !problem.op->reference().shapes_only_for_checks());
+  selected_ = true;
 }
 
-void SampleData::refill(std::uint32_t slots, void* stream) {
+void SampleData::refill(std::uint32_t slots, void* stream, bool shape) {
   const Reference& reference = problem_.op->reference();
-  const std::uint32_t shaped = reference.shaped_inputs(problem_);
+  const std::uint32_t shaped = shape ? reference.shaped_inputs(problem_) : 0;
   for (int slot = 0; slot < kMaxOperands; ++slot) {
     if (has_slot(shaped, slot)) slots |= HOTPLAN_SLOT(owner(slot));
   }
@@ -117,7 +121,7 @@ CheckResult SampleData::check(const std::function<void()>& launch,
     }
     watched |= HOTPLAN_SLOT(slot);
   }
-  refill(read, stream);
+  refill(read, stream, true);
   launch();
   Problem called = problem_;  // The tolerance depends on the options.
   called.apply(options);

@@ -48,7 +48,7 @@ class SampleData {
   bool is_output(int slot) const { return problem_.writes(slot); }
   bool is_read(int output) const;
   HostOperands host_operands() const;
-  void refill(std::uint32_t slots, void* stream);
+  void refill(std::uint32_t slots, void* stream, bool shape);
   void judge(const Problem& called, int slot, void* stream, CheckResult& result,
              Baseline* baseline) const;
 
@@ -58,6 +58,7 @@ class SampleData {
   void* stream_;
   Problem problem_;
   std::array<std::unique_ptr<MirroredBuffer>, kMaxOperands> memory_;
+  bool selected_ = false;
   Buffers buffers_{};
   Scalars scalars_{};
   std::uint32_t spoiled_ = 0;  ///< Slots whose memory is no longer random all over.

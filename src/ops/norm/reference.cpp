@@ -87,6 +87,8 @@ class NormReference final : public Reference {
     return quick ? HOTPLAN_SLOT(HOTPLAN_NORM_X) : 0;
   }
 
+  bool shapes_only_for_checks() const override { return true; }
+
   /// Gives the rows different scales, and every other one a mean far above its deviation.
   void shape_inputs(const Problem& /*problem*/, const HostOperands& inputs,
                     Random& /*random*/) const override {
