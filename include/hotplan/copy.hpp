@@ -1,0 +1,36 @@
+#pragma once
+
+#include <hotplan/ops/copy.h>
+#include <hotplan/context.hpp>
+#include <hotplan/tensor.hpp>
+
+namespace hotplan {
+
+/// out = alpha * x, between any two layouts and floating-point types.
+struct CopyArgs {
+  Tensor x{};  ///< Broadcasts to out, and may be out.
+  Tensor out{};
+  double alpha = 1.0;
+};
+
+namespace detail {
+inline Slots<2, 0, 1> pack(const CopyArgs& args) {
+  return {HOTPLAN_OP_COPY, {&args.x, &args.out}, {}, {args.alpha}};
+}
+}  // namespace detail
+
+inline void copy(Context& context, const CopyArgs& args, const CallOptions& options = {}) {
+  context.run(detail::pack(args).call(), detail::pack(options));
+}
+
+/// The problem that copy() would solve. A null pointer counts as aligned.
+inline Problem copy_problem(const CopyArgs& args, const CallOptions& options = {}) {
+  return {detail::pack(args).call(), detail::pack(options)};
+}
+
+/// Every size from its value in `smallest` to that in `largest`. Pointers may be null.
+inline Envelope copy_envelope(const CopyArgs& smallest, const CopyArgs& largest) {
+  return {copy_problem(smallest), copy_problem(largest)};
+}
+
+}  // namespace hotplan
