@@ -25,6 +25,7 @@ Exit explain(const CommonOptions& common, const ExplainOptions& options) {
                                       {"grade", to_string(candidate.grade)},
                                       {"reach", to_string(candidate.reach)},
                                       {"current", candidate.current},
+                                      {"estimated_us", microseconds_or_null(candidate.estimate)},
                                       {"us", microseconds_or_null(candidate.seconds)},
                                       {"remark", candidate.remark}});
     } else {
@@ -41,6 +42,7 @@ Exit explain(const CommonOptions& common, const ExplainOptions& options) {
                                        {"grade", "/grade"},
                                        {"reach", "/reach"},
                                        {"runs", "/current"},
+                                       {"estimate", "/estimated_us"},
                                        {"us", "/us"},
                                        {"remark", "/remark"}});
     print_table(result["refusals"], {{"declined", "/name"}, {"reason", "/reason"}});

@@ -14,15 +14,19 @@ add_library(hotplan SHARED
   core/line_printer.cpp
   core/line_words.cpp
   core/log.cpp
+  core/lowering.cpp
   core/op.cpp
   core/overlap.cpp
   core/problem.cpp
   core/process.cpp
   core/tensor.cpp
+  runtime/abi_provider.cpp
   runtime/address_check.cpp
   runtime/captures.cpp
   runtime/device.cpp
   runtime/launcher.cpp
+  runtime/lowered_plan.cpp
+  runtime/lowering_provider.cpp
   runtime/provider.cpp
   runtime/provider_library.cpp
   runtime/provider_set.cpp
@@ -59,9 +63,18 @@ add_library(hotplan SHARED
   ops/attention/reference.cpp
   ops/batch_norm/batch_norm.cpp
   ops/batch_norm/reference.cpp
+  ops/contract/cases.cpp
+  ops/contract/contract.cpp
+  ops/contract/lowerings.cpp
+  ops/contract/reference.cpp
+  ops/contract/spec.cpp
+  ops/copy/copy.cpp
+  ops/copy/reference.cpp
   ops/gemm/cases.cpp
   ops/gemm/gemm.cpp
+  ops/gemm/padded.cpp
   ops/gemm/reference.cpp
+  ops/gemm/step.cpp
   ops/norm/norm.cpp
   ops/norm/reference.cpp
   ops/registry.cpp
@@ -77,6 +90,7 @@ add_library(hotplan SHARED
   graph/sweep.cpp
   api/conformance.cpp
   api/context.cpp
+  api/contract.cpp
   api/graph.cpp
   api/plan_file.cpp
   api/problem.cpp

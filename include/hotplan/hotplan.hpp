@@ -5,6 +5,8 @@
 #include <hotplan/blas.hpp>
 #include <hotplan/conformance.hpp>
 #include <hotplan/context.hpp>
+#include <hotplan/contract.hpp>
+#include <hotplan/copy.hpp>
 #include <hotplan/error.hpp>
 #include <hotplan/gemm.hpp>
 #include <hotplan/graph.hpp>

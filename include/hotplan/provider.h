@@ -117,6 +117,9 @@ typedef struct hotplan_candidate {
   int32_t reach;
   const void* data; /* optional; hotplan copies it and hands it to build */
   size_t data_size;
+  /* The seconds that a cost model expects of a call, or 0. Neighbours in rank that have the same
+   * grade and an estimate are ordered by it. */
+  double estimate;
 } hotplan_candidate;
 
 typedef struct hotplan_offer_args {

@@ -66,6 +66,7 @@ struct CandidateInfo {
   bool current = false;  ///< Whether a call would run on it now.
   double seconds = 0;    ///< Of one call, as tuning timed it; 0 if it did not.
   std::string remark{};  ///< Why tuning did not time it, or what it got wrong.
+  double estimate = 0;   ///< The seconds that a cost model expects; 0 if there is none.
 };
 
 struct DeviceInfo {

@@ -3,6 +3,8 @@
 
 #include <hotplan/ops/attention.h>
 #include <hotplan/ops/batch_norm.h>
+#include <hotplan/ops/contract.h>
+#include <hotplan/ops/copy.h>
 #include <hotplan/ops/gemm.h>
 #include <hotplan/ops/norm.h>
 #include <hotplan/sdk/provider.hpp>
@@ -27,7 +29,11 @@ inline constexpr auto kRmsNorm =
     up_to(HOTPLAN_OP_RMS_NORM, HOTPLAN_NORM_OUT, -1, HOTPLAN_NORM_EPSILON);
 inline constexpr auto kBatchNorm = up_to(HOTPLAN_OP_BATCH_NORM, HOTPLAN_BATCH_NORM_OUT,
                                          HOTPLAN_BATCH_NORM_TRAINING, HOTPLAN_BATCH_NORM_MOMENTUM);
+inline constexpr auto kCopy = up_to(HOTPLAN_OP_COPY, HOTPLAN_COPY_OUT, -1, HOTPLAN_COPY_ALPHA);
+inline constexpr auto kContract =
+    up_to(HOTPLAN_OP_CONTRACT, HOTPLAN_CONTRACT_OUT, HOTPLAN_CONTRACT_TF32, HOTPLAN_CONTRACT_BETA);
 
-inline constexpr std::array kAll{&kGemm, &kAttention, &kLayerNorm, &kRmsNorm, &kBatchNorm};
+inline constexpr std::array kAll{&kGemm,      &kAttention, &kLayerNorm, &kRmsNorm,
+                                 &kBatchNorm, &kCopy,      &kContract};
 
 }  // namespace hotplan::every_op

@@ -16,6 +16,8 @@ add_library(hotplan_cpu STATIC
   batch_norm/general.cpp
   batch_norm/kernels.cpp
   batch_norm/positions.cpp
+  contract/direct.cpp
+  copy/general.cpp
   gemm/cblas.cpp
   gemm/direct.cpp
   gemm/epilogue.cpp

@@ -41,6 +41,15 @@ namespace batch_norm {
 extern const Algorithm kGeneral;
 }  // namespace batch_norm
 
+namespace contract {
+extern const Algorithm kDirect;
+extern const Algorithm kGeneral;
+}  // namespace contract
+
+namespace copy {
+extern const Algorithm kGeneral;
+}  // namespace copy
+
 namespace norm {
 extern const Algorithm kLayer;
 extern const Algorithm kRms;

@@ -19,6 +19,8 @@ constexpr std::array kAlgorithms{
     // attention
     &attention::kTiled, &attention::kTiledSerial, &attention::kTiled48, &attention::kTiledHalf,
     &attention::kTiled192, &attention::kGeneral,
+    // contract and copy
+    &contract::kDirect, &contract::kGeneral, &copy::kGeneral,
     // norms
     &norm::kLayer, &norm::kRms, &batch_norm::kGeneral};
 

@@ -7,6 +7,12 @@ hotplan_add_provider(cuda
   batch_norm/normalize.cu
   batch_norm/plans.cpp
   batch_norm/train.cu
+  contract/direct.cu
+  contract/dots.cu
+  contract/tiling.cpp
+  copy/general.cu
+  copy/tiled.cu
+  copy/tiling.cpp
   device/allocator.cpp
   device/device.cpp
   device/driver.cpp

@@ -22,6 +22,21 @@ extern const Algorithm kFlash;
 extern const Algorithm kGeneral;
 }  // namespace attention
 
+namespace contract {
+extern const Algorithm kDirect256x32;
+extern const Algorithm kDirect256x48;
+extern const Algorithm kDirect256x96;
+extern const Algorithm kDirect128x64;
+extern const Algorithm kDirect128x96;
+extern const Algorithm kDots;
+extern const Algorithm kGeneral;
+}  // namespace contract
+
+namespace copy {
+extern const Algorithm kTiled;
+extern const Algorithm kGeneral;
+}  // namespace copy
+
 namespace norm {
 extern const Algorithm kLayerNorm;
 extern const Algorithm kRmsNorm;

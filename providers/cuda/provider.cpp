@@ -14,9 +14,23 @@
 namespace hotplan::cuda {
 namespace {
 
-constexpr std::array kAlgorithms{&kGeneralGemm,        &attention::kDecode,  &attention::kFlash,
-                                 &attention::kGeneral, &norm::kLayerNorm,    &norm::kRmsNorm,
-                                 &batch_norm::kSplit,  &batch_norm::kGeneral};
+constexpr std::array kAlgorithms{&kGeneralGemm,
+                                 &attention::kDecode,
+                                 &attention::kFlash,
+                                 &attention::kGeneral,
+                                 &norm::kLayerNorm,
+                                 &norm::kRmsNorm,
+                                 &batch_norm::kSplit,
+                                 &batch_norm::kGeneral,
+                                 &copy::kTiled,
+                                 &copy::kGeneral,
+                                 &contract::kDirect256x32,
+                                 &contract::kDirect256x48,
+                                 &contract::kDirect256x96,
+                                 &contract::kDirect128x64,
+                                 &contract::kDirect128x96,
+                                 &contract::kDots,
+                                 &contract::kGeneral};
 
 Environment environment_of(int device_index) {
   const auto attribute = [&](cudaDeviceAttr which) {

@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "core/line.hpp"
 #include "core/line_words.hpp"
+#include "core/notation.hpp"
 #include "core/op.hpp"
 
 namespace hotplan::impl {
@@ -35,10 +36,15 @@ constexpr auto kDtypeNames = std::to_array<std::pair<std::string_view, DType>>({
 class Parser {
  public:
   explicit Parser(std::string_view line)
-      : words_(line), envelope_(op_named(words_.op())), schema_(*envelope_.base.schema) {}
+      : words_(line),
+        envelope_(op_named(words_.op())),
+        schema_(*envelope_.base.schema),
+        notation_(envelope_.base.op->notation()),
+        size_specs_(schema_.sizes) {}
 
   Envelope parse() && {
     words_.read_pairs();
+    if (notation_ != nullptr) read_notation();
     for (const std::string_view key : words_.keys()) check_key(key);
     read_sizes();
     for (int slot = 0; slot < schema_.option_count(); ++slot) read_option(slot);
@@ -57,12 +63,21 @@ class Parser {
     fail(ErrorCode::syntax, schema_.name, "{}={} {}", key, value, reason);
   }
 
+  void read_notation() {
+    const auto text = words_.value(notation_->key());
+    if (!text) fail(ErrorCode::syntax, schema_.name, "{} is missing", notation_->key());
+    size_names_ = notation_->read(*text, base().options);
+    for (const std::string& name : size_names_) own_size_specs_.push_back({name});
+    size_specs_ = own_size_specs_;
+  }
+
   void check_key(std::string_view key) const {
     std::vector<std::string_view> known;
-    for (const SizeSpec& spec : schema_.sizes) known.push_back(spec.name);
+    if (notation_ != nullptr) known = {notation_->key(), notation_->every_size()};
+    for (const SizeSpec& spec : size_specs_) known.push_back(spec.name);
     for (const OperandSpec& spec : schema_.operands) known.push_back(spec.name);
     for (const OptionSpec& spec : schema_.options) {
-      if (spec.name != kTf32Option) known.push_back(spec.name);
+      if (!spec.name.empty() && spec.name != kTf32Option) known.push_back(spec.name);
     }
     for (const ScalarSpec& spec : schema_.scalars) known.push_back(spec.name);
     known.insert(known.end(), kCommonKeys.begin(), kCommonKeys.end());
@@ -79,7 +94,7 @@ class Parser {
   }
 
   SizeSet size_set(std::string_view key, std::string_view value) const {
-    if (const int other = slot_named(schema_.sizes, value); other != kNoSlot) {
+    if (const int other = slot_named(size_specs_, value); other != kNoSlot) {
       return {.tied_to = other};
     }
     const auto number = [&](std::string_view text) {
@@ -105,9 +120,11 @@ class Parser {
   void read_sizes() {
     std::vector<SizeSet>& sizes = envelope_.sizes;
     int count = schema_.least_size_count;
-    for (const SizeSpec& spec : schema_.sizes) {
-      if (const auto value = words_.value(spec.name)) {
-        sizes.push_back(size_set(spec.name, *value));
+    for (const SizeSpec& spec : size_specs_) {
+      const bool unnamed = notation_ != nullptr && !words_.value(spec.name);
+      const std::string_view key = unnamed ? notation_->every_size() : spec.name;
+      if (const auto value = words_.value(key)) {
+        sizes.push_back(size_set(key, *value));
         count = std::max({count, static_cast<int>(sizes.size()), sizes.back().tied_to + 1});
       } else if (spec.default_like != kNoSlot || spec.default_value != SizeSpec::kRequired) {
         sizes.push_back({spec.default_value, spec.default_value, {}, spec.default_like});
@@ -121,7 +138,7 @@ class Parser {
       int root = slot;
       for (int steps = 0; sizes[root].tied_to != kNoSlot; ++steps) {
         if (steps == count) {
-          fail(ErrorCode::syntax, schema_.name, "{} is tied in a circle", schema_.sizes[slot].name);
+          fail(ErrorCode::syntax, schema_.name, "{} is tied in a circle", size_specs_[slot].name);
         }
         root = sizes[root].tied_to;
       }
@@ -268,6 +285,10 @@ class Parser {
   LineWords words_;
   Envelope envelope_;
   const Schema& schema_;
+  const Notation* notation_;
+  std::vector<std::string> size_names_;
+  std::vector<SizeSpec> own_size_specs_;
+  std::span<const SizeSpec> size_specs_;  // the schema's, unless the notation names them
 };
 
 }  // namespace

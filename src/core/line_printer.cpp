@@ -3,6 +3,7 @@
 #include <iterator>
 
 #include "core/line.hpp"
+#include "core/notation.hpp"
 
 namespace hotplan::impl {
 namespace {
@@ -14,6 +15,8 @@ class Printer {
 
   std::string print() && {
     word("dtype", to_string(line_dtype()));
+    if (const Notation* notation = base_.op->notation())
+      word(notation->key(), notation->write(base_.options));
     for (int slot = 0; slot < std::ssize(envelope_.sizes); ++slot) print_size(slot);
     for (int slot = 0; slot < schema_.operand_count(); ++slot) {
       if (base_.has(slot)) print_operand(slot);
@@ -78,7 +81,7 @@ class Printer {
   void print_option(int slot) {
     const OptionSpec& spec = schema_.options[slot];
     const std::int64_t value = base_.options[slot];
-    if (value == 0) return;
+    if (value == 0 || spec.name.empty()) return;
     if (spec.values.empty()) return word(spec.name, value);
     word(spec.name, spec.values[value]);
   }

@@ -17,6 +17,9 @@
 
 namespace hotplan::impl {
 
+class Lowerings;
+class Notation;
+
 /// By slot; null for an absent operand.
 using Tensors = std::array<const Tensor*, kMaxOperands>;
 
@@ -72,6 +75,8 @@ class Op {
   virtual void resolve_scalars(const Problem& problem, Scalars& scalars) const = 0;
   virtual double flops(const Problem& problem) const = 0;
   virtual const Reference& reference() const = 0;
+  virtual const Notation* notation() const { return nullptr; }
+  virtual const Lowerings* lowerings() const { return nullptr; }
 
  private:
   const Schema* schema_;

@@ -40,7 +40,7 @@ struct OperandSpec {
 
 /// Defaults to 0.
 struct OptionSpec {
-  std::string_view name;
+  std::string_view name{};                     ///< Empty for one that the op's notation sets.
   std::span<const std::string_view> values{};  ///< Their names; empty for a plain number.
 };
 

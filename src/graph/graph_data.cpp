@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/notation.hpp"
 #include "core/text.hpp"
 
 namespace hotplan::impl {
@@ -33,11 +34,14 @@ std::int64_t option_value(const OptionSpec& spec, const std::variant<std::string
   return found - spec.values.begin();
 }
 
-[[noreturn]] void reject_unknown(const Schema& schema, std::string_view name) {
+[[noreturn]] void reject_unknown(const Op& op, std::string_view name) {
+  const Schema& schema = op.schema();
   std::vector<std::string_view> known;
+  if (op.notation() != nullptr) known.push_back(op.notation()->key());
   for (const OperandSpec& spec : schema.operands) known.push_back(spec.name);
   for (const OptionSpec& spec : schema.options) known.push_back(spec.name);
   for (const ScalarSpec& spec : schema.scalars) known.push_back(spec.name);
+  std::erase(known, std::string_view());
   reject("", "{} has no argument '{}', only {}", schema.name, name, joined(known));
 }
 
@@ -177,13 +181,19 @@ void GraphData::add_view(std::string_view name, std::string_view of, const std::
 void GraphData::take_argument(const Argument& argument, GraphOp& op) const {
   const Schema& schema = op.op->schema();
   const std::string* const text = std::get_if<std::string>(&argument.value);
-  if (const int operand = slot_named(schema.operands, argument.name); operand != kNoSlot) {
+  const Notation* const notation = op.op->notation();
+  if (argument.name.empty()) reject_unknown(*op.op, argument.name);
+  if (notation != nullptr && argument.name == notation->key()) {
+    if (text == nullptr) reject("", "{} takes a text, not a number", argument.name);
+    static_cast<void>(notation->read(*text, op.options));
+    op.notation = *text;
+  } else if (const int operand = slot_named(schema.operands, argument.name); operand != kNoSlot) {
     if (text == nullptr) reject("", "{} takes a tensor's name, not a number", argument.name);
     op.tensors[operand] = index_of(*text, NameKind::tensor);
   } else if (const int option = slot_named(schema.options, argument.name); option != kNoSlot) {
     op.options[option] = option_value(schema.options[option], argument.value);
   } else if (const int scalar = slot_named(schema.scalars, argument.name); scalar == kNoSlot) {
-    reject_unknown(schema, argument.name);
+    reject_unknown(*op.op, argument.name);
   } else if (text != nullptr) {
     op.scalars[scalar].named = index_of(*text, NameKind::scalar);
   } else {
@@ -203,6 +213,9 @@ void GraphData::add_op(std::string_view name, const std::vector<Argument>& argum
     take_argument(argument, op);
     if (std::ranges::count(arguments, argument.name, &Argument::name) > 1)
       reject("", "{} is given twice", argument.name);
+  }
+  if (op.op->notation() != nullptr && op.notation.empty()) {
+    reject(schema.name, "{} is required", op.op->notation()->key());
   }
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
     const OperandSpec& spec = schema.operands[slot];

@@ -50,6 +50,7 @@ struct GraphOp {
   std::array<int, kMaxOperands> tensors;
   std::array<std::int64_t, kMaxOptions> options{};
   std::array<ScalarUse, kMaxScalars> scalars{};
+  std::string notation{};  ///< The text, if the op has one.
 
   bool writes(int slot) const {
     const OperandSpec& spec = op->schema().operands[slot];

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/notation.hpp"
+
 namespace hotplan::impl {
 
 Tensor tensor_at(const GraphTensor& tensor, SizeValues sizes, Address data) {
@@ -65,6 +67,7 @@ Invocation call_of(const GraphData& graph, const GraphOp& op, std::span<const Te
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
     if (op.tensors[slot] != kNoSlot) operands[slot] = &tensors[op.tensors[slot]];
   }
+  if (!op.notation.empty()) op.op->notation()->check(op.notation, operands);
   Scalars values{};
   std::uint32_t constant_slots = 0;
   for (int slot = 0; slot < schema.scalar_count(); ++slot) {

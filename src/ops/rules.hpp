@@ -28,6 +28,13 @@ inline void require_same_dtype(const Problem& problem, int slot, int like) {
          schema.operands[like].name, to_string(dtype(problem.operands[like])));
 }
 
+inline void require_floating_point(const Problem& problem, int slot) {
+  const DType type = dtype(problem.operands[slot]);
+  if (is_16_bit(type) || type == DType::f32 || type == DType::f64) return;
+  reject(problem.schema->name, "{} is {}, not f32, f16, bf16 or f64",
+         problem.schema->operands[slot].name, to_string(type));
+}
+
 inline void require_up_to_f32(const Problem& problem, int slot) {
   if (const DType type = dtype(problem.operands[slot]); !is_16_bit(type) && type != DType::f32) {
     reject(problem.schema->name, "{} is {}, not f32, f16 or bf16",

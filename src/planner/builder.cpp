@@ -58,7 +58,7 @@ Offers Builder::query(const Problem& problem, std::uint32_t wanted) const {
     provider->offer(problem, use.candidate().empty() ? wanted : kWantAll, offers);
   }
   if (!use.candidate().empty()) keep_named_candidate(use, offers);
-  std::ranges::stable_sort(offers.candidates, {}, &Candidate::grade);
+  rank(offers.candidates);
   return offers;
 }
 
@@ -220,7 +220,7 @@ PlanPtr Builder::build_general(const Problem& example) const {
                           .reach = Reach::family};
   const Provider& provider = providers_.named(general.provider);
   if (!provider.objection(example).empty()) return nullptr;
-  PlanPtr plan = provider.build(example, general, true);
+  PlanPtr plan = provider.build(example, general, true, {});
   counters_.builds.add();
   return plan;
 }

@@ -76,7 +76,8 @@ std::vector<CandidateInfo> Planner::explain(Problem problem,
                      .name = candidate.name,
                      .grade = candidate.grade,
                      .reach = candidate.reach,
-                     .current = infos.size() == current});
+                     .current = infos.size() == current,
+                     .estimate = candidate.estimate});
   }
   if (decision.entry) add_findings(decision, infos);
   for (const Refusal& refusal : refusals) {

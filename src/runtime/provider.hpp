@@ -1,4 +1,4 @@
-// One context's instance of a provider: the library's side of the C ABI.
+// What offers and builds candidates for one context.
 #pragma once
 
 #include <hotplan/reports.hpp>
@@ -9,7 +9,6 @@
 
 #include "runtime/device.hpp"
 #include "runtime/plan.hpp"
-#include "runtime/provider_library.hpp"
 
 namespace hotplan::impl {
 
@@ -25,33 +24,33 @@ struct Offers {
   std::vector<Refusal> refusals;
 };
 
-/// Its methods run inside a DeviceScope.
-class Provider : public std::enable_shared_from_this<Provider> {
- public:
-  /// Throws, with the reason, if the provider cannot work on this device.
-  static std::shared_ptr<const Provider> open(const ProviderLibrary& library,
-                                              const NamedDevice& device);
-  Provider(ProviderLibrary library, Device& device, const hotplan_open_args& opened);
+/// By grade. Within one, neighbours that have estimates go by those, and the others keep their
+/// order.
+void rank(std::vector<Candidate>& candidates);
 
-  const std::string& name() const { return library_.name; }
+/// Its methods run inside a DeviceScope.
+class Provider {
+ public:
+  Provider(std::string name, std::string version)
+      : name_(std::move(name)), version_(std::move(version)) {}
+  Provider(const Provider&) = delete;
+  Provider& operator=(const Provider&) = delete;
+  virtual ~Provider() = default;
+
+  const std::string& name() const { return name_; }
   const std::string& version() const { return version_; }
-  ProviderInfo info() const;
+  virtual ProviderInfo info() const = 0;
 
   /// Why the provider must not be offered this problem; empty if it may be.
-  std::string objection(const Problem& problem) const;
-  void offer(const Problem& problem, std::uint32_t wanted, Offers& offers) const;
+  virtual std::string objection(const Problem& problem) const = 0;
+  virtual void offer(const Problem& problem, std::uint32_t wanted, Offers& offers) const = 0;
   /// Throws an Error whose code is `unsupported` if the provider declines.
-  PlanPtr build(const Problem& problem, const Candidate& candidate, bool preload,
-                std::span<const std::byte> saved = {}) const;
+  virtual PlanPtr build(const Problem& problem, const Candidate& candidate, bool preload,
+                        std::span<const std::byte> saved) const = 0;
 
  private:
-  ProviderLibrary library_;
-  Device& device_;
-  DeviceOwned instance_;
+  std::string name_;
   std::string version_;
 };
-
-/// All that can be told without opening it.
-ProviderInfo describe(const ProviderLibrary& library);
 
 }  // namespace hotplan::impl

@@ -4,6 +4,8 @@
 
 #include "core/fail.hpp"
 #include "core/log.hpp"
+#include "runtime/abi_provider.hpp"
+#include "runtime/lowering_provider.hpp"
 
 namespace hotplan::impl {
 namespace {
@@ -38,13 +40,20 @@ ProviderSet::ProviderSet(std::string_view device, std::span<const ProviderLibrar
   for (ProviderLibrary library : users) {
     if (library.table != nullptr && !is_for(library, device_.kind)) continue;
     if (library.table != nullptr &&
-        std::ranges::count(shipped, library.name, &ProviderLibrary::name) != 0) {
+        (library.name == kLoweringProvider ||
+         std::ranges::count(shipped, library.name, &ProviderLibrary::name) != 0)) {
       library.failure = "a shipped provider has its name";
     }
     add(library, true);
   }
+  const auto first_shipped = std::ssize(providers_);
   for (const ProviderLibrary& library : shipped) add(library, false);
   static_cast<void>(named(device_.provider));  // Without its general paths a call could fail.
+  // Ahead of the vendors, whose kernels a preferred lowering is there to avoid.
+  auto lowering = make_lowering_provider(device_, providers_);
+  if (!lowering->info().ops.empty()) {
+    providers_.insert(providers_.begin() + first_shipped, std::move(lowering));
+  }
 }
 
 void ProviderSet::add(const ProviderLibrary& library, bool from_user) {
@@ -54,7 +63,7 @@ void ProviderSet::add(const ProviderLibrary& library, bool from_user) {
   }
   if (info.skipped.empty()) {
     try {
-      providers_.push_back(Provider::open(library, device_));
+      providers_.push_back(open_provider(library, device_));
       return;
     } catch (const Error& error) {
       info.skipped = error.what();

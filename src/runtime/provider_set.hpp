@@ -11,6 +11,7 @@
 
 #include "runtime/device.hpp"
 #include "runtime/provider.hpp"
+#include "runtime/provider_library.hpp"
 
 namespace hotplan::impl {
 

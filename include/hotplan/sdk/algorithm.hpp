@@ -15,6 +15,7 @@ namespace hotplan::sdk {
 struct Verdict {
   std::int32_t grade = HOTPLAN_GRADE_FALLBACK;
   std::string refusal{};
+  double estimate = 0;  ///< As in hotplan_candidate.
 };
 
 inline Verdict preferred() { return {HOTPLAN_GRADE_PREFERRED}; }
@@ -48,7 +49,7 @@ class TableProvider : public Provider {
       if (algorithm->op != problem.op()) continue;
       const Verdict verdict = algorithm->judge(environment_, problem);
       if (verdict.refusal.empty()) {
-        offers.add(algorithm->name, verdict.grade, algorithm->reach);
+        offers.add(algorithm->name, verdict.grade, algorithm->reach, {}, verdict.estimate);
       } else {
         offers.decline(algorithm->name, verdict.refusal);
       }

@@ -47,13 +47,14 @@ class Offers {
 
   std::uint32_t wanted() const { return raw_->wanted; }
   void add(const std::string& name, std::int32_t grade, std::int32_t reach,
-           std::span<const std::byte> data = {}) const {
-    const hotplan_candidate candidate{HOTPLAN_STRUCT_SIZE(hotplan_candidate, data_size),
+           std::span<const std::byte> data = {}, double estimate = 0) const {
+    const hotplan_candidate candidate{HOTPLAN_STRUCT_SIZE(hotplan_candidate, estimate),
                                       name.c_str(),
                                       grade,
                                       reach,
                                       data.data(),
-                                      data.size()};
+                                      data.size(),
+                                      estimate};
     raw_->add(raw_->sink, &candidate);
   }
   void decline(const std::string& name, const std::string& reason) const {

@@ -38,6 +38,14 @@ __device__ inline void copy_async(std::uint32_t to, const void* from, bool prese
                : "memory");
 }
 
+/// The same for 4 or 8 bytes, which go through L1.
+template <int Bytes>
+__device__ void copy_word_async(std::uint32_t to, const void* from, bool present) {
+  asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2, %3;" ::"r"(to), "l"(from),
+               "n"(Bytes), "r"(present ? Bytes : 0)
+               : "memory");
+}
+
 __device__ inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 /// Until at most `Pending` of this thread's committed groups are under way.

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "ops/gemm/gemm.hpp"
 
 namespace hotplan::impl {
@@ -58,20 +56,18 @@ constexpr auto kForOneType = std::to_array<std::string_view>({
     "dtype=f32 m=96 n=128 k=256 tf32=1",
     "dtype=f16 out_dtype=f32 m=40 n=48 k=56 c=out",
     "dtype=bf16 out_dtype=f32 m=40 n=48 k=56 b=transposed bias=1 activation=relu",
+    // Large enough for copies to aligned rows to pay.
+    "dtype=bf16 m=500 n=1001 k=768 b=transposed bias=1 activation=relu",
+    "dtype=f16 batch=2 m=301 n=517 k=259 a=transposed b=shared c=out",
+    "dtype=f32 m=400 n=600 k=520 a=strides:-520,1 out=strides:1200,2 c=strides:0,1",
+    "dtype=bf16 m=900..1000 n=4099 k=256 b=transposed",
     "dtype=bf16 out_dtype=f32 m=1..70 n=33 k=40",
 });
 
 }  // namespace
 
 std::vector<std::string> gemm_cases() {
-  std::vector<std::string> lines;
-  for (const std::string_view type : {"f32", "f16", "bf16", "f64"}) {
-    for (const std::string_view words : kForEveryType) {
-      lines.push_back(fmt::format("gemm dtype={} {}", type, words));
-    }
-  }
-  for (const std::string_view words : kForOneType) lines.push_back(fmt::format("gemm {}", words));
-  return lines;
+  return cases_for_every_type("gemm", kForEveryType, kForOneType);
 }
 
 }  // namespace hotplan::impl

@@ -152,15 +152,7 @@ class Gemm final : public Op {
   }
 
   void check(const Problem& problem) const override {
-    const DType input = dtype(problem.operands[kA]);
-    if (!is_16_bit(input) && input != DType::f32 && input != DType::f64) {
-      reject(kSchema.name, "a is {}, not f32, f16, bf16 or f64", to_string(input));
-    }
-    require_same_dtype(problem, kB, kA);
-    if (!is_16_bit(input) || dtype(problem.operands[kOut]) != DType::f32) {
-      require_same_dtype(problem, kOut, kA);
-    }
-    require_same_dtype(problem, kC, kOut);
+    kGemmSlots.check_types(problem);
     require_same_dtype(problem, kBias, kOut);
   }
 
@@ -170,9 +162,7 @@ class Gemm final : public Op {
   }
 
   void resolve_scalars(const Problem& problem, Scalars& scalars) const override {
-    if (scalars[HOTPLAN_GEMM_BETA] != 0.0 && !problem.has(kC)) {
-      reject(kSchema.name, "beta is {} but there is no c", scalars[HOTPLAN_GEMM_BETA]);
-    }
+    kGemmSlots.check_beta(problem, scalars);
   }
 
   double flops(const Problem& problem) const override {
@@ -181,6 +171,7 @@ class Gemm final : public Op {
   }
 
   const Reference& reference() const override { return gemm_reference(); }
+  const Lowerings* lowerings() const override { return &gemm_lowerings(); }
 };
 
 }  // namespace

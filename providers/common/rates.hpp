@@ -1,0 +1,37 @@
+// What the cost models of providers and lowerings take a device to do. The models only rank
+// candidates, so the ratios matter and the device's own speed does not.
+#pragma once
+
+#include <hotplan/provider.h>
+
+#include <cmath>
+#include <cstdint>
+
+namespace hotplan::rates {
+
+struct Rates {
+  bool gpu;
+  double launch_seconds;
+  double bytes_per_second;  ///< Reads and writes together.
+  /// Of the vendor's GEMM at its best.
+  double flops_16_bit;
+  double flops_tf32;
+  double flops_f32;
+  double flops_f64;
+
+  constexpr double flops(std::int32_t dtype, bool tf32 = false) const {
+    if (dtype == HOTPLAN_DTYPE_F64) return flops_f64;
+    if (dtype != HOTPLAN_DTYPE_F32) return flops_16_bit;
+    return tf32 ? flops_tf32 : flops_f32;
+  }
+};
+
+/// An H100.
+inline constexpr Rates kGpu{true, 3e-6, 2.9e12, 7e14, 3.5e14, 5e13, 5.5e13};
+/// Two cores with AVX2.
+inline constexpr Rates kCpu{false, 3e-7, 2e10, 1.2e11, 1.5e11, 1.5e11, 7.5e10};
+
+/// Memory and arithmetic overlap, but never fully.
+inline double overlapped(double one, double other) { return std::hypot(one, other); }
+
+}  // namespace hotplan::rates

@@ -1,0 +1,150 @@
+// Runs every copy, in blocks that are read along x's shortest stride and written along out's.
+#include <algorithm>
+#include <cstdint>
+#include <functional>
+#include <type_traits>
+
+#include "common/copy_indices.hpp"
+#include "common/device_table.hpp"
+#include "cpu/algorithms.hpp"
+#include "cpu/elements.hpp"
+#include "cpu/matrix.hpp"
+#include "cpu/threads.hpp"
+
+namespace hotplan::cpu::copy {
+namespace {
+
+using copying::kOut;
+using copying::kX;
+
+constexpr std::int64_t kBlockElements = 4096;
+constexpr std::int64_t kTurnedSide = 64;
+constexpr std::int64_t kBlocksPerTask = 16;
+
+template <class T>
+struct View {
+  T* data;
+  std::int64_t row_stride;
+  std::int64_t column_stride;
+
+  View transposed() const { return {data, column_stride, row_stride}; }
+};
+
+template <class From, class To, class Convert>
+void transfer(View<From> from, View<To> to, Shape shape, Convert convert) {
+  for (std::int64_t row = 0; row < shape.rows; ++row) {
+    const From* const source = from.data + row * from.row_stride;
+    To* const target = to.data + row * to.row_stride;
+    if (from.column_stride == 1 && to.column_stride == 1) {
+#pragma omp simd
+      for (std::int64_t i = 0; i < shape.columns; ++i) target[i] = convert(source[i]);
+    } else {
+#pragma GCC unroll 4
+      for (std::int64_t i = 0; i < shape.columns; ++i) {
+        target[i * to.column_stride] = convert(source[i * from.column_stride]);
+      }
+    }
+  }
+}
+
+/// Columns run along out's shortest stride, and rows along x's shortest of the other dimensions.
+class Blocks {
+ public:
+  explicit Blocks(const sdk::Launch& launch)
+      : launch_(launch), outer_(copying::fold(launch.problem())), columns_(outer_.remove(0)) {
+    if (!outer_.empty()) {
+      const auto* const nearest = std::ranges::min_element(
+          outer_, {}, [](const copying::Index& index) { return index.distance(kX); });
+      rows_ = outer_.remove(static_cast<int>(nearest - outer_.begin()));
+    }
+    turned_ = rows_.distance(kX) < columns_.distance(kX);
+    const std::int64_t least_rows = turned_ ? std::min(rows_.extent, kTurnedSide) : 1;
+    shape_.columns = std::min(columns_.extent, kBlockElements / least_rows);
+    shape_.rows = std::min(rows_.extent, kBlockElements / shape_.columns);
+  }
+
+  template <class In, class Out, class Convert>
+  void copy(Convert convert) const {
+    const std::int64_t across = ceil_div(columns_.extent, shape_.columns);
+    const std::int64_t down = ceil_div(rows_.extent, shape_.rows);
+    const std::int64_t blocks = across * down * outer_.volume();
+    const double cost = kElementCost * static_cast<double>(blocks * shape_.rows * shape_.columns);
+    parallel_for(ceil_div(blocks, kBlocksPerTask), cost, [&](std::int64_t task) {
+      const std::int64_t end = std::min(blocks, (task + 1) * kBlocksPerTask);
+      for (std::int64_t block = task * kBlocksPerTask; block < end; ++block) {
+        const std::int64_t column = block % across * shape_.columns;
+        const std::int64_t row = block / across % down * shape_.rows;
+        const auto offsets = outer_.offsets(block / across / down);
+        const auto view = [&]<class T>(int slot, T /*type*/) {
+          const std::int64_t row_stride = rows_.strides[slot];
+          const std::int64_t column_stride = columns_.strides[slot];
+          return View<T>{
+              launch_.buffer<T>(slot) + offsets[slot] + row * row_stride + column * column_stride,
+              row_stride, column_stride};
+        };
+        copy_block(view(kX, In{}), view(kOut, Out{}),
+                   {std::min(shape_.rows, rows_.extent - row),
+                    std::min(shape_.columns, columns_.extent - column)},
+                   convert);
+      }
+    });
+  }
+
+ private:
+  template <class In, class Out, class Convert>
+  void copy_block(View<In> x, View<Out> out, Shape shape, Convert convert) const {
+    alignas(64) In buffer[kBlockElements];
+    if (turned_) {
+      const View<In> held{buffer, 1, shape.rows};
+      transfer(x.transposed(), held.transposed(), {shape.columns, shape.rows}, std::identity());
+      x = held;
+    }
+    vectorized([&](auto /*bytes*/) { transfer(x, out, shape, convert); });
+  }
+
+  const sdk::Launch& launch_;
+  copying::Indices outer_;
+  copying::Index columns_;
+  copying::Index rows_{1, {}};
+  bool turned_;
+  Shape shape_{};
+};
+
+template <class Body>
+void with_any_type(std::int32_t dtype, const Body& body) {
+  with_accumulator_type(dtype,
+                        [&]<class Real>(Real /*type*/) { with_element_type<Real>(dtype, body); });
+}
+
+class GeneralPlan final : public sdk::Plan {
+ public:
+  bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
+
+  void run(const sdk::Launch& launch) const override {
+    const Blocks blocks(launch);
+    const std::int32_t from = launch.problem().operand(kX).dtype;
+    const std::int32_t to = launch.problem().operand(kOut).dtype;
+    const double alpha = launch.scalar(HOTPLAN_COPY_ALPHA);
+    if (from == to && alpha == 1) {
+      if (from == HOTPLAN_DTYPE_F64) return blocks.copy<double, double>(std::identity());
+      if (from == HOTPLAN_DTYPE_F32) return blocks.copy<float, float>(std::identity());
+      return blocks.copy<Half, Half>(std::identity());
+    }
+    with_any_type(from, [&]<class In>(In /*type*/) {
+      with_any_type(to, [&]<class Out>(Out /*type*/) {
+        using Real = std::common_type_t<Accumulator<In>, Accumulator<Out>>;
+        blocks.copy<In, Out>([scale = static_cast<Real>(alpha)](In value) {
+          return narrow<Out>(static_cast<Accumulator<Out>>(scale * widen(value)));
+        });
+      });
+    });
+  }
+};
+
+}  // namespace
+
+constinit const Algorithm kGeneral{HOTPLAN_OP_COPY, device_table::kGeneralCandidate,
+                                   HOTPLAN_REACH_FAMILY, always_preferred,
+                                   build_stateless<GeneralPlan>};
+
+}  // namespace hotplan::cpu::copy

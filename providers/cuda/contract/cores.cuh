@@ -1,0 +1,162 @@
+// The two ways to multiply slabs in shared memory. A slab has Depth steps of k for each of its
+// lanes, which are a tile's rows in a and its columns in b.
+#pragma once
+
+#include <cstdint>
+
+#include "common/cuda/numeric.cuh"
+#include "common/cuda/tensor_core.cuh"
+#include "cuda/contract/tables.cuh"
+
+namespace hotplan::cuda::contract {
+
+/// For f16 and bf16. Each warp has 32 rows of the tile.
+template <class TheElement, int Rows, int Columns>
+class TensorCores {
+ public:
+  using Element = TheElement;
+  static constexpr int kRows = Rows;
+  static constexpr int kColumns = Columns;
+  static constexpr int kThreads = Rows;
+  static constexpr int kDepth = 32;
+  static constexpr int kLeastBlocks = (Columns <= 32 ? 1024 : Columns <= 48 ? 768 : 512) / kThreads;
+
+  /// A slab keeps the input's own order. The padding spreads the rows over the banks.
+  template <int Lanes>
+  static constexpr int kSlabElements = Lanes * (kDepth + 8);
+  template <int Lanes>
+  __device__ static int place(bool along_k, int lane, int step) {
+    return along_k ? lane * (kDepth + 8) + step : step * (Lanes + 8) + lane;
+  }
+
+  __device__ void add(const Tiling& tiling, const Element* a, const Element* b, int depth) {
+#pragma unroll 1
+    for (int step = 0; step < depth; step += 16) {
+      std::uint32_t rows[2][4];
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        load<Rows>(rows[half], a, tiling.m.along_k, threadIdx.x / 32 * 32 + half * 16, step);
+      }
+#pragma unroll
+      for (int pair = 0; pair < Columns / 16; ++pair) {
+        std::uint32_t columns[4];
+        load<Columns>(columns, b, tiling.n.along_k, pair * 16, step);
+#pragma unroll
+        for (int half = 0; half < 2; ++half) {
+          multiply_add<Element>(sums_[half][2 * pair], rows[half], columns[0], columns[2]);
+          multiply_add<Element>(sums_[half][2 * pair + 1], rows[half], columns[1], columns[3]);
+        }
+      }
+    }
+  }
+
+  __device__ void stage(float* staged) const {
+    const int lane = threadIdx.x % 32;
+    const int own = row_code(threadIdx.x - lane + lane / 4) ^ column_code<Rows>(lane % 4 * 2);
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+#pragma unroll
+      for (int tile = 0; tile < Columns / 8; ++tile) {
+#pragma unroll
+        for (int at = 0; at < 4; ++at) {
+          staged[own ^ row_code(half * 16 + at / 2 * 8) ^ column_code<Rows>(tile * 8 + at % 2)] =
+              sums_[half][tile][at];
+        }
+      }
+    }
+  }
+
+ private:
+  /// 16 lanes by 16 steps: the first 8 steps of each half of the lanes, and then the others.
+  template <int Lanes>
+  __device__ static void load(std::uint32_t (&to)[4], const Element* slab, bool along_k, int lane,
+                              int step) {
+    const int row = threadIdx.x % 8;
+    lane += threadIdx.x / 8 % 2 * 8;
+    step += threadIdx.x / 16 % 2 * 8;
+    if (along_k) {
+      load_matrices(to, shared_address(slab + place<Lanes>(true, lane + row, step)));
+    } else {
+      load_matrices_transposed(to, shared_address(slab + place<Lanes>(false, lane, step + row)));
+    }
+  }
+
+  float sums_[2][Columns / 8][4] = {};
+};
+
+/// For f32 and f64. Each thread has patches of 4 x 4 sums: two down, and two or three across.
+template <class TheElement, int Rows, int Columns>
+class PlainCores {
+ public:
+  using Element = TheElement;
+  static constexpr int kRows = Rows;
+  static constexpr int kColumns = Columns;
+  static constexpr int kThreads = 128;
+  static constexpr int kDepth = 64 / sizeof(Element);
+  static constexpr int kLeastBlocks = sizeof(Element) == 8 ? 2 : Rows * Columns > 8192 ? 3 : 4;
+
+  /// A slab has its lanes contiguous, whatever the input's order.
+  template <int Lanes>
+  static constexpr int kSlabElements = kDepth * (Lanes + 4);
+  template <int Lanes>
+  __device__ static int place(bool /*along_k*/, int lane, int step) {
+    return step * (Lanes + 4) + lane;
+  }
+
+  __device__ void add(const Tiling& /*tiling*/, const Element* a, const Element* b, int depth) {
+#pragma unroll 1
+    for (int first = 0; first < depth; first += 8) {
+#pragma unroll
+      for (int step = first; step < first + 8; ++step) {
+        Four rows[2];
+#pragma unroll
+        for (int down = 0; down < 2; ++down) {
+          rows[down] = four_at(a + place<Rows>(false, first_row() + down * Rows / 2, step));
+        }
+#pragma unroll
+        for (int across = 0; across < kAcross; ++across) {
+          const Four columns =
+              four_at(b + place<Columns>(false, first_column() + across * kSpacing, step));
+#pragma unroll
+          for (int at = 0; at < 32; ++at) {
+            sums_[across][at] += rows[at / 16].values[at / 4 % 4] * columns.values[at % 4];
+          }
+        }
+      }
+    }
+  }
+
+  __device__ void stage(Element* staged) const {
+    const int own = row_code(first_row()) ^ column_code<Rows>(first_column());
+#pragma unroll
+    for (int across = 0; across < kAcross; ++across) {
+#pragma unroll
+      for (int at = 0; at < 32; ++at) {
+        staged[own ^ row_code(at / 16 * Rows / 2 + at / 4 % 4) ^
+               column_code<Rows>(across * kSpacing + at % 4)] = sums_[across][at];
+      }
+    }
+  }
+
+ private:
+  static constexpr int kThreadsAcross = kThreads / (Rows / 8);
+  static constexpr int kSpacing = 4 * kThreadsAcross;
+  static constexpr int kAcross = Columns / kSpacing;
+  static_assert(Columns % kSpacing == 0);
+
+  struct alignas(16) Four {
+    Element values[4];
+  };
+
+  __device__ static Four four_at(const Element* address) {
+    return *reinterpret_cast<const Four*>(address);
+  }
+  __device__ static int first_row() {
+    return 4 * (threadIdx.x % 8 + threadIdx.x / (8 * kThreadsAcross) * 8);
+  }
+  __device__ static int first_column() { return 4 * (threadIdx.x / 8 % kThreadsAcross); }
+
+  Element sums_[kAcross][32] = {};
+};
+
+}  // namespace hotplan::cuda::contract

@@ -1,0 +1,106 @@
+// The direct kernel's candidates: one for each shape of tile.
+#include <memory>
+
+#include "common/cuda/launch.cuh"
+#include "cuda/algorithms.hpp"
+#include "cuda/contract/direct.cuh"
+
+namespace hotplan::cuda::contract {
+namespace {
+
+struct Kernel {
+  void (*function)(DirectArguments) = nullptr;
+  int threads = 0;
+  int (*shared_bytes)(std::int64_t depth) = nullptr;
+
+  int most_shared_bytes() const { return shared_bytes(INT_MAX); }
+};
+
+template <class Core>
+Kernel kernel_of() {
+  return {direct_contraction<Core>, Core::kThreads, shared_bytes<Core>};
+}
+
+/// Without a function if the type has no tiles of this shape.
+template <int Rows, int Columns>
+Kernel kernel_for(const sdk::Problem& problem) {
+  return with_float_type(problem.operand(kA).dtype, []<class Element>(Element /*type*/) {
+    constexpr int kSums = Rows * Columns;
+    if constexpr (sizeof(Element) == 2) {
+      return kernel_of<TensorCores<Element, Rows, Columns>>();
+    } else if constexpr (kSums <= (sizeof(Element) == 4 ? 12288 : 8192)) {
+      return kernel_of<PlainCores<Element, Rows, Columns>>();
+    } else {
+      return Kernel{};
+    }
+  });
+}
+
+class DirectPlan final : public sdk::Plan {
+ public:
+  DirectPlan(Kernel kernel, TileShape shape, const sdk::Problem& problem)
+      : kernel_(kernel), shape_(shape), built_(make_tiling(problem, shape)) {
+    allow_shared_memory(kernel.function, kernel.most_shared_bytes());
+  }
+
+  bool accepts(const sdk::Problem& problem) const override {
+    return why_too_large(problem) == nullptr;
+  }
+
+  void run(const sdk::Launch& launch) const override {
+    const sdk::Problem problem = launch.problem();
+    const Tiling tiling = launch.as_built() ? built_ : make_tiling(problem, shape_);
+    const double beta = launch.scalar(HOTPLAN_CONTRACT_BETA);
+    launch_kernel(kernel_.function, tiling.tiles, kernel_.threads, launch.stream(),
+                  {.a = launch.buffer(tiling.swapped ? kB : kA),
+                   .b = launch.buffer(tiling.swapped ? kA : kB),
+                   .c = beta == 0 ? nullptr : launch.buffer(kC),
+                   .out = launch.buffer(kOut),
+                   .alpha = launch.scalar(HOTPLAN_CONTRACT_ALPHA),
+                   .beta = beta,
+                   .wider_output = problem.operand(kOut).dtype != problem.operand(kA).dtype,
+                   .tiling = tiling},
+                  kernel_.shared_bytes(tiling.k.count));
+  }
+
+ private:
+  Kernel kernel_;
+  TileShape shape_;
+  Tiling built_;
+};
+
+template <int Rows, int Columns>
+sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
+  const Kernel kernel = kernel_for<Rows, Columns>(problem);
+  if (kernel.function == nullptr) return sdk::decline("its sums would not fit the registers");
+  if (kernel.most_shared_bytes() > environment.shared_bytes_per_block) {
+    return sdk::decline("its tile does not fit this GPU's shared memory");
+  }
+  if (const char* const reason = why_too_large(problem)) return sdk::decline(reason);
+  return {.grade = HOTPLAN_GRADE_PREFERRED,
+          .estimate = estimate_seconds(problem, {Rows, Columns}, environment.multiprocessors)};
+}
+
+template <int Rows, int Columns>
+std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
+                                 const sdk::BuildRequest& request) {
+  return std::make_unique<DirectPlan>(kernel_for<Rows, Columns>(request.problem),
+                                      TileShape{Rows, Columns}, request.problem);
+}
+
+/// Only for a bucket: at other extents another tile, or a lowering, may be far faster.
+template <int Rows, int Columns>
+constexpr Algorithm direct(const char* name) {
+  return {HOTPLAN_OP_CONTRACT, name, HOTPLAN_REACH_BUCKET, judge<Rows, Columns>,
+          build<Rows, Columns>};
+}
+
+}  // namespace
+
+const Algorithm kDirect256x32 = direct<256, 32>("direct_256x32");
+const Algorithm kDirect256x48 = direct<256, 48>("direct_256x48");
+const Algorithm kDirect256x96 = direct<256, 96>("direct_256x96");
+const Algorithm kDirect128x64 = direct<128, 64>("direct_128x64");
+const Algorithm kDirect128x96 = direct<128, 96>("direct_128x96");
+
+}  // namespace hotplan::cuda::contract

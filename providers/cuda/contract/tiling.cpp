@@ -1,0 +1,202 @@
+#include "cuda/contract/tiling.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "common/rates.hpp"
+
+namespace hotplan::cuda::contract {
+namespace {
+
+using contraction::Groups;
+using contraction::Index;
+using contraction::Indices;
+using contraction::kA;
+using contraction::kB;
+using contraction::kC;
+using contraction::kOut;
+using contraction::TileSide;
+
+constexpr int kVectorBytes = 16;
+constexpr int kSectorBytes = 32;
+
+/// The longer side gives the rows.
+Groups oriented(const sdk::Problem& problem) {
+  Groups groups(problem);
+  if (groups.n.volume() > groups.m.volume()) groups.swap_inputs();
+  if (groups.k.unit_in(kA) < 0 && groups.k.unit_in(kB) >= 0) {
+    groups.k.sort_like(kB);
+  } else {
+    groups.k.sort_like(kA);
+  }
+  return groups;
+}
+
+class Planning {
+ public:
+  Planning(const sdk::Problem& problem, TileShape shape)
+      : problem_(problem),
+        groups_(oriented(problem)),
+        shape_(shape),
+        m_(side_of(groups_.m, kA, shape.rows)),
+        n_(side_of(groups_.n, kB, shape.columns)) {
+    tiling_.swapped = groups_.swapped;
+    tiling_.m = describe(m_, kA);
+    tiling_.n = describe(n_, kB);
+    tiling_.k = add_walk(groups_.k);
+    tiling_.batch = add_walk(groups_.batch);
+    tiling_.tiles = static_cast<std::uint32_t>(m_.tiles() * n_.tiles() * groups_.batch.volume());
+    arrange_writes();
+  }
+
+  const Tiling& tiling() const { return tiling_; }
+
+  double seconds(int multiprocessors) const {
+    const rates::Rates& gpu = rates::kGpu;
+    const int bytes = element_bytes(kA);
+    const auto tiles = static_cast<double>(tiling_.tiles);
+    const double step = bytes == 2 ? 16 : 8;
+    const double depth = std::ceil(tiling_.k.count / step) * step;
+    const double share = bytes == 4 ? 0.75 : 0.35;
+    const double arithmetic = 2 * tiles * shape_.rows * shape_.columns * depth /
+                              (share * gpu.flops(problem_.operand(kA).dtype));
+    const double memory = ((groups_.elements(kA) + groups_.elements(kB)) * bytes +
+                           (groups_.elements(kOut) + groups_.elements(kC)) * element_bytes(kOut)) /
+                          (0.85 * gpu.bytes_per_second);
+    const auto reads = [&](const TileSide& side, const Side& how, int input) {
+      const Index along = how.along_k ? groups_.k[0] : side.fastest();
+      return static_cast<double>(side.lead.extent * side.rest_count) /
+             static_cast<double>(side.tiles()) * traffic(along, input, how.reads_vectors);
+    };
+    const TileSide& own = tiling_.writes_along_m ? m_ : n_;
+    const double cache =
+        tiles * tiling_.k.count * (reads(m_, tiling_.m, kA) + reads(n_, tiling_.n, kB)) +
+        groups_.elements(kOut) *
+            traffic(own.rest.empty() ? Index{} : own.rest[0], kOut, tiling_.writes_vectors);
+    // A multiprocessor needs several tiles at once to hide its waits.
+    const double idle = std::max(1.0, 2 * multiprocessors / tiles);
+    return gpu.launch_seconds +
+           idle * rates::overlapped(arithmetic, std::max(memory, cache / kCacheBytesPerSecond));
+  }
+
+ private:
+  static constexpr double kCacheBytesPerSecond = 4e12;
+
+  const hotplan_layout& layout(int operand) const {
+    const bool other = groups_.swapped && operand <= kB;
+    return problem_.operand(other ? kB - operand : operand);
+  }
+  int element_bytes(int operand) const { return sdk::element_size(layout(operand).dtype); }
+  int vector(int operand) const { return kVectorBytes / element_bytes(operand); }
+
+  /// What one element costs, in bytes from the cache.
+  double traffic(const Index& along, int operand, bool vectors) const {
+    if (vectors) return element_bytes(operand);
+    return std::abs(along.strides[operand]) == 1 ? std::max(element_bytes(operand), 6)
+                                                 : kSectorBytes;
+  }
+
+  TileSide side_of(const Indices& group, int input, int tile) const {
+    // A narrow side has no room for whole sectors of both the input and out.
+    const int lead_bytes = tile >= 128 ? kSectorBytes : kVectorBytes;
+    return {group, input, tile, lead_bytes / element_bytes(input), vector(kOut)};
+  }
+
+  /// Whether every run of 16 bytes along `along` is whole and aligned in the operand.
+  bool has_vectors(const Index& along, int operand) const {
+    const int lanes = vector(operand);
+    int units = 0;
+    for (const Indices* group : {&groups_.batch, &groups_.m, &groups_.n, &groups_.k}) {
+      units += static_cast<int>(std::ranges::count_if(
+          *group, [&](const Index& index) { return index.strides[operand] % lanes != 0; }));
+    }
+    return along.strides[operand] == 1 && along.extent % lanes == 0 && units == 1 &&
+           layout(operand).alignment == kVectorBytes;
+  }
+
+  static Axis axis_of(const Index& index) {
+    Axis axis{Divisor(std::max<std::int64_t>(index.extent, 1)), {}};
+    std::ranges::transform(index.strides, axis.strides,
+                           [](std::int64_t stride) { return static_cast<int>(stride); });
+    return axis;
+  }
+
+  Walk add_walk(const Indices& indices) {
+    const int first = axis_count_;
+    for (const Index& index : indices) tiling_.axes[axis_count_++] = axis_of(index);
+    return {first, axis_count_, static_cast<std::uint32_t>(indices.volume())};
+  }
+
+  Side describe(const TileSide& side, int input) {
+    const bool along_k =
+        !groups_.k.empty() && groups_.k[0].distance(input) < side.fastest().distance(input);
+    // Without tensor cores a tile is kept with its lanes contiguous, so a vector along k cannot be.
+    const bool vectors = along_k ? element_bytes(input) == 2 && has_vectors(groups_.k[0], input)
+                                 : has_vectors(side.fastest(), input);
+    return {.rest = add_walk(side.rest),
+            .lead = axis_of(side.lead),
+            .lead_shift = std::countr_zero(static_cast<unsigned>(side.lead_tile)),
+            .rest_tile = side.rest_tile,
+            .lead_tiles = Divisor(side.lead_tiles()),
+            .rest_tiles = Divisor(side.rest_tiles()),
+            .along_k = along_k,
+            .reads_vectors = vectors};
+  }
+
+  void arrange_writes() {
+    const auto first_of = [](const TileSide& side) {
+      return side.rest.empty() ? Index{1, {}} : side.rest[0];
+    };
+    const bool along_m = first_of(m_).distance(kOut) <= first_of(n_).distance(kOut);
+    const Index along = first_of(along_m ? m_ : n_);
+    const Index across = first_of(along_m ? n_ : m_);
+    tiling_.writes_along_m = along_m;
+    tiling_.writes_vectors = has_vectors(along, kOut);
+    tiling_.reads_c_vectors = tiling_.writes_vectors && problem_.has(kC) && has_vectors(along, kC);
+    const int tile = along_m ? shape_.rows : shape_.columns;
+    const bool turns = across.continues(along, HOTPLAN_SLOT(kOut)) && tile % along.extent == 0;
+    tiling_.run =
+        Divisor((turns ? along.extent : tile) / (tiling_.writes_vectors ? vector(kOut) : 1));
+    tiling_.other_side = Divisor(along_m ? shape_.columns : shape_.rows);
+  }
+
+  sdk::Problem problem_;
+  Groups groups_;
+  TileShape shape_;
+  TileSide m_;
+  TileSide n_;
+  Tiling tiling_{};
+  int axis_count_ = 0;
+};
+
+}  // namespace
+
+const char* why_too_large(const sdk::Problem& problem) {
+  constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max() - 1024;
+  const Groups groups(problem);
+  if (groups.batch.size() + groups.m.size() + groups.n.size() + groups.k.size() > kMaxAxes) {
+    return "more than 16 indices are left after folding";
+  }
+  for (const int operand : {kA, kB, kC, kOut}) {
+    if (!problem.has(operand)) continue;
+    const hotplan_layout& layout = problem.operand(operand);
+    std::int64_t reach = 0;
+    for (int dim = 0; dim < layout.rank; ++dim) {
+      reach += std::abs(layout.strides[dim]) * (layout.sizes[dim] - 1);
+    }
+    if (reach > kMost) return "an operand spans 2^31 elements or more";
+  }
+  return groups.k.volume() > kMost ? "a sum has 2^31 terms or more" : nullptr;
+}
+
+Tiling make_tiling(const sdk::Problem& problem, TileShape shape) {
+  return Planning(problem, shape).tiling();
+}
+
+double estimate_seconds(const sdk::Problem& problem, TileShape shape, int multiprocessors) {
+  return Planning(problem, shape).seconds(multiprocessors);
+}
+
+}  // namespace hotplan::cuda::contract

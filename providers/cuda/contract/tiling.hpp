@@ -1,0 +1,68 @@
+// How the direct kernel cuts a contraction into tiles, and how it reads and writes each.
+#pragma once
+
+#include <hotplan/sdk/problem.hpp>
+
+#include <cstdint>
+
+#include "common/contraction.hpp"
+#include "common/cuda/divisor.hpp"
+
+namespace hotplan::cuda::contract {
+
+inline constexpr int kMaxAxes = 16;
+
+struct Axis {
+  Divisor extent;
+  int strides[4];
+};
+
+/// Some of a Tiling's axes, innermost first, that are counted through as one.
+struct Walk {
+  int first;
+  int last;
+  std::uint32_t count;
+};
+
+/// The rows of a tile, with a, or its columns, with b. contraction::TileSide has the terms.
+struct Side {
+  Walk rest;
+  Axis lead;
+  int lead_shift;
+  int rest_tile;
+  Divisor lead_tiles;
+  Divisor rest_tiles;
+  bool along_k;  ///< Whether neighbouring threads read the input along k.
+  bool reads_vectors;
+};
+
+struct Tiling {
+  Axis axes[kMaxAxes];
+  Side m;
+  Side n;
+  Walk k;
+  Walk batch;
+  /// Neighbouring threads write `run` items along one side, and then go along the other.
+  Divisor run;
+  Divisor other_side;
+  bool writes_along_m;
+  bool writes_vectors;
+  bool reads_c_vectors;
+  bool swapped;  ///< a is the problem's b.
+  std::uint32_t tiles;
+};
+
+struct TileShape {
+  int rows;
+  int columns;
+};
+
+/// Why 32-bit offsets and kMaxAxes do not suffice; null if they do.
+const char* why_too_large(const sdk::Problem& problem);
+
+/// For a problem that is not too large.
+Tiling make_tiling(const sdk::Problem& problem, TileShape shape);
+
+double estimate_seconds(const sdk::Problem& problem, TileShape shape, int multiprocessors);
+
+}  // namespace hotplan::cuda::contract

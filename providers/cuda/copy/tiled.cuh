@@ -1,0 +1,175 @@
+// Reads a box in x's order into shared memory, and writes it from there in out's. All boxes are
+// alike, so each thread works out once where its words lie, and then takes box after box.
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include "common/cuda/shared_memory.cuh"
+#include "cuda/copy/conversion.cuh"
+#include "cuda/copy/tiling.hpp"
+
+namespace hotplan::cuda::copy {
+
+enum class Mode : std::uint8_t {
+  moves,
+  pairs,  ///< Moves 2-byte words, two at a time in both directions.
+  converts,
+};
+
+template <class TheWord, Mode TheMode, int Threads, int Items, int Blocks>
+struct Config {
+  using Word = TheWord;
+  static constexpr Mode kMode = TheMode;
+  static constexpr int kThreads = Threads;
+  static constexpr int kItems = Items;    ///< For each thread, in each direction.
+  static constexpr int kBlocks = Blocks;  ///< On one multiprocessor.
+  static constexpr int kWordsPerItem = TheMode == Mode::pairs ? 2 : 1;
+  using Item = std::conditional_t<TheMode == Mode::pairs, std::uint32_t, Word>;
+  static constexpr BoxLimits kLimits{sizeof(Word), Threads * Items * kWordsPerItem,
+                                     TheMode == Mode::pairs};
+  static_assert(Items <= 16 && kLimits.capacity * sizeof(Word) * 3 / 2 <= 48 * 1024);
+};
+
+struct TiledArguments {
+  const void* x;
+  void* out;
+  Conversion conversion;
+  Tiling tiling;
+};
+
+struct BoxPlace {
+  __device__ BoxPlace(const Tiling& tiling, std::uint32_t number) {
+    for (int at = 0; at < tiling.step_count; ++at) {
+      const Tiling::Step& step = tiling.steps[at];
+      const int index = step.count.peel(number);
+      x += index * step.x_stride;
+      out += index * step.out_stride;
+      if (step.cut >= 0 && index + 1U == step.count.value) cuts |= 1U << step.cut;
+    }
+  }
+
+  std::int64_t x = 0;
+  std::int64_t out = 0;
+  unsigned cuts = 0;  ///< Those along which it is the last.
+};
+
+/// Where a thread's items lie. Masks and places in shared memory have the reads in their low half
+/// and the writes in their high one, since registers decide how many loads are in flight.
+template <class C>
+struct Share {
+  static constexpr int kHalf = 16;
+
+  __device__ explicit Share(const Tiling& tiling) {
+    locate(tiling, tiling.read, 0, x);
+    locate(tiling, tiling.write, kHalf, out);
+  }
+
+  __device__ void locate(const Tiling& tiling, const BoxOrder& order, int half,
+                         int (&offsets)[C::kItems]) {
+    std::uint32_t rests[C::kItems];
+#pragma unroll
+    for (int item = 0; item < C::kItems; ++item) {
+      rests[item] = (item * C::kThreads + threadIdx.x) * C::kWordsPerItem;
+      if (static_cast<int>(rests[item]) < tiling.box_volume)
+        inside |= 1U << (item + half);
+      else
+        rests[item] = 0;
+    }
+    for (int dim = 0; dim < tiling.box_rank; ++dim) {
+      const BoxOrder::Dimension& dimension = order.dimensions[dim];
+      const int last_size = dimension.cut < 0 ? 0 : tiling.last_sizes[dimension.cut];
+      unsigned past = 0;
+#pragma unroll
+      for (int item = 0; item < C::kItems; ++item) {
+        const int index = dimension.size.peel(rests[item]);
+        offsets[item] += index * dimension.stride;
+        shared[item] += static_cast<unsigned>(index * dimension.shared_stride) << half;
+        if (index >= last_size) past |= 1U << (item + half);
+      }
+      if (dimension.cut == 0) past_first_cut |= past;
+      if (dimension.cut == 1) past_second_cut |= past;
+    }
+  }
+
+  __device__ unsigned present_in(const BoxPlace& box) const {
+    return inside & ~((box.cuts & 1U) != 0 ? past_first_cut : 0) &
+           ~((box.cuts & 2U) != 0 ? past_second_cut : 0);
+  }
+
+  int x[C::kItems] = {};
+  int out[C::kItems] = {};
+  unsigned shared[C::kItems] = {};
+  unsigned inside = 0;
+  unsigned past_first_cut = 0;
+  unsigned past_second_cut = 0;
+};
+
+template <class C>
+__global__ void __launch_bounds__(C::kThreads, C::kBlocks)
+    tiled_copy(const __grid_constant__ TiledArguments args) {
+  using Word = typename C::Word;
+  using Item = typename C::Item;
+  constexpr int kHalf = Share<C>::kHalf;
+  const Tiling& tiling = args.tiling;
+  Word* const staged = dynamic_shared_memory<Word>();
+  const Share<C> share(tiling);
+  Item held[C::kItems] = {};
+
+  const auto fetch = [&](const BoxPlace& box) {
+    const Word* const x = static_cast<const Word*>(args.x) + box.x;
+    const unsigned present = share.present_in(box);
+#pragma unroll
+    for (int item = 0; item < C::kItems; ++item) {
+      if ((present >> item & 1U) != 0)
+        held[item] = *reinterpret_cast<const Item*>(x + share.x[item]);
+    }
+  };
+  const auto for_each_write = [&](unsigned present, const auto& write) {
+#pragma unroll
+    for (int item = 0; item < C::kItems; ++item) {
+      if ((present >> (item + kHalf) & 1U) != 0) {
+        write(staged + (share.shared[item] >> kHalf), share.out[item]);
+      }
+    }
+  };
+
+  BoxPlace box(tiling, blockIdx.x);
+  fetch(box);
+  for (std::uint32_t next = blockIdx.x + gridDim.x;; next += gridDim.x) {
+#pragma unroll
+    for (int item = 0; item < C::kItems; ++item) {
+      if ((share.inside >> item & 1U) != 0) {
+        *reinterpret_cast<Item*>(staged + (share.shared[item] & 0xffffU)) = held[item];
+      }
+    }
+    __syncthreads();
+    const unsigned present = share.present_in(box);
+    const std::int64_t first = box.out;
+    if (next < tiling.boxes) {
+      box = BoxPlace(tiling, next);
+      fetch(box);
+    }
+    if constexpr (C::kMode == Mode::converts) {
+      with_converter<Word>(args.conversion, [&](auto converter) {
+        for_each_write(present, [&](const Word* from, int to) {
+          converter.store(*from, args.out, first + to);
+        });
+      });
+    } else {
+      Word* const out = static_cast<Word*>(args.out) + first;
+      for_each_write(present, [&](const Word* from, int to) {
+        if constexpr (C::kMode == Mode::pairs) {
+          *reinterpret_cast<Item*>(out + to) =
+              from[0] | Item{from[tiling.write.dimensions[0].shared_stride]} << 16U;
+        } else {
+          out[to] = *from;
+        }
+      });
+    }
+    if (next >= tiling.boxes) return;
+    __syncthreads();
+  }
+}
+
+}  // namespace hotplan::cuda::copy

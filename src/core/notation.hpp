@@ -1,0 +1,41 @@
+// One word that stands for several options and names the sizes, such as spec=mk,kn->mn.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/op.hpp"
+
+namespace hotplan::impl {
+
+/// The options that it sets have no names of their own.
+class Notation {
+ public:
+  using Options = std::array<std::int64_t, kMaxOptions>;
+
+  Notation(std::string_view key, std::string_view every_size)
+      : key_(key), every_size_(every_size) {}
+  Notation(const Notation&) = delete;
+  Notation& operator=(const Notation&) = delete;
+  virtual ~Notation() = default;
+
+  std::string_view key() const { return key_; }
+  /// The key for every size that a line does not name.
+  std::string_view every_size() const { return every_size_; }
+
+  /// Sets the options. Returns the names that this text gives the sizes, by slot.
+  virtual std::vector<std::string> read(std::string_view text, Options& options) const = 0;
+  /// Throws, in the text's own terms, unless a call's tensors fit it.
+  virtual void check(std::string_view text, const Tensors& tensors) const = 0;
+  /// The text that gives the sizes the schema's names.
+  virtual std::string write(const Options& options) const = 0;
+
+ private:
+  std::string_view key_;
+  std::string_view every_size_;
+};
+
+}  // namespace hotplan::impl

@@ -1,0 +1,110 @@
+#include "ops/contract/contract.hpp"
+
+#include <span>
+
+#include "ops/contract/spec.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+constexpr int kA = HOTPLAN_CONTRACT_A;
+constexpr int kB = HOTPLAN_CONTRACT_B;
+constexpr int kOut = HOTPLAN_CONTRACT_OUT;
+
+constexpr auto kSizes = std::to_array<SizeSpec>(
+    {{"extent_a", 1}, {"extent_b", 1}, {"extent_c", 1}, {"extent_d", 1}, {"extent_e", 1},
+     {"extent_f", 1}, {"extent_g", 1}, {"extent_h", 1}, {"extent_i", 1}, {"extent_j", 1},
+     {"extent_k", 1}, {"extent_l", 1}, {"extent_m", 1}, {"extent_n", 1}, {"extent_o", 1},
+     {"extent_p", 1}, {"extent_q", 1}, {"extent_r", 1}, {"extent_s", 1}, {"extent_t", 1},
+     {"extent_u", 1}, {"extent_v", 1}, {"extent_w", 1}, {"extent_x", 1}});
+constexpr auto kOperands = std::to_array<OperandSpec>({
+    {.name = "a"},
+    {.name = "b"},
+    {.name = "c", .optional = true, .may_be = HOTPLAN_SLOT(kOut), .dtype_like = kOut},
+    {.name = "out", .output = true},
+});
+constexpr auto kOptions = std::to_array<OptionSpec>({{}, {}, {}, {kTf32Option, kSwitch}});
+constexpr auto kScalars = std::to_array<ScalarSpec>({{"alpha", 1.0}, {"beta", 0.0}});
+
+constexpr Schema kSchema{.id = HOTPLAN_OP_CONTRACT,
+                         .name = "contract",
+                         .profiler_range = "hotplan contract",
+                         .sizes = kSizes,
+                         .least_size_count = 0,
+                         .operands = kOperands,
+                         .main_output = kOut,
+                         .options = kOptions,
+                         .tf32_option = HOTPLAN_CONTRACT_TF32,
+                         .scalars = kScalars};
+
+/// In floating point, as it may pass 2^63.
+double product_of(std::span<const std::int64_t> extents) {
+  double product = 1;
+  for (const std::int64_t extent : extents) product *= static_cast<double>(extent);
+  return product;
+}
+
+class Contract final : public Op {
+ public:
+  Contract() : Op(kSchema) {}
+
+  // The tensors have passed Spec::check(), which can name an index as the caller did.
+  void describe(const Tensors& tensors, Problem& problem) const override {
+    for (const int slot : {kOut, kA, kB}) {
+      const Dims indices = dims(problem, slot);
+      if (indices.size() != tensors[slot]->rank()) {
+        reject(kSchema.name, "no spec gives the indices of {}", kOperands[slot].name);
+      }
+      for (int dim = 0; dim < indices.size(); ++dim) {
+        if (indices[dim] < problem.size_count) continue;
+        if (indices[dim] > problem.size_count || indices[dim] == kMaxSizes) {
+          reject(kSchema.name, "the indices are not numbered as they first appear");
+        }
+        problem.sizes[problem.size_count++] = tensors[slot]->sizes()[dim];
+      }
+    }
+    lay_out_all(tensors, problem);
+  }
+
+  Dims dims(const Problem& problem, int operand) const override {
+    const int option = operand == kA   ? HOTPLAN_CONTRACT_A_INDICES
+                       : operand == kB ? HOTPLAN_CONTRACT_B_INDICES
+                                       : HOTPLAN_CONTRACT_OUT_INDICES;
+    return unpack_indices(problem.options[option]);
+  }
+
+  void check(const Problem& problem) const override {
+    kContractSlots.check_types(problem);
+    const auto extents = std::span(problem.sizes).first(problem.size_count);
+    if (product_of(extents.subspan(problem.operands[kOut].rank)) > static_cast<double>(kMaxSpan)) {
+      reject(kSchema.name, "each element of out would be a sum of more than 2^{} terms", kSpanBits);
+    }
+  }
+
+  // Providers and lowerings fold the indices. Here that would make their count depend on the
+  // extents, and an envelope's problems would not be one family.
+  void canonicalize(Problem& problem) const override {
+    if (dtype(problem.operands[kA]) != DType::f32) problem.options[HOTPLAN_CONTRACT_TF32] = 0;
+  }
+
+  void resolve_scalars(const Problem& problem, Scalars& scalars) const override {
+    kContractSlots.check_beta(problem, scalars);
+  }
+
+  double flops(const Problem& problem) const override {
+    return 2.0 * product_of(std::span(problem.sizes).first(problem.size_count));
+  }
+
+  const Reference& reference() const override { return contract_reference(); }
+  const Notation* notation() const override { return &spec_notation(); }
+  const Lowerings* lowerings() const override { return &contract_lowerings(); }
+};
+
+}  // namespace
+
+const Op& contract_op() {
+  static const Op& immortal = *new Contract;
+  return immortal;
+}
+
+}  // namespace hotplan::impl

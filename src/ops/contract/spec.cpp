@@ -1,0 +1,212 @@
+#include "ops/contract/spec.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+constexpr std::string_view kOp = "contract";
+constexpr std::string_view kEllipsis = "...";
+constexpr std::array<std::string_view, 3> kNames{"a", "b", "out"};
+constexpr int kOut = 2;
+
+bool is_letter(int code) { return (code >= 'a' && code <= 'z') || (code >= 'A' && code <= 'Z'); }
+
+bool has_rank(const Tensor* tensor) { return tensor != nullptr && *tensor; }
+
+/// How many dimensions of the tensor the term's ellipsis stands for.
+int ellipsis_rank_of(std::string_view term, const Tensor* tensor) {
+  if (term.find(kEllipsis) == std::string_view::npos) return 0;
+  if (!has_rank(tensor))
+    reject(kOp, "'{}' has an ellipsis, which only a direct call may have", term);
+  return std::max(tensor->rank() - static_cast<int>(std::ranges::count_if(term, is_letter)), 0);
+}
+
+class SpecNotation final : public Notation {
+ public:
+  SpecNotation() : Notation("spec", "extent") {}
+
+  std::vector<std::string> read(std::string_view text, Options& options) const override {
+    const Spec spec(text, {});
+    std::ranges::copy(spec.packed(), options.begin());
+    std::vector<std::string> names;
+    for (const char letter : spec.letters()) names.push_back(std::string("extent_") + letter);
+    return names;
+  }
+
+  void check(std::string_view text, const Tensors& tensors) const override {
+    const Spec::Operands operands{tensors[HOTPLAN_CONTRACT_A], tensors[HOTPLAN_CONTRACT_B],
+                                  tensors[HOTPLAN_CONTRACT_OUT]};
+    Spec(text, operands).check(operands);
+  }
+
+  std::string write(const Options& options) const override {
+    std::array<std::string, 3> terms;
+    for (std::size_t operand = 0; operand < terms.size(); ++operand) {
+      for (const int index : unpack_indices(options[operand])) {
+        terms[operand] += static_cast<char>('a' + index);
+      }
+    }
+    return fmt::format("{},{}->{}", terms[0], terms[1], terms[kOut]);
+  }
+};
+
+}  // namespace
+
+void Spec::Labels::push_back(Label label) {
+  if (count == items.size()) reject(kOp, "a tensor has at most {} indices", kMaxRank);
+  items[count++] = label;
+}
+
+Spec::Spec(std::string_view text, const Operands& tensors) : of_letters_(true) {
+  const std::size_t arrow = text.find("->");
+  const std::string_view inputs = text.substr(0, arrow);
+  const std::size_t comma = inputs.find(',');
+  if (std::ranges::count(text, ',') != 1 || comma == std::string_view::npos) {
+    reject(kOp, "the spec '{}' does not have two inputs, as \"mk,kn->mn\" has", text);
+  }
+  int widest_ellipsis = 0;
+  for (const int operand : {0, 1}) {
+    const std::string_view term = operand == 0 ? inputs.substr(0, comma) : inputs.substr(comma + 1);
+    const int rank = ellipsis_rank_of(term, tensors[operand]);
+    read_term(term, operand, rank);
+    widest_ellipsis = std::max(widest_ellipsis, rank);
+  }
+  if (arrow == std::string_view::npos) {
+    imply_output(widest_ellipsis);
+  } else {
+    read_term(text.substr(arrow + 2), kOut, widest_ellipsis);
+  }
+  number_indices();
+}
+
+Spec::Spec(const std::array<std::span<const std::int32_t>, 3>& modes) : of_letters_(false) {
+  for (std::size_t operand = 0; operand < modes.size(); ++operand) {
+    for (const Label mode : modes[operand]) labels_[operand].push_back(mode);
+  }
+  number_indices();
+}
+
+void Spec::read_term(std::string_view term, int operand, int ellipsis_rank) {
+  const std::size_t ellipsis = term.find(kEllipsis);
+  for (std::size_t at = 0; at < term.size(); ++at) {
+    if (at == ellipsis) {
+      for (int dim = -ellipsis_rank; dim < 0; ++dim) labels_[operand].push_back(dim);
+      at += kEllipsis.size() - 1;
+    } else if (is_letter(term[at])) {
+      labels_[operand].push_back(term[at]);
+    } else if (term[at] > ' ' && term[at] <= '~') {
+      reject(kOp, "the indices of {} are letters, but '{}' has '{}'", kNames[operand], term,
+             term[at]);
+    } else if (term[at] != ' ') {
+      reject(kOp, "the indices of {} are letters, but one is the byte {:#04x}", kNames[operand],
+             static_cast<unsigned char>(term[at]));
+    }
+  }
+}
+
+void Spec::imply_output(int ellipsis_rank) {
+  for (int dim = -ellipsis_rank; dim < 0; ++dim) labels_[kOut].push_back(dim);
+  for (Label letter = 'A'; letter <= 'z'; ++letter) {
+    if (std::ranges::count(labels_[0].view(), letter) +
+            std::ranges::count(labels_[1].view(), letter) ==
+        1) {
+      labels_[kOut].push_back(letter);
+    }
+  }
+}
+
+void Spec::number_indices() {
+  for (const Label label : labels_[kOut].view()) {
+    if (std::ranges::count(labels_[kOut].view(), label) > 1) {
+      reject(kOp, "out has {} twice", name_of(label));
+    }
+    if (std::ranges::count(labels_[0].view(), label) +
+            std::ranges::count(labels_[1].view(), label) ==
+        0) {
+      reject(kOp, "out has {}, which is in neither a nor b", name_of(label));
+    }
+  }
+  for (const int operand : {kOut, 0, 1}) {
+    for (const Label label : labels_[operand].view()) {
+      const auto known = std::span(label_of_).first(index_count_);
+      const auto index = static_cast<int>(std::ranges::find(known, label) - known.begin());
+      if (index == index_count_) label_of_[index_count_++] = label;
+      indices_[operand].push_back(index);
+    }
+  }
+}
+
+std::string Spec::name_of(Label label) const {
+  if (!of_letters_) {
+    return is_letter(label) ? fmt::format("mode {} ('{}')", label, static_cast<char>(label))
+                            : fmt::format("mode {}", label);
+  }
+  return label < 0 ? fmt::format("dimension {} of the ellipsis", label)
+                   : fmt::format("index '{}'", static_cast<char>(label));
+}
+
+void Spec::check(const Operands& tensors) const {
+  std::array<int, kMaxSizes> seen_in;
+  seen_in.fill(kNoSlot);
+  Sizes extents;
+  for (int operand = 0; operand <= kOut; ++operand) {
+    if (!has_rank(tensors[operand])) continue;
+    const std::span<const std::int64_t> sizes = tensors[operand]->sizes();
+    if (std::ssize(sizes) != indices_[operand].size()) {
+      reject(kOp, "{} has sizes {}, but is given {} {}", kNames[operand], bracketed(sizes),
+             indices_[operand].size(), of_letters_ ? "indices" : "modes");
+    }
+    for (int dim = 0; dim < indices_[operand].size(); ++dim) {
+      const int index = indices_[operand][dim];
+      if (seen_in[index] != kNoSlot && extents[index] != sizes[dim]) {
+        reject(kOp, "{} has extent {} in {} but {} in {}", name_of(label_of_[index]),
+               extents[index], kNames[seen_in[index]], sizes[dim], kNames[operand]);
+      }
+      seen_in[index] = operand;
+      extents[index] = sizes[dim];
+    }
+  }
+}
+
+std::vector<std::int64_t> Spec::out_sizes(const Operands& tensors) const {
+  std::vector<std::int64_t> sizes(indices_[kOut].size());
+  for (const int operand : {0, 1}) {
+    if (!has_rank(tensors[operand])) reject(kOp, "{} is required", kNames[operand]);
+    for (int dim = 0; dim < indices_[operand].size(); ++dim) {
+      const int index = indices_[operand][dim];
+      if (index < std::ssize(sizes)) sizes[index] = tensors[operand]->sizes()[dim];
+    }
+  }
+  return sizes;
+}
+
+detail::PackedIndices Spec::packed() const {
+  detail::PackedIndices words{};
+  for (std::size_t operand = 0; operand < words.size(); ++operand) {
+    for (int dim = 0; dim < indices_[operand].size(); ++dim) {
+      words[operand] |= std::int64_t{indices_[operand][dim] + 1}
+                        << (HOTPLAN_CONTRACT_INDEX_BITS * dim);
+    }
+  }
+  return words;
+}
+
+std::string Spec::letters() const { return {label_of_.begin(), label_of_.begin() + index_count_}; }
+
+Dims unpack_indices(std::int64_t packed) {
+  Dims indices;
+  for (int dim = 0; dim < kMaxRank && HOTPLAN_CONTRACT_INDEX(packed, dim) >= 0; ++dim) {
+    indices.push_back(HOTPLAN_CONTRACT_INDEX(packed, dim));
+  }
+  return indices;
+}
+
+const Notation& spec_notation() {
+  static const Notation& immortal = *new SpecNotation;
+  return immortal;
+}
+
+}  // namespace hotplan::impl

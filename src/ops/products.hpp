@@ -1,0 +1,105 @@
+// What gemm and contract share: out = alpha * (sums of products of a and b) + beta * c.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "ops/rules.hpp"
+
+namespace hotplan::impl {
+
+/// The slots of such an op.
+struct ProductSlots {
+  int a;
+  int b;
+  int c;
+  int out;
+  int beta;
+
+  void check_types(const Problem& problem) const {
+    require_floating_point(problem, a);
+    require_same_dtype(problem, b, a);
+    if (!is_16_bit(dtype(problem.operands[a])) || dtype(problem.operands[out]) != DType::f32) {
+      require_same_dtype(problem, out, a);
+    }
+    require_same_dtype(problem, c, out);
+  }
+
+  void check_beta(const Problem& problem, const Scalars& scalars) const {
+    if (scalars[beta] != 0.0 && !problem.has(c)) {
+      reject(problem.schema->name, "beta is {} but there is no c", scalars[beta]);
+    }
+  }
+};
+
+/// A sum of products in f64.
+struct Dot {
+  void add(double product) {
+    sum += product;
+    magnitude += std::abs(product);
+    squares += product * product;
+    ++terms;
+  }
+
+  /// How far a sound implementation's can be off.
+  double tolerance(DType input, bool tf32) const {
+    // Tensor cores truncate as they accumulate, so their error grows faster than rounding's would.
+    const double steps = 8.0 + (std::sqrt(terms) / 4.0);
+    const double accumulation =
+        steps * epsilon(input == DType::f64 ? DType::f64 : DType::f32) * magnitude;
+    if (!tf32) return accumulation;
+    return accumulation + (0x1p-9 * ((3.0 * std::sqrt(squares)) + std::abs(sum)));
+  }
+
+  double sum = 0.0;
+  double magnitude = 0.0;
+  double squares = 0.0;
+  double terms = 0.0;
+};
+
+/// Conformance lines: the first words for each type, and then the others as they are.
+inline std::vector<std::string> cases_for_every_type(std::string_view op,
+                                                     std::span<const std::string_view> for_every,
+                                                     std::span<const std::string_view> for_one) {
+  std::vector<std::string> lines;
+  for (const std::string_view type : {"f32", "f16", "bf16", "f64"}) {
+    for (const std::string_view words : for_every) {
+      lines.push_back(fmt::format("{} dtype={} {}", op, type, words));
+    }
+  }
+  for (const std::string_view words : for_one) lines.push_back(fmt::format("{} {}", op, words));
+  return lines;
+}
+
+class ProductReference : public Reference {
+ public:
+  explicit ProductReference(ProductSlots slots) : slots_(slots) {}
+
+  Scalars sample_scalars(const Problem& problem) const override {
+    // Below 1, so that repeated calls with c = out stay finite.
+    return {0.75, problem.has(slots_.c) ? -0.5 : 0.0};
+  }
+
+  std::uint32_t shaped_inputs(const Problem& problem) const override {
+    const bool unread = problem.has(slots_.c) && problem.is_constant(slots_.beta) &&
+                        problem.constants[slots_.beta] == 0.0;
+    return unread ? HOTPLAN_SLOT(slots_.c) : 0;
+  }
+
+  void shape_inputs(const Problem& /*problem*/, const HostOperands& inputs,
+                    Random& /*random*/) const override {
+    const HostTensor& c = inputs[slots_.c];
+    for (std::int64_t row = 0; row < row_count(c.layout()); ++row) {
+      const std::int64_t start = c.offset(Row(c.layout(), row).index());
+      for (std::int64_t column = 0; column < row_length(c.layout()); ++column) {
+        c.store(start + (column * column_stride(c.layout())),
+                std::numeric_limits<double>::quiet_NaN());
+      }
+    }
+  }
+
+ private:
+  ProductSlots slots_;
+};
+
+}  // namespace hotplan::impl

@@ -1,0 +1,143 @@
+#include "runtime/lowered_plan.hpp"
+
+#include <algorithm>
+
+#include "core/bytes.hpp"
+#include "core/fail.hpp"
+#include "core/line.hpp"
+
+namespace hotplan::impl {
+namespace {
+
+std::uint64_t workspace_of(const Lowering& lowering, const std::vector<Child>& children) {
+  std::uint64_t most = 0;
+  for (const Child& child : children) most = std::max(most, child.plan->workspace_bytes());
+  return lowering.temporary_bytes() + most;
+}
+
+class LoweredPlan final : public Plan {
+ public:
+  LoweredPlan(const Candidate& candidate, LoweringChoice choice,
+              std::unique_ptr<const Lowering> lowering, std::vector<Child> children)
+      : Plan(candidate, workspace_of(*lowering, children),
+             std::ranges::any_of(children, &Plan::owns_device_state, &Child::plan)),
+        choice_(choice),
+        built_(std::move(lowering)),
+        children_(std::move(children)) {
+    for (int step = 0; step < built_->size(); ++step) {
+      families_.emplace_back(Key::family((*built_)[step].problem).view());
+    }
+  }
+
+  bool accepts(const Problem& problem) const override {
+    Lowering lowering;
+    if (!lower_alike(problem, lowering)) return false;
+    for (int step = 0; step < lowering.size(); ++step) {
+      const Problem& part = lowering[step].problem;
+      if (Key::family(part).view() != families_[step].view() ||
+          !(children_[step].plan->accepts(part) || part == (*built_)[step].problem)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  void run(const Launch& launch, void* workspace) const override {
+    if (launch.as_built) return run(*built_, launch, static_cast<std::byte*>(workspace));
+    Lowering lowering;
+    if (!lower_alike(launch.problem, lowering)) {
+      fail(ErrorCode::provider_failure, to_line(launch.problem), "{} does not accept this",
+           candidate().full_name());
+    }
+    run(lowering, launch, static_cast<std::byte*>(workspace));
+  }
+
+  std::vector<std::byte> serialize() const override {
+    Writer out;
+    for (const auto& [plan, version] : children_) {
+      const Candidate& child = plan->candidate();
+      out.put(child.provider);
+      out.put(child.name);
+      out.put(static_cast<std::uint8_t>(child.reach));
+      out.put(child.data);
+      out.put(version);
+      out.put(plan->serialize());
+    }
+    return out.take();
+  }
+
+ private:
+  bool lower_alike(const Problem& problem, Lowering& lowering) const {
+    if (choice_.lower(problem, lowering) != nullptr || lowering.size() != built_->size() ||
+        lowering.temporary_bytes() > built_->temporary_bytes()) {
+      return false;
+    }
+    for (int step = 0; step < lowering.size(); ++step) {
+      lowering[step].problem.workspace_limit = (*built_)[step].problem.workspace_limit;
+    }
+    return true;
+  }
+
+  void run(const Lowering& lowering, const Launch& launch, std::byte* workspace) const {
+    for (int index = 0; index < lowering.size(); ++index) {
+      const Step& step = lowering[index];
+      if (step.skipped_if_zero != kNoSlot && launch.scalars[step.skipped_if_zero] == 0) continue;
+      const Schema& schema = *step.problem.schema;
+      Buffers buffers{};
+      for (int slot = 0; slot < schema.operand_count(); ++slot) {
+        if (!step.problem.has(slot)) continue;
+        const auto [operand, bytes] = step.places[slot];
+        buffers[slot] =
+            (operand == kNoSlot ? workspace : static_cast<std::byte*>(launch.buffers[operand])) +
+            bytes;
+      }
+      Scalars scalars = step.problem.constants;
+      for (int slot = 0; slot < schema.scalar_count(); ++slot) {
+        const int source = step.scalar_sources[slot];
+        if (source != kNoSlot) scalars[slot] = launch.scalars[source];
+      }
+      const Plan& plan = *children_[index].plan;
+      plan.run({step.problem, buffers, scalars, launch.stream, launch.as_built},
+               plan.workspace_bytes() == 0 ? nullptr : workspace + built_->temporary_bytes());
+    }
+  }
+
+  LoweringChoice choice_;
+  std::unique_ptr<const Lowering> built_;
+  std::vector<Child> children_;
+  std::vector<StoredKey> families_;
+};
+
+}  // namespace
+
+const char* LoweringChoice::lower(const Problem& problem, Lowering& lowering) const {
+  const char* const objection = lowerings->objection(problem, *device);
+  return objection != nullptr ? objection : lowerings->lower(which, problem, *device, lowering);
+}
+
+std::vector<SavedChild> read_children(std::span<const std::byte> saved) {
+  std::vector<SavedChild> children;
+  Reader in(saved);
+  while (!in.rest().empty()) {
+    SavedChild& child = children.emplace_back();
+    child.candidate.provider = in.text();
+    child.candidate.name = in.text();
+    const auto reach = in.get<std::uint8_t>();
+    child.candidate.data = in.blob();
+    child.provider_version = in.text();
+    child.plan = in.blob();
+    if (!in.good() || reach > HOTPLAN_REACH_FAMILY || children.size() > Lowering::kMaxSteps) {
+      fail(ErrorCode::unsupported, "", "its saved steps are damaged");
+    }
+    child.candidate.reach = static_cast<Reach>(reach);
+  }
+  return children;
+}
+
+PlanPtr make_lowered_plan(const Candidate& candidate, LoweringChoice choice,
+                          std::unique_ptr<const Lowering> lowering, std::vector<Child> children) {
+  return std::make_shared<const LoweredPlan>(candidate, choice, std::move(lowering),
+                                             std::move(children));
+}
+
+}  // namespace hotplan::impl
