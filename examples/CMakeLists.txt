@@ -7,3 +7,11 @@ find_package(hotplan 0.1 REQUIRED)
 
 add_executable(dynamic_gemm dynamic_gemm.cpp)
 target_link_libraries(dynamic_gemm PRIVATE hotplan::hotplan)
+
+add_executable(plan_cache plan_cache.cpp)
+target_link_libraries(plan_cache PRIVATE hotplan::hotplan)
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_FOUND)
+  target_compile_definitions(plan_cache PRIVATE EXAMPLES_WITH_CUDA)
+  target_link_libraries(plan_cache PRIVATE CUDA::cudart_static)
+endif()

@@ -12,6 +12,10 @@ target_link_libraries(bench_gemm_gpu PRIVATE CUDA::cublasLt)
 
 hotplan_add_gpu_benchmark(norms)
 
+configure_file(../contractions.txt ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/contractions.txt COPYONLY)
+hotplan_add_gpu_benchmark(contract cublaslt_peer.cpp)
+target_link_libraries(bench_contract_gpu PRIVATE CUDA::cublasLt)
+
 if(HOTPLAN_HAVE_CUDNN)
   hotplan_add_gpu_benchmark(tuning)
   hotplan_add_gpu_benchmark(attention)

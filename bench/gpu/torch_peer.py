@@ -70,7 +70,22 @@ def unseen(
     return (stop - start) * 1e6
 
 
-REQUESTS: dict[str, Callable[..., float]] = {"prefill": prefill, "unseen": unseen}
+def einsum(dtype: str, spec: str, extent: str) -> float:
+    """With a dense output, and without TF32."""
+    torch.backends.cuda.matmul.allow_tf32 = False
+    element = torch.float32 if dtype == "f32" else torch.bfloat16
+    a, b = (
+        torch.randn([int(extent)] * len(term), dtype=element, device="cuda")
+        for term in spec.split("->")[0].split(",")
+    )
+    return device_time(lambda: torch.einsum(spec, a, b).contiguous(), 2, 5)
+
+
+REQUESTS: dict[str, Callable[..., float]] = {
+    "prefill": prefill,
+    "unseen": unseen,
+    "einsum": einsum,
+}
 
 if __name__ == "__main__":
     for request in sys.argv[1:]:

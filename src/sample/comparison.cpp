@@ -41,58 +41,71 @@ struct Difference {
   double size;
 };
 
+template <class T>
+T read_as(const std::byte* address) {
+  T value;
+  std::memcpy(&value, address, sizeof value);
+  return value;
+}
+
+/// Calls `body` with the mask of the type's exponent, as an integer of the type's size.
+template <class Body>
+auto with_exponent_mask(DType type, const Body& body) {
+  if (type == DType::f16) return body(std::uint16_t{0x7C00});
+  if (type == DType::bf16) return body(std::uint16_t{0x7F80});
+  if (type == DType::f64) return body(std::uint64_t{0x7FF0000000000000});
+  return body(std::uint32_t{0x7F800000});
+}
+
+/// Tuning spends its time in the loops over whole outputs, so they know the element's size.
+template <class Bits>
 Difference largest_difference(const HostTensor& one, const HostTensor& other, std::int64_t row) {
-  constexpr std::int64_t kRun = 64;
   const Layout& layout = one.layout();
+  const auto value = [&](const std::byte* address) -> double {
+    if constexpr (sizeof(Bits) == sizeof(float)) return read_as<float>(address);
+    return load_element(dtype(layout), address);
+  };
   const std::int64_t start = one.offset(Row(layout, row).index());
-  const std::int64_t step = column_stride(layout);
+  const std::int64_t length = row_length(layout);
+  const std::int64_t step = column_stride(layout) * std::int64_t{sizeof(Bits)};
+  const std::byte* const ones = one.address(start);
+  const std::byte* const others = other.address(start);
   Difference largest{row, 0, 0};
-  for (std::int64_t first = 0; first < row_length(layout); first += kRun) {
-    const std::int64_t count = std::min(kRun, row_length(layout) - first);
-    if (step == 1 && std::memcmp(one.address(start + first), other.address(start + first),
-                                 static_cast<std::size_t>(count) * element_bytes(layout)) == 0) {
+  if (step == sizeof(Bits) && std::memcmp(ones, others, length * step) == 0) return largest;
+  for (std::int64_t column = 0; column < length; ++column) {
+    const std::int64_t at = column * step;
+    if (sizeof(Bits) != sizeof(float) && read_as<Bits>(ones + at) == read_as<Bits>(others + at)) {
       continue;
     }
-    for (std::int64_t column = first; column < first + count; ++column) {
-      const std::int64_t offset = start + (column * step);
-      const double size = std::abs(one.load(offset) - other.load(offset));
-      if (size > largest.size) largest = {row, column, size};
-    }
+    const double size = std::abs(value(ones + at) - value(others + at));
+    if (size > largest.size) largest = {row, column, size};
   }
   return largest;
 }
 
+/// Returns the first column that is not finite, or -1.
 template <class Bits>
-bool undo_row(const HostTensor& output, const HostTensor& before, std::int64_t start,
-              std::int64_t& column, Bits exponent) {
+std::int64_t undo_row(const HostTensor& output, const HostTensor& before, std::int64_t start,
+                      Bits exponent) {
   const std::int64_t length = row_length(output.layout());
   const std::int64_t step = column_stride(output.layout()) * std::int64_t{sizeof(Bits)};
   std::byte* const written = output.address(start);
   const std::byte* const old = before.address(start);
-  for (std::int64_t at = 0; at < length; ++at) {
-    Bits bits = 0;
-    std::memcpy(&bits, written + (at * step), sizeof bits);
-    if ((bits & exponent) == exponent) {
-      column = at;
-      return false;
+  if (step == sizeof(Bits)) {
+    Bits special = 0;
+    for (std::int64_t at = 0; at < length; ++at) {
+      special |= (read_as<Bits>(written + (at * sizeof(Bits))) & exponent) == exponent ? 1 : 0;
     }
-    std::memcpy(written + (at * step), old + (at * step), sizeof bits);
+    if (special == 0) {
+      std::memcpy(written, old, length * step);
+      return -1;
+    }
   }
-  return true;
-}
-
-bool undo_row(const HostTensor& output, const HostTensor& before, std::int64_t start,
-              std::int64_t& column) {
-  switch (dtype(output.layout())) {
-    case DType::f16:
-      return undo_row<std::uint16_t>(output, before, start, column, 0x7C00);
-    case DType::bf16:
-      return undo_row<std::uint16_t>(output, before, start, column, 0x7F80);
-    case DType::f64:
-      return undo_row<std::uint64_t>(output, before, start, column, 0x7FF0000000000000);
-    default:
-      return undo_row<std::uint32_t>(output, before, start, column, 0x7F800000);
+  for (std::int64_t at = 0; at < length; ++at) {
+    if ((read_as<Bits>(written + (at * step)) & exponent) == exponent) return at;
+    std::memcpy(written + (at * step), old + (at * step), sizeof(Bits));
   }
+  return -1;
 }
 
 }  // namespace
@@ -134,8 +147,11 @@ void Comparison::compare_where_unlike(int slot, const HostTensor& output, const 
   const Layout& layout = output.layout();
   std::vector<Difference> farthest;
   for (std::int64_t number = 0; number < row_count(layout); ++number) {
-    const Difference difference = largest_difference(output, other, number);
-    if (difference.size == 0) continue;
+    const Difference difference = with_exponent_mask(dtype(layout), [&]<class Bits>(Bits /*mask*/) {
+      return largest_difference<Bits>(output, other, number);
+    });
+    const bool full = std::ssize(farthest) == kFarthestRows;
+    if (difference.size <= (full ? farthest.back().size : 0)) continue;
     farthest.insert(
         std::ranges::upper_bound(farthest, difference.size, std::greater(), &Difference::size),
         difference);
@@ -153,7 +169,10 @@ void check_written_and_undo(std::string_view name, const HostTensor& output,
   const Layout& layout = output.layout();
   for (std::int64_t number = 0; number < row_count(layout) && result.failure.empty(); ++number) {
     const Row row(layout, number);
-    if (std::int64_t column = 0; !undo_row(output, before, output.offset(row.index()), column)) {
+    const std::int64_t column = with_exponent_mask(dtype(layout), [&](auto exponent) {
+      return undo_row(output, before, output.offset(row.index()), exponent);
+    });
+    if (column >= 0) {
       result.failure = fmt::format("{} was not written, or is not finite",
                                    element_name(name, row.index(), column));
     }

@@ -1,5 +1,7 @@
 #include "sample/mirrored_buffer.hpp"
 
+#include <sys/mman.h>
+
 #include <cstring>
 
 #include "core/host_tensor.hpp"
@@ -26,6 +28,15 @@ void randomize(std::span<std::byte> bytes, DType type, std::uint64_t seed) {
 }
 
 }  // namespace
+
+HostBytes::HostBytes(std::size_t size) : bytes_(new std::byte[size]), size_(size) {
+  // Small pages fault in more slowly than they are checked. Advice that is not taken does no harm.
+  constexpr std::size_t kHugePage = 2 << 20;
+  void* start = data();
+  if (std::align(kHugePage, kHugePage, start, size) != nullptr) {
+    static_cast<void>(madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE));
+  }
+}
 
 MirroredBuffer::MirroredBuffer(Device& device, std::int64_t capacity)
     : device_(device),

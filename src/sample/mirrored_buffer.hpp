@@ -14,7 +14,7 @@ namespace hotplan::impl {
 /// Host bytes that are not cleared first.
 class HostBytes {
  public:
-  explicit HostBytes(std::size_t size) : bytes_(new std::byte[size]), size_(size) {}
+  explicit HostBytes(std::size_t size);
 
   std::byte* data() const { return bytes_.get(); }
   std::span<std::byte> span() const { return {data(), size_}; }

@@ -33,7 +33,7 @@ TEST_F(Cli, FailsWhenItsOutputIsLost) {
 TEST_F(Cli, InfoListsTheCpuAndItsProvider) {
   const Json result = json_of("hotplan info");
   EXPECT_EQ(result.at("devices").size(), 1);
-  EXPECT_EQ(result.at("providers").at(0).at("name"), "cpu");
+  EXPECT_EQ(result.at("providers").at(1).at("name"), "cpu");
   EXPECT_THAT(sh("hotplan info").out, ContainsRegex("\ncpu +cpu +gemm"));
 }
 

@@ -4,6 +4,7 @@ add_executable(gpu_tests
   attention_planning_test.cpp
   capture_test.cpp
   conformance_test.cpp
+  contract_test.cpp
   device_test.cpp
   gemm_test.cpp
   planning_test.cpp

@@ -5,13 +5,18 @@ add_executable(op_tests
   attention_test.cpp
   blas_test.cpp
   conformance_test.cpp
+  contract_bad_input_test.cpp
+  contract_test.cpp
+  copy_test.cpp
   cpu_threads_test.cpp
   cpu_variants_test.cpp
   gemm_bad_input_test.cpp
   gemm_test.cpp
+  lowering_test.cpp
   norm_bad_input_test.cpp
   norm_test.cpp)
-set_source_files_properties(norm_bad_input_test.cpp norm_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(contract_bad_input_test.cpp lowering_test.cpp
+  norm_bad_input_test.cpp norm_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(op_tests PRIVATE hotplan GTest::gtest_main OpenMP::OpenMP_CXX)
 gtest_discover_tests(op_tests DISCOVERY_MODE PRE_TEST)
 add_test(NAME CpuVariants.OnFiveThreads COMMAND op_tests --gtest_filter=CpuVariants.*)

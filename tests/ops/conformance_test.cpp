@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "support/conformance.hpp"
 #include "support/errors.hpp"
+#include "support/random_lines.hpp"
 
 namespace hotplan::test {
 namespace {
@@ -19,14 +21,28 @@ TEST_P(Conformance, TheCpuProviderSolvesEveryCase) {
   Context context({.device = "cpu"});
   const std::vector<std::string> cases = conformance_cases();
   for (std::size_t index = GetParam(); index < cases.size(); index += kShares) {
-    const std::string& line = cases[index];
-    int passed = 0;
-    check_conformance(context, "cpu", line, [&](const ConformanceResult& result) {
-      EXPECT_NE(result.outcome, Outcome::failed)
-          << result.candidate << ": " << result.line << ": " << result.detail;
-      passed += result.outcome == Outcome::passed ? 1 : 0;
-    });
-    EXPECT_GT(passed, 0) << line;
+    EXPECT_GT(count_passes(context, "cpu", cases[index]), 0) << cases[index];
+  }
+}
+
+TEST_P(Conformance, NoLoweringIsWrong) {
+  Context context({.device = "cpu"});
+  const std::vector<std::string> cases = conformance_cases("contract");
+  std::size_t passed = 0;
+  for (std::size_t index = GetParam(); index < cases.size(); index += kShares) {
+    passed += count_passes(context, "lowering", cases[index]);
+  }
+  EXPECT_GT(passed, cases.size() / kShares);
+}
+
+TEST_P(Conformance, RandomCopiesAndContractionsAreRight) {
+  Context context({.device = "cpu"});
+  RandomLines lines(GetParam());
+  for (int round = 0; round < 12; ++round) {
+    EXPECT_GT(count_passes(context, "cpu", lines.copy(20000)), 0);
+    const std::string contraction = lines.contract(30000);
+    EXPECT_GT(count_passes(context, "cpu", contraction), 0);
+    EXPECT_GT(count_passes(context, "lowering", contraction), 0) << contraction;
   }
 }
 

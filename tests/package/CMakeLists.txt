@@ -1,6 +1,12 @@
 # Built here too, so that the example gets this tree's warnings and linters.
 add_executable(example_dynamic_gemm ${PROJECT_SOURCE_DIR}/examples/dynamic_gemm.cpp)
 target_link_libraries(example_dynamic_gemm PRIVATE hotplan::hotplan)
+add_executable(example_plan_cache ${PROJECT_SOURCE_DIR}/examples/plan_cache.cpp)
+target_link_libraries(example_plan_cache PRIVATE hotplan::hotplan)
+if(HOTPLAN_HAVE_CUDA)
+  target_compile_definitions(example_plan_cache PRIVATE EXAMPLES_WITH_CUDA)
+  target_link_libraries(example_plan_cache PRIVATE CUDA::cudart_static)
+endif()
 
 function(hotplan_add_script_test name script)
   add_test(NAME Package.${name}
@@ -10,6 +16,8 @@ endfunction()
 
 hotplan_add_script_test(ExportsOnlyItsOwnSymbols exports.cmake -DNM=${CMAKE_NM})
 hotplan_add_script_test(LinksNoGpuLibrary dependencies.cmake)
+hotplan_add_script_test(ThePlanCacheExampleTunesOnlyOnce plan_cache.cmake
+  -DEXAMPLE=$<TARGET_FILE:example_plan_cache> -DPLANS=${CMAKE_CURRENT_BINARY_DIR}/example.hotplan)
 
 set(consumer_flags "")
 if(HOTPLAN_SANITIZE)

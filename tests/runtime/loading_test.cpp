@@ -33,7 +33,7 @@ std::string in_use(const Context& context) {
 TEST_F(Loading, AUsersProviderRanksAheadOfTheShippedOnes) {
   host_script().offer({family(Grade::preferred)});
   Context context = open_host();
-  EXPECT_EQ(in_use(context), "host cpu");
+  EXPECT_EQ(in_use(context), "host lowering cpu");
   const ProviderInfo info = context.providers().front();
   EXPECT_TRUE(fs::equivalent(info.path, provider_path("working/host")));
   EXPECT_EQ(info.version, "1.0");
@@ -45,7 +45,7 @@ TEST_F(Loading, AUsersProviderRanksAheadOfTheShippedOnes) {
 
 TEST_F(Loading, AFolderGivesThoseForTheContextsDeviceOnce) {
   EXPECT_EQ(in_use(cpu_with({provider_path("working"), provider_path("working/host")})),
-            "host cpu");
+            "host lowering cpu");
   EXPECT_EQ(in_use(Context({.device = "mock", .providers = {provider_path("working")}})),
             "mock rival");
 }
@@ -55,7 +55,7 @@ TEST_F(Loading, FaultyProvidersAreSkippedWithReasonsAndTheRestServe) {
                           std::string(MOCK_FOLDER "/cmake_install.cmake")};
   host_script().offer({family(Grade::preferred)});
   Context context = cpu_with(paths);
-  EXPECT_EQ(in_use(context), "few_slots cpu");
+  EXPECT_EQ(in_use(context), "few_slots lowering cpu");
   for (const std::vector<ProviderInfo>& infos : {context.providers(), providers(paths)}) {
     EXPECT_TRUE(skipped(infos, "null_entry", "this machine lacks what it needs"));
     EXPECT_TRUE(skipped(infos, "failing_open", "the licence has expired"));
@@ -93,17 +93,17 @@ TEST_F(Loading, AProviderIsNeverOfferedASlotThatItDoesNotKnow) {
 
 TEST_F(Loading, TheEnvironmentAddsProvidersAfterTheExplicitOnes) {
   const Variable variable("HOTPLAN_PROVIDER_PATH", ':' + provider_path("working") + "::");
-  EXPECT_EQ(in_use(cpu_with({provider_path("faulty/few_slots")})), "few_slots host cpu");
+  EXPECT_EQ(in_use(cpu_with({provider_path("faulty/few_slots")})), "few_slots host lowering cpu");
 }
 
 TEST_F(Loading, NothingComesFromTheWorkingDirectory) {
   const fs::path before = fs::current_path();
   fs::current_path(provider_path("working"));
-  EXPECT_EQ(in_use(cpu_with({})), "cpu");
-  EXPECT_EQ(in_use(cpu_with({""})), "cpu");
+  EXPECT_EQ(in_use(cpu_with({})), "lowering cpu");
+  EXPECT_EQ(in_use(cpu_with({""})), "lowering cpu");
   for (const char* value : {"", ":", ".", "host.so", "./host.so", "../working"}) {
     const Variable variable("HOTPLAN_PROVIDER_PATH", value);
-    EXPECT_EQ(in_use(cpu_with({})), "cpu") << value;
+    EXPECT_EQ(in_use(cpu_with({})), "lowering cpu") << value;
   }
   const Variable variable("HOTPLAN_PROVIDER_PATH", "host.so");
   EXPECT_TRUE(skipped(cpu_with({}).providers(), "host", "absolute"));

@@ -53,9 +53,10 @@ TEST_F(AbiVersions, ADirectCallPassesOverTheFirstAndExplainSaysWhy) {
   EXPECT_EQ(context.stats().failed_builds, 0);
   const Problem direct("rms_norm rows=1 width=2 x=out");
   EXPECT_EQ(chosen_for(direct), "v2");
-  const CandidateInfo refused = context.explain(direct).back();
-  EXPECT_EQ(refused.provider, "v1");
-  EXPECT_EQ(refused.refusal, kWhy);
+  const std::vector<CandidateInfo> infos = context.explain(direct);
+  const auto refused = std::ranges::find(infos, "v1", &CandidateInfo::provider);
+  ASSERT_NE(refused, infos.end());
+  EXPECT_EQ(refused->refusal, kWhy);
   EXPECT_TRUE(fails_with(ErrorCode::unsupported, kWhy, [&] { call(3.5, {.use = "v1"}); }));
 }
 

@@ -92,7 +92,7 @@ class RandomLines {
     }
     std::string words = " " + name + "=strides";
     for (std::size_t dim = 0; dim < sizes.size(); ++dim) {
-      words += (dim == 0 ? ":" : ",") + std::to_string(strides[dim]);
+      words.append(dim == 0 ? ":" : ",").append(std::to_string(strides[dim]));
     }
     return one_in(12) ? words + " " + name + "_align=8" : words;
   }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "common/cuda/address.cuh"
 #include "common/cuda/packet.cuh"
 #include "common/cuda/shared_memory.cuh"
 #include "cuda/contract/cores.cuh"
@@ -98,7 +99,7 @@ __device__ void write_out(const DirectArguments& args, const Tables<Core>& table
         for (int lane = 0; lane < kLanes; ++lane) values[lane] += beta * widen(c[lane * stride]);
       }
     }
-    Out* const target = out + (first.out + second.out);
+    Out* const target = advanced(out, first.out + second.out);
     if constexpr (Vectors) {
       Packet<Out>::of([&](int lane) { return values[lane]; }).store(target);
     } else {

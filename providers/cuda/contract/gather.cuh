@@ -1,6 +1,7 @@
 // Brings one slab of an input to shared memory, with zeros past its edges.
 #pragma once
 
+#include "common/cuda/address.cuh"
 #include "common/cuda/numeric.cuh"
 #include "common/cuda/tensor_core.cuh"
 #include "cuda/contract/tables.cuh"
@@ -45,7 +46,7 @@ __device__ void gather_as(typename Core::Element* slab, const typename Core::Ele
       for (int at = 0; at < kAtOnce; ++at) {
         const int row = first_row + (round + at) * kDown;
         const bool present = downs[at] != kAbsent;
-        const Element* const source = input + (present ? across + downs[at] : 0);
+        const Element* const source = advanced(input, present ? across + downs[at] : 0);
         if constexpr (kBytes == 2) {
           held[at] = present ? *source : narrow<Element>(0);
         } else if constexpr (kBytes == 16) {

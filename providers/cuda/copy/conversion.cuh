@@ -25,10 +25,10 @@ struct Converter {
   using Real = std::common_type_t<Accumulator<In>, Accumulator<Out>>;
 
   template <class Word>
-  __device__ void store(Word word, void* out, std::int64_t at) const {
+  __device__ Out operator()(Word word) const {
     In element;
     memcpy(static_cast<void*>(&element), &word, sizeof word);
-    static_cast<Out*>(out)[at] = narrow<Out>(static_cast<Accumulator<Out>>(alpha * widen(element)));
+    return narrow<Out>(static_cast<Accumulator<Out>>(alpha * widen(element)));
   }
 
   Real alpha;

@@ -44,8 +44,9 @@ __global__ void __launch_bounds__(kThreads) general_copy(const __grid_constant__
     if (args.conversion.is_identity()) {
       static_cast<Word*>(args.out)[to] = word;
     } else {
-      with_converter<Word>(args.conversion,
-                           [&](auto converter) { converter.store(word, args.out, to); });
+      with_converter<Word>(args.conversion, [&](auto convert) {
+        static_cast<decltype(convert(word))*>(args.out)[to] = convert(word);
+      });
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "common/cuda/address.cuh"
 #include "common/cuda/shared_memory.cuh"
 #include "cuda/copy/conversion.cuh"
 #include "cuda/copy/tiling.hpp"
@@ -40,6 +41,7 @@ struct TiledArguments {
 
 struct BoxPlace {
   __device__ BoxPlace(const Tiling& tiling, std::uint32_t number) {
+#pragma unroll 1
     for (int at = 0; at < tiling.step_count; ++at) {
       const Tiling::Step& step = tiling.steps[at];
       const int index = step.count.peel(number);
@@ -76,6 +78,7 @@ struct Share {
       else
         rests[item] = 0;
     }
+#pragma unroll 1
     for (int dim = 0; dim < tiling.box_rank; ++dim) {
       const BoxOrder::Dimension& dimension = order.dimensions[dim];
       const int last_size = dimension.cut < 0 ? 0 : tiling.last_sizes[dimension.cut];
@@ -121,53 +124,54 @@ __global__ void __launch_bounds__(C::kThreads, C::kBlocks)
     const unsigned present = share.present_in(box);
 #pragma unroll
     for (int item = 0; item < C::kItems; ++item) {
-      if ((present >> item & 1U) != 0)
-        held[item] = *reinterpret_cast<const Item*>(x + share.x[item]);
+      const auto* const source = reinterpret_cast<const Item*>(advanced(x, share.x[item]));
+      if ((present >> item & 1U) != 0) held[item] = *source;
     }
   };
-  const auto for_each_write = [&](unsigned present, const auto& write) {
+  const auto deliver = [&](const BoxPlace& box) {
+    const unsigned present = share.present_in(box) >> kHalf;
+    // All reads first, so that their waits overlap.
+    Item turned[C::kItems];
 #pragma unroll
     for (int item = 0; item < C::kItems; ++item) {
-      if ((present >> (item + kHalf) & 1U) != 0) {
-        write(staged + (share.shared[item] >> kHalf), share.out[item]);
+      const Word* const from = staged + (share.shared[item] >> kHalf);
+      turned[item] = *from;
+      if constexpr (C::kMode == Mode::pairs) {
+        turned[item] |= Item{from[tiling.write.dimensions[0].shared_stride]} << 16U;
       }
+    }
+    const auto write = [&](auto* out, const auto& convert) {
+      using Written = decltype(convert(turned[0]));
+#pragma unroll
+      for (int item = 0; item < C::kItems; ++item) {
+        auto* const target = reinterpret_cast<Written*>(advanced(out + box.out, share.out[item]));
+        if ((present >> item & 1U) != 0) *target = convert(turned[item]);
+      }
+    };
+    if constexpr (C::kMode == Mode::converts) {
+      with_converter<Word>(args.conversion, [&](auto convert) {
+        write(static_cast<decltype(convert(Word{}))*>(args.out), convert);
+      });
+    } else {
+      write(static_cast<Word*>(args.out), [](Item item) { return item; });
     }
   };
 
   BoxPlace box(tiling, blockIdx.x);
   fetch(box);
-  for (std::uint32_t next = blockIdx.x + gridDim.x;; next += gridDim.x) {
+  for (std::uint32_t number = blockIdx.x + gridDim.x;; number += gridDim.x) {
+    const BoxPlace next(tiling, number);
 #pragma unroll
     for (int item = 0; item < C::kItems; ++item) {
       if ((share.inside >> item & 1U) != 0) {
         *reinterpret_cast<Item*>(staged + (share.shared[item] & 0xffffU)) = held[item];
       }
     }
+    if (number < tiling.boxes) fetch(next);
     __syncthreads();
-    const unsigned present = share.present_in(box);
-    const std::int64_t first = box.out;
-    if (next < tiling.boxes) {
-      box = BoxPlace(tiling, next);
-      fetch(box);
-    }
-    if constexpr (C::kMode == Mode::converts) {
-      with_converter<Word>(args.conversion, [&](auto converter) {
-        for_each_write(present, [&](const Word* from, int to) {
-          converter.store(*from, args.out, first + to);
-        });
-      });
-    } else {
-      Word* const out = static_cast<Word*>(args.out) + first;
-      for_each_write(present, [&](const Word* from, int to) {
-        if constexpr (C::kMode == Mode::pairs) {
-          *reinterpret_cast<Item*>(out + to) =
-              from[0] | Item{from[tiling.write.dimensions[0].shared_stride]} << 16U;
-        } else {
-          out[to] = *from;
-        }
-      });
-    }
-    if (next >= tiling.boxes) return;
+    deliver(box);
+    if (number >= tiling.boxes) return;
+    box = next;
     __syncthreads();
   }
 }
