@@ -88,11 +88,17 @@ add_library(hotplan SHARED
   graph/program_sample.cpp
   graph/shapes.cpp
   graph/sweep.cpp
+  plugin/instance.cpp
+  plugin/lineage.cpp
+  plugin/plugin_format.cpp
+  plugin/sharing.cpp
+  plugin/variant.cpp
   api/conformance.cpp
   api/context.cpp
   api/contract.cpp
   api/graph.cpp
   api/plan_file.cpp
+  api/plugin.cpp
   api/problem.cpp
   api/program.cpp
   api/reports.cpp

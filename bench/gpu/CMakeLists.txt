@@ -21,3 +21,9 @@ if(HOTPLAN_HAVE_CUDNN)
   hotplan_add_gpu_benchmark(attention)
   target_link_libraries(bench_attention_gpu PRIVATE hotplan_cudnn_graph)
 endif()
+
+# It drives the plugins with the tests' host.
+if(HOTPLAN_HAVE_CUDNN AND TARGET tensorrt_registry)
+  hotplan_add_gpu_benchmark(tensorrt)
+  target_link_libraries(bench_tensorrt_gpu PRIVATE hotplan_cudnn_graph tensorrt_registry)
+endif()

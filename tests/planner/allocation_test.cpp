@@ -1,6 +1,8 @@
+#include <array>
 #include <cstdlib>
 #include <new>
 
+#include "plugin/graphs.hpp"
 #include "support/mock_fixture.hpp"
 
 namespace {
@@ -55,6 +57,26 @@ TEST_F(Allocation, NorDoesAnyCallOfAPreparedEnvelope) {
   const Prepared prepared = context.prepare("gemm dtype=bf16 m=1..300 n=16 k=16");
   call(context);
   for (int m = 1; m <= 300; ++m) ASSERT_EQ(of_call(context, m), 0) << m;
+}
+
+TEST_F(Allocation, NorDoesAPluginsCloneAtNewShapesAndAddresses) {
+  Candidate candidate = needing(4096, bucket());
+  candidate.silent = true;
+  script().offer({candidate});
+  Context context = open();
+  PluginLifecycle original(context, test::product_graph());
+  test::configure_product(original, 1, 8, 50);
+  PluginLifecycle clone = original;
+  const Memory workspace(clone.workspace_size());
+  call(context);
+  for (int m = 1; m <= 50; ++m) {
+    const Product product({.m = m});
+    const std::array inputs{product.args().a, product.args().b, product.args().bias};
+    const int before = allocations;
+    clone.set_shapes(inputs);
+    clone.enqueue(inputs, {&product.args().out, 1}, workspace.data(), nullptr);
+    ASSERT_EQ(allocations, before) << m;
+  }
 }
 
 }  // namespace
