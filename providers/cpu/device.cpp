@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "common/huge_pages.hpp"
 #include "cpu/simd.hpp"
 #include "cpu/threads.hpp"
 
@@ -45,7 +46,9 @@ class Host final : public device_table::Device {
   void* allocate(std::size_t bytes) override {
     // libstdc++ rounds the size up to the alignment without a check for overflow.
     if (bytes > std::numeric_limits<std::size_t>::max() / 2) throw std::bad_alloc();
-    return ::operator new(bytes, kAlignment);
+    void* const memory = ::operator new(bytes, kAlignment);
+    advise_huge_pages(memory, bytes);
+    return memory;
   }
   void release(void* memory) override { ::operator delete(memory, kAlignment); }
   void upload(void* memory, const void* host, std::size_t bytes, void* /*stream*/) override {

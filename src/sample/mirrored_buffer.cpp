@@ -1,9 +1,8 @@
 #include "sample/mirrored_buffer.hpp"
 
-#include <sys/mman.h>
-
 #include <cstring>
 
+#include "common/huge_pages.hpp"
 #include "core/host_tensor.hpp"
 #include "core/random.hpp"
 
@@ -30,12 +29,7 @@ void randomize(std::span<std::byte> bytes, DType type, std::uint64_t seed) {
 }  // namespace
 
 HostBytes::HostBytes(std::size_t size) : bytes_(new std::byte[size]), size_(size) {
-  // Small pages fault in more slowly than they are checked. Advice that is not taken does no harm.
-  constexpr std::size_t kHugePage = 2 << 20;
-  void* start = data();
-  if (std::align(kHugePage, kHugePage, start, size) != nullptr) {
-    static_cast<void>(madvise(start, size / kHugePage * kHugePage, MADV_HUGEPAGE));
-  }
+  advise_huge_pages(data(), size);
 }
 
 MirroredBuffer::MirroredBuffer(Device& device, std::int64_t capacity)

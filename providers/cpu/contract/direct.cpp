@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 
 #include "common/contraction.hpp"
 #include "common/device_table.hpp"
 #include "common/rates.hpp"
 #include "cpu/algorithms.hpp"
+#include "cpu/contract/lanes.hpp"
 #include "cpu/elements.hpp"
 #include "cpu/gemm/tile.hpp"
 #include "cpu/threads.hpp"
@@ -22,13 +24,14 @@ using contraction::kB;
 using contraction::kC;
 using contraction::kOut;
 using contraction::TileSide;
-using Offsets = std::array<std::int64_t, 4>;
 
-// The three tiles take at most 56 KiB of stack.
-constexpr int kRows = 64;
+// A tile takes about 120 KiB of stack.
+constexpr int kRows = 48;
 constexpr int kDepth = 32;
-constexpr int kRowBytes = 512;
-constexpr int kLead = 8;
+constexpr int kRowBytes = 1024;
+constexpr std::int64_t kTilesPerTask = 16;
+/// A smaller operand is taken to be in the cache.
+constexpr double kLeastPrefetchedElements = 1 << 19;
 /// With fewer elements in each matrix of out, each is a dot product of its own.
 constexpr std::int64_t kLeastTile = 8;
 
@@ -42,48 +45,12 @@ Groups oriented(const sdk::Problem& problem) {
   return groups;
 }
 
-/// Calls `visit(offsets)` for `count` combinations from the `first` on, without a division for
-/// each.
-template <class Visit>
-void walk(const Indices& indices, std::int64_t first, std::int64_t count, const Visit& visit) {
-  if (indices.empty()) return visit(Offsets{});
-  for (const std::int64_t end = first + count; first < end;) {
-    Offsets offsets = indices.offsets(first);
-    const std::int64_t stop = std::min(end, (first / indices[0].extent + 1) * indices[0].extent);
-    for (; first < stop; ++first) {
-      visit(offsets);
-      for (int operand = 0; operand < 4; ++operand) offsets[operand] += indices[0].strides[operand];
-    }
-  }
-}
-
-/// The rows or the columns of one tile, with the lead varying fastest.
-template <int Capacity>
-struct Lanes {
-  Lanes(const TileSide& side, int input, std::int64_t tile) {
-    const std::int64_t lead = tile % side.lead_tiles() * side.lead_tile;
-    const std::int64_t rest = tile / side.lead_tiles() * side.rest_tile;
-    leads = static_cast<int>(std::min<std::int64_t>(side.lead_tile, side.lead.extent - lead));
-    const std::int64_t rests = std::min<std::int64_t>(side.rest_tile, side.rest_count - rest);
-    walk(side.rest, rest, rests, [&](const Offsets& offsets) {
-      for (std::int64_t step = lead; step < lead + leads; ++step, ++count) {
-        in[count] = offsets[input] + step * side.lead.strides[input];
-        c[count] = offsets[kC] + step * side.lead.strides[kC];
-        out[count] = offsets[kOut] + step * side.lead.strides[kOut];
-      }
-    });
-  }
-
-  int count = 0;
-  int leads;
-  std::array<std::int64_t, Capacity> in, c, out;
-};
-
 template <class In, class Out>
 class Contraction {
  public:
   using Real = Accumulator<In>;
   static constexpr int kColumns = kRowBytes / sizeof(Real);
+  static constexpr int kLead = kLineBytes / sizeof(Real);
 
   Contraction(const sdk::Launch& launch, const Groups& groups)
       : groups_(groups),
@@ -93,7 +60,13 @@ class Contraction {
         out_(launch.buffer<Out>(kOut)),
         alpha_(static_cast<Real>(launch.scalar(HOTPLAN_CONTRACT_ALPHA))),
         beta_(static_cast<Real>(launch.scalar(HOTPLAN_CONTRACT_BETA))),
-        depth_(groups.k.volume()) {}
+        depth_(groups.k.volume()),
+        rows_(groups.m, kA, kRows, kLead, 1),
+        columns_(groups.n, kB, kColumns, kLead, 1) {
+    for (const int operand : {kA, kB, kOut}) {
+      is_large_[operand] = groups.elements(operand) >= kLeastPrefetchedElements;
+    }
+  }
 
   void run() const {
     const std::int64_t matrix = groups_.m.volume() * groups_.n.volume();
@@ -101,20 +74,32 @@ class Contraction {
     const double cost =
         static_cast<double>(elements) * (kElementCost + static_cast<double>(depth_));
     if (matrix < kLeastTile) return take_dots(elements, kElementCost * cost);
-    const TileSide rows(groups_.m, kA, kRows, kLead, 1);
-    const TileSide columns(groups_.n, kB, kColumns, kLead, 1);
-    const std::int64_t tiles = rows.tiles() * columns.tiles();
-    parallel_for(tiles * groups_.batch.volume(), cost, [&](std::int64_t tile) {
-      multiply({rows, kA, tile % rows.tiles()}, {columns, kB, tile % tiles / rows.tiles()},
-               groups_.batch.offsets(tile / tiles));
+    const std::int64_t tiles = rows_.tiles() * columns_.tiles() * groups_.batch.volume();
+    const std::int64_t per_task =
+        std::clamp<std::int64_t>(tiles / (8 * available_threads()), 1, kTilesPerTask);
+    parallel_for(ceil_div(tiles, per_task), cost, [&](std::int64_t task) {
+      multiply_tiles(task * per_task, std::min(tiles, (task + 1) * per_task));
     });
   }
 
  private:
-  void finish(Real sum, std::int64_t at_c, std::int64_t at_out) const {
-    const Real from_c = beta_ == 0 ? 0 : beta_ * widen(c_[at_c]);
-    out_[at_out] = narrow<Out>(alpha_ * sum + from_c);
-  }
+  /// Where the inputs have one slab of k.
+  struct Steps {
+    Places<kDepth> a, b;
+  };
+
+  struct Tile {
+    Tile(const Contraction& whole, std::int64_t number)
+        : rows(whole.rows_, kA, number % whole.rows_.tiles()),
+          columns(whole.columns_, kB, number / whole.rows_.tiles() % whole.columns_.tiles()),
+          batch(whole.groups_.batch.offsets(number / whole.rows_.tiles() / whole.columns_.tiles())),
+          has_new_columns(number % whole.rows_.tiles() == 0) {}
+
+    Lanes<kRows> rows;
+    Lanes<kColumns> columns;
+    Offsets batch;
+    bool has_new_columns;
+  };
 
   void take_dots(std::int64_t elements, double cost) const {
     Indices kept = groups_.batch;
@@ -132,63 +117,95 @@ class Contraction {
           sum += static_cast<double>(widen(a_[element[kA] + term[kA]])) *
                  widen(b_[element[kB] + term[kB]]);
         });
-        finish(static_cast<Real>(sum), element[kC], element[kOut]);
+        const Real from_c = beta_ == 0 ? 0 : beta_ * widen(c_[element[kC]]);
+        out_[element[kOut]] = narrow<Out>(alpha_ * static_cast<Real>(sum) + from_c);
       });
     });
   }
 
-  /// Fills `dense`, a row for each step of k, reading along the shorter stride.
-  template <int Capacity>
-  static void gather(const In* input, const Lanes<Capacity>& lanes, const std::int64_t* steps,
-                     int depth, Real* dense) {
-    const int count = lanes.count;
-    if (depth > 1 &&
-        (count == 1 || std::abs(steps[1] - steps[0]) < std::abs(lanes.in[1] - lanes.in[0]))) {
-      for (int lane = 0; lane < count; ++lane) {
-        const In* const start = input + lanes.in[lane];
-        for (int step = 0; step < depth; ++step)
-          dense[step * count + lane] = widen(start[steps[step]]);
-      }
-      return;
-    }
-    for (int step = 0; step < depth; ++step) {
-      const In* const start = input + steps[step];
-#pragma GCC unroll 4
-      for (int lane = 0; lane < count; ++lane)
-        dense[step * count + lane] = widen(start[lanes.in[lane]]);
+  Steps steps_from(std::int64_t first, const Tile& tile) const {
+    Steps steps;
+    walk(groups_.k, first, std::min<std::int64_t>(kDepth, depth_ - first),
+         [&](const Offsets& term) {
+           steps.a.push_back(tile.batch[kA] + term[kA]);
+           steps.b.push_back(tile.batch[kB] + term[kB]);
+         });
+    return steps;
+  }
+
+  void want_slab(Lines& lines, std::int64_t first, const Tile& tile) const {
+    const bool wants_b = is_large_[kB] && tile.has_new_columns;
+    if (!is_large_[kA] && !wants_b) return;
+    const Steps steps = steps_from(first, tile);
+    if (is_large_[kA]) lines.add_slab(a_, tile.rows, steps.a);
+    if (wants_b) lines.add_slab(b_, tile.columns, steps.b);
+  }
+
+  Out* row_of(const Tile& tile, int row) const {
+    return out_ + tile.batch[kOut] + tile.rows.out[row];
+  }
+
+  void multiply_tiles(std::int64_t first, std::int64_t end) const {
+    std::optional<Tile> even(std::in_place, *this, first);
+    std::optional<Tile> odd;
+    for (const Tile* tile = &*even; tile != nullptr;) {
+      std::optional<Tile>& spare = tile == &*even ? odd : even;
+      const Tile* const next = ++first < end ? &spare.emplace(*this, first) : nullptr;
+      multiply(*tile, next);
+      tile = next;
     }
   }
 
-  void multiply(const Lanes<kRows>& rows, const Lanes<kColumns>& columns,
-                const Offsets& batch) const {
+  void multiply(const Tile& tile, const Tile* next) const {
     alignas(64) Real a[kDepth * kRows];
     alignas(64) Real b[kDepth * kColumns];
     alignas(64) Real sums[kRows * kColumns];
-    std::fill_n(sums, rows.count * columns.count, Real{0});
+    const Shape shape{tile.rows.count(), tile.columns.count()};
+    std::fill_n(sums, shape.rows * shape.columns, Real{0});
     for (std::int64_t first = 0; first < depth_; first += kDepth) {
-      std::int64_t a_steps[kDepth];
-      std::int64_t b_steps[kDepth];
-      int depth = 0;
-      walk(groups_.k, first, std::min<std::int64_t>(kDepth, depth_ - first),
-           [&](const Offsets& term) {
-             a_steps[depth] = batch[kA] + term[kA];
-             b_steps[depth++] = batch[kB] + term[kB];
-           });
-      gather(a_, rows, a_steps, depth, a);
-      gather(b_, columns, b_steps, depth, b);
-      gemm::add_scaled_rows(row_major(a, rows.count).transposed(), row_major(b, columns.count),
-                            {rows.count, columns.count}, depth, sums);
-    }
-    for (int row = 0; row < rows.count; ++row) {
-      const Real* const own = sums + row * columns.count;
-      const std::int64_t at_c = batch[kC] + rows.c[row];
-      const std::int64_t at_out = batch[kOut] + rows.out[row];
-      for (int lead = 0; lead < columns.leads; ++lead) {
-        for (int column = lead; column < columns.count; column += columns.leads) {
-          finish(own[column], at_c + columns.c[column], at_out + columns.out[column]);
+      const Steps steps = steps_from(first, tile);
+      vectorized([&](auto /*bytes*/) {
+        gather(a_, tile.rows, steps.a, a);
+        gather(b_, tile.columns, steps.b, b);
+      });
+      Lines wanted;
+      if (first + kDepth < depth_) {
+        want_slab(wanted, first + kDepth, tile);
+      } else {
+        if (next != nullptr) want_slab(wanted, 0, *next);
+        for (int row = 0; is_large_[kOut] && row < shape.rows; ++row) {
+          wanted.add_runs(row_of(tile, row), tile.columns.out);
         }
       }
+      gemm::add_scaled_rows(row_major(a, shape.rows).transposed(), row_major(b, shape.columns),
+                            shape, steps.a.size(), sums, wanted.all());
     }
+    vectorized([&](auto /*bytes*/) {
+      for (int row = 0; row < shape.rows; ++row) {
+        finish_row(sums + row * shape.columns, tile.columns, tile.batch[kC] + tile.rows.c[row],
+                   row_of(tile, row));
+      }
+    });
+  }
+
+  void finish_row(Real* sums, const Lanes<kColumns>& columns, std::int64_t at_c, Out* out) const {
+    const int count = columns.count();
+    Real scale = alpha_;
+    if (beta_ != 0) {
+      for (int at = 0; at < count; ++at) {
+        sums[at] = scale * sums[at] + beta_ * widen(c_[at_c + columns.c[at]]);
+      }
+      scale = 1;
+    }
+    if (!columns.out.has_long_runs()) {
+      for (int at = 0; at < count; ++at) out[columns.out[at]] = narrow<Out>(scale * sums[at]);
+      return;
+    }
+    columns.out.for_each_run([&](int first, int length) {
+      Out* const to = out + columns.out[first];
+#pragma omp simd
+      for (int at = 0; at < length; ++at) to[at] = narrow<Out>(scale * sums[first + at]);
+    });
   }
 
   const Groups& groups_;
@@ -199,6 +216,9 @@ class Contraction {
   Real alpha_;
   Real beta_;
   std::int64_t depth_;
+  TileSide rows_;
+  TileSide columns_;
+  std::array<bool, 4> is_large_{};
 };
 
 class DirectPlan final : public sdk::Plan {
@@ -218,23 +238,41 @@ class DirectPlan final : public sdk::Plan {
   }
 };
 
-sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
-  constexpr double kSecondsPerElement = 6e-10;
-  constexpr double kShareOfBlas = 0.6;
+double estimate_seconds(const sdk::Problem& problem) {
+  constexpr double kSecondsInARun = 3.5e-10;
+  constexpr double kSecondsScattered = 2e-9;
+  constexpr double kShareOfBlas = 0.85;
   const Groups groups = oriented(problem);
   const auto m = static_cast<double>(groups.m.volume());
   const auto n = static_cast<double>(groups.n.volume());
   const auto k = static_cast<double>(groups.k.volume());
   const auto batch = static_cast<double>(groups.batch.volume());
+  const auto runs_along = [](const Indices& indices, int unit) {
+    return unit >= 0 && indices[unit].extent >= 4;
+  };
+  const auto runs_along_k = [&](int input) {
+    return groups.k.unit_in(input) == 0 && runs_along(groups.k, 0);
+  };
+  const auto seconds = [](bool in_runs) { return in_runs ? kSecondsInARun : kSecondsScattered; };
+  if (m * n < kLeastTile) {
+    return batch * m * n * (k + 1) * 1.5 * (seconds(runs_along_k(kA)) + seconds(runs_along_k(kB)));
+  }
+  const auto per_element = [&](const Indices& side, int operand) {
+    return seconds(runs_along_k(operand) || runs_along(side, side.unit_in(operand)));
+  };
   const std::int32_t type = problem.operand(kA).dtype;
   const double columns = type == HOTPLAN_DTYPE_F64 ? kRowBytes / 8 : kRowBytes / 4;
-  const double moved = m * n < kLeastTile
-                           ? m * n * (2 * k + 1)
-                           : m * n + k * (m * std::ceil(n / columns) + n * std::ceil(m / kRows));
-  const double arithmetic = 2 * m * n * k / (kShareOfBlas * rates::kCpu.flops(type));
-  return {
-      .grade = HOTPLAN_GRADE_PREFERRED,
-      .estimate = rates::kCpu.launch_seconds + batch * (kSecondsPerElement * moved + arithmetic)};
+  const double moving = m * k * std::ceil(n / columns) * per_element(groups.m, kA) +
+                        n * k * std::ceil(m / kRows) * per_element(groups.n, kB) +
+                        m * n * per_element(groups.n, kOut);
+  // Blocks of few rows or columns leave the multipliers idle.
+  const double flops = 2 * (m + 4) * (n + 32) * k;
+  return batch * (moving + flops / (kShareOfBlas * rates::kCpu.flops(type)));
+}
+
+sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
+  return {.grade = HOTPLAN_GRADE_PREFERRED,
+          .estimate = rates::kCpu.launch_seconds + estimate_seconds(problem)};
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "cpu/elements.hpp"
 #include "cpu/matrix.hpp"
 #include "cpu/threads.hpp"
+#include "cpu/transpose.hpp"
 
 namespace hotplan::cpu::copy {
 namespace {
@@ -26,8 +27,6 @@ struct View {
   T* data;
   std::int64_t row_stride;
   std::int64_t column_stride;
-
-  View transposed() const { return {data, column_stride, row_stride}; }
 };
 
 template <class From, class To, class Convert>
@@ -94,10 +93,13 @@ class Blocks {
   template <class In, class Out, class Convert>
   void copy_block(View<In> x, View<Out> out, Shape shape, Convert convert) const {
     alignas(64) In buffer[kBlockElements];
-    if (turned_) {
-      const View<In> held{buffer, 1, shape.rows};
-      transfer(x.transposed(), held.transposed(), {shape.columns, shape.rows}, std::identity());
-      x = held;
+    if (turned_ && x.row_stride == 1) {
+      const auto columns = static_cast<int>(shape.columns);
+      vectorized([&](auto /*bytes*/) {
+        transpose([x](int column) { return x.data + column * x.column_stride; }, columns,
+                  static_cast<int>(shape.rows), buffer, columns);
+      });
+      x = {buffer, columns, 1};
     }
     vectorized([&](auto /*bytes*/) { transfer(x, out, shape, convert); });
   }

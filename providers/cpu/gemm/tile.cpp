@@ -1,5 +1,6 @@
 #include "cpu/gemm/tile.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "cpu/elements.hpp"
@@ -31,12 +32,13 @@ class Tile {
  public:
   using Real = Accumulator<T>;
 
-  Tile(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* sums)
-      : a_(a), b_(b), shape_(shape), depth_(depth), sums_(sums) {}
+  Tile(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* sums,
+       Addresses wanted_next = {})
+      : a_(a), b_(b), shape_(shape), depth_(depth), sums_(sums), wanted_next_(wanted_next) {}
 
   /// Covers as many columns from `column` on as it can, and returns the first that is left.
   template <int Lanes, int Vectors>
-  std::int64_t scale_rows(std::int64_t column) const {
+  std::int64_t scale_rows(std::int64_t column) {
     constexpr std::int64_t kWidth = std::int64_t{Lanes} * Vectors;
     for (; column + kWidth <= shape_.columns; column += kWidth) {
       std::int64_t row = 0;
@@ -64,11 +66,13 @@ class Tile {
 
  private:
   template <int Rows, int Lanes, int Vectors>
-  void row_block(std::int64_t row, std::int64_t column) const {
+  void row_block(std::int64_t row, std::int64_t column) {
     const T* const a = a_.from(row, 0).template data<T>();
     const T* const b = b_.from(0, column).template data<T>();
     Vector<Real, Lanes> sums[Rows][Vectors] = {};
+    const std::int64_t prefetches = Rows == 1 ? 0 : std::min(depth_, std::ssize(wanted_next_));
     for (std::int64_t p = 0; p < depth_; ++p) {
+      if (p < prefetches) __builtin_prefetch(wanted_next_[p], 0, 2);
 #pragma GCC unroll 6
       for (std::int64_t i = 0; i < Rows; ++i) {
         const Real factor = widen(a[i * a_.row_stride + p * a_.column_stride]);
@@ -78,6 +82,7 @@ class Tile {
         }
       }
     }
+    wanted_next_ = wanted_next_.subspan(prefetches);
 #pragma GCC unroll 6
     for (std::int64_t i = 0; i < Rows; ++i) {
 #pragma GCC unroll 4
@@ -118,6 +123,7 @@ class Tile {
   Shape shape_;
   std::int64_t depth_;
   Real* sums_;
+  Addresses wanted_next_;
 };
 
 /// A multiple of every instruction set's lanes.
@@ -140,12 +146,12 @@ void add_short_dots(const Matrix& a, const Matrix& b, Shape shape, std::int64_t 
 }  // namespace
 
 template <class Real>
-void add_scaled_rows(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth,
-                     Real* sums) {
+void add_scaled_rows(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* sums,
+                     Addresses wanted_next) {
   with_element_type<Real>(a.dtype, [&]<class T>(T /*type*/) {
     vectorized([&]<int Bytes>(VectorBytes<Bytes> /*bytes*/) {
       constexpr int kLanes = Bytes / sizeof(Real);
-      const Tile<T> tile(a, b, shape, depth, sums);
+      Tile<T> tile(a, b, shape, depth, sums, wanted_next);
       std::int64_t column = tile.template scale_rows<kLanes, vectors_across(Bytes)>(0);
       column = tile.template scale_rows<kLanes, 1>(column);
       if constexpr (kLanes > 4) column = tile.template scale_rows<4, 1>(column);
@@ -171,8 +177,9 @@ void add_dot_products(const Matrix& a, const Matrix& b, Shape shape, std::int64_
   });
 }
 
-template void add_scaled_rows(const Matrix&, const Matrix&, Shape, std::int64_t, float*);
-template void add_scaled_rows(const Matrix&, const Matrix&, Shape, std::int64_t, double*);
+template void add_scaled_rows(const Matrix&, const Matrix&, Shape, std::int64_t, float*, Addresses);
+template void add_scaled_rows(const Matrix&, const Matrix&, Shape, std::int64_t, double*,
+                              Addresses);
 template void add_dot_products(const Matrix&, const Matrix&, Shape, std::int64_t, float*);
 template void add_dot_products(const Matrix&, const Matrix&, Shape, std::int64_t, double*);
 

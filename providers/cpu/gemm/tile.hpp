@@ -3,14 +3,19 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "cpu/matrix.hpp"
 
 namespace hotplan::cpu::gemm {
 
-/// Adds up multiples of b's rows, which must be contiguous.
+using Addresses = std::span<const void* const>;
+
+/// Adds up multiples of b's rows, which must be contiguous. Meanwhile it prefetches as many of
+/// `wanted_next` as it has steps.
 template <class Real>
-void add_scaled_rows(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* sums);
+void add_scaled_rows(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* sums,
+                     Addresses wanted_next = {});
 
 /// Takes dot products of a's rows and b's columns, which must both be contiguous.
 template <class Real>

@@ -85,7 +85,8 @@ Step& add_copy(Lowering& lowering, const rates::Rates& device, const Placed& fro
   step.finish(to.layout.rank);
   const double bytes =
       2.0 * static_cast<double>(element_count(to.layout)) * element_bytes(to.layout);
-  const double efficiency = device.gpu ? 0.85 : 0.6;
+  // A CPU's temporaries are new memory in each call, and have to be faulted in.
+  const double efficiency = device.gpu ? 0.85 : 0.4;
   lowering.seconds += device.launch_seconds + (bytes / (efficiency * device.bytes_per_second));
   return step;
 }
