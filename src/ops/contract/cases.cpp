@@ -56,6 +56,9 @@ constexpr auto kForOneType = std::to_array<std::string_view>({
     "dtype=f16 out_dtype=f32 spec=akb,kn->bna extent=16 c=out",
     "dtype=bf16 out_dtype=f32 spec=kab,nk->ban extent=13 c=1",
     "dtype=f32 spec=abcdefghijkl,mnopqrstuvwx->xabmcn extent=1 extent_a=3 extent_f=2 extent_x=4",
+    // Too large for a CPU's cache.
+    "dtype=f32 spec=aebd,ce->dcba extent=35 extent_b=15",
+    "dtype=bf16 spec=ca,bc->ba extent_a=20 extent_b=9000 extent_c=70",
     "dtype=bf16 spec=acegikmoqsuw,bdfhwusqo->mbkdifghe extent=2",
 });
 
