@@ -74,9 +74,8 @@ std::string device_for(const Rank& rank, const std::string& device) {
   }
   std::vector<std::string> gpus;
   for (const DeviceInfo& found : devices()) {
-    const bool wanted =
-        device == "auto" ? !found.name.starts_with("cpu") : found.name.starts_with(device + ':');
-    if (wanted) gpus.push_back(found.name);
+    if (found.name.starts_with(device == "auto" ? "cuda:" : device + ':'))
+      gpus.push_back(found.name);
   }
   // A launcher may show each rank only its own GPU.
   return gpus.empty() ? device : gpus[rank.local_index % gpus.size()];

@@ -12,5 +12,10 @@ if(HOTPLAN_HAVE_CUDA)
     hotplan_blaslt_engine CUDA::cublasLt CUDA::cudart_static)
   # Else CMake pads the run path with an empty entry, which means the working directory.
   set_target_properties(hotplan_cublaslt PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
+  hotplan_optimize_hit_path(hotplan_cublaslt)
 endif()
-hotplan_optimize_hit_path(hotplan_cublaslt)
+
+if(HOTPLAN_HAVE_HIP_HEADERS)
+  hotplan_add_hip_provider(hipblaslt hipblaslt/library.cpp hipblaslt/provider.cpp)
+  target_link_libraries(hotplan_hipblaslt_objects PUBLIC hotplan_blaslt_engine)
+endif()

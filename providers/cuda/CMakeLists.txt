@@ -13,7 +13,6 @@ hotplan_add_provider(cuda
   copy/general.cu
   copy/tiled.cu
   copy/tiling.cpp
-  device/allocator.cpp
   device/device.cpp
   device/driver.cpp
   device/reach.cpp

@@ -45,10 +45,8 @@ int device_count(std::string_view shipped_kind) {
 
 NamedDevice open_device(std::string_view name, std::span<const ProviderLibrary> users) {
   std::string text = lower_case(name);
-  if (text == "auto") {
-    const std::vector<std::string_view> kinds = shipped_kinds();
-    text = *std::find_if(kinds.begin(), kinds.end() - 1, device_count);
-  }
+  // Never hip, which lacks most ops.
+  if (text == "auto") text = device_count("cuda") > 0 ? "cuda" : "cpu";
   const std::size_t colon = text.find(':');
   const std::string kind = text.substr(0, colon);
   const auto index = colon == std::string::npos ? 0 : to_number<int>(text.substr(colon + 1));

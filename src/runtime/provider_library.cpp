@@ -29,6 +29,8 @@ constexpr auto kShipped = std::to_array<Shipped>({
     {"cuda", "cuda"},
     {"cuda", "cublaslt"},
     {"cuda", "cudnn"},
+    {"hip", "hip"},
+    {"hip", "hipblaslt"},
     {"cpu", "cpu"},
 });
 

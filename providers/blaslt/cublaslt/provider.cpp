@@ -7,6 +7,9 @@
 
 #include "blaslt/cublaslt/library.hpp"
 
+static_assert(hotplan::blaslt::RunsPasses<hotplan::cublaslt::Library> &&
+              hotplan::blaslt::Rehearses<hotplan::cublaslt::Library>);
+
 const hotplan_provider* hotplan_provider_entry(std::uint32_t /*host_abi_version*/,
                                                hotplan_message* /*message*/) {
   using Provider = hotplan::blaslt::Provider<hotplan::cublaslt::Library>;

@@ -106,7 +106,7 @@ class Plan final : public sdk::Plan {
       pass.activation = steps.late_activation;
       pass.source = call.d;
       pass.source_strides = {1, matmul.d.leading, matmul.d.batch_stride};
-      library_.launch(pass, stream);
+      run_pass(pass, stream);
     }
   }
 
@@ -121,7 +121,12 @@ class Plan final : public sdk::Plan {
       pass.bias = std::exchange(call.bias, nullptr);
       pass.bias_strides = recipe.bias_strides;
     }
-    library_.launch(pass, stream);
+    run_pass(pass, stream);
+  }
+
+  /// The provider builds no plan with a pass for a library that has none.
+  void run_pass(const Pass& pass, void* stream) const {
+    if constexpr (RunsPasses<Library>) library_.launch(pass, stream);
   }
 
   static Pass pass_over(const Matmul& matmul, void* d) {

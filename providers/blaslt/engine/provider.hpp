@@ -60,7 +60,9 @@ class Provider final : public sdk::Provider {
                           std::to_string(workspace_cap(request.problem)));
     }
     auto plan = std::make_unique<Plan<Library>>(library_, algorithm, recipe, *workspace_bytes);
-    if (request.preload) plan->preload(request.problem);
+    if constexpr (Rehearses<Library>) {
+      if (request.preload) plan->preload(request.problem);
+    }
     return plan;
   }
 
@@ -75,6 +77,10 @@ class Provider final : public sdk::Provider {
   static Recipe recipe_for(const sdk::Problem& problem) {
     const Recipe recipe = make_recipe(problem);
     if (recipe.refusal != nullptr) throw sdk::Declined(recipe.refusal);
+    if (const char* const unfused = unfused_part(recipe.steps); unfused && !RunsPasses<Library>) {
+      throw sdk::Declined(std::string("the library cannot fuse ") + unfused +
+                          ", and this device has no kernel for it yet");
+    }
     return recipe;
   }
 

@@ -145,6 +145,12 @@ Recipe make_recipe(const sdk::Problem& problem) {
   return recipe;
 }
 
+const char* unfused_part(const Steps& steps) {
+  if (steps.late_activation != HOTPLAN_ACTIVATION_NONE) return "this activation";
+  if (steps.seed_with_bias) return "a strided bias, or a bias with a column-major out";
+  return steps.seed_with_c ? "a c that is broadcast, or laid out unlike out" : nullptr;
+}
+
 bool same_kind(const Recipe& planned, const Recipe& other) {
   const Matmul& was = planned.matmul;
   const Matmul& now = other.matmul;

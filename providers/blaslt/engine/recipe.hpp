@@ -35,6 +35,9 @@ struct Recipe {
 /// Quick, and allocates nothing: it runs for every launch.
 Recipe make_recipe(const sdk::Problem& problem);
 
+/// What takes a pass, in words; null if nothing does.
+const char* unfused_part(const Steps& steps);
+
 /// Whether an algorithm found for `planned` may be asked about `other`: the two differ in sizes and
 /// strides only, and `other` is at least as aligned. The library's own check sees no pointers.
 bool same_kind(const Recipe& planned, const Recipe& other);

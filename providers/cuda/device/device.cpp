@@ -3,22 +3,19 @@
 #include <cuda_runtime_api.h>
 #include <nvtx3/nvToolsExt.h>
 
-#include <cstddef>
 #include <cstdint>
 #include <string>
 
 #include "common/cuda/status.hpp"
-#include "common/cuda/stream.hpp"
-#include "cuda/device/allocator.hpp"
+#include "common/gpu/runtime_device.hpp"
 #include "cuda/device/reach.hpp"
+#include "cuda/device/runtime.hpp"
 #include "cuda/device/thread_binding.hpp"
 
 namespace hotplan::cuda {
 namespace {
 
 using device_table::ThreadState;
-
-cudaEvent_t as_event(void* event) { return static_cast<cudaEvent_t>(event); }
 
 std::string describe_model(int index) {
   cudaDeviceProp properties{};
@@ -44,17 +41,16 @@ Capture active_capture(cudaStream_t stream) {
   return capture;
 }
 
-class Gpu final : public device_table::Device {
+class Gpu final : public gpu::RuntimeDevice<Runtime> {
  public:
   Gpu(const Driver& driver, const ThreadBinding& binding, int index)
-      : driver_(driver),
+      : RuntimeDevice(index),
+        driver_(driver),
         binding_(binding),
         model_(describe_model(index)),
-        allocator_(index),
         reach_(driver, index) {}
 
   std::string model() const override { return model_; }
-  bool asynchronous() const override { return true; }
 
   ThreadState enter(const char* range) override {
     const ThreadState previous = binding_.bind();
@@ -67,31 +63,6 @@ class Gpu final : public device_table::Device {
   }
 
   bool reaches(const void* address) override { return reach_.includes(address); }
-  void* allocate(std::size_t bytes) override { return allocator_.allocate(bytes); }
-  void release(void* memory) override { allocator_.release(memory); }
-
-  void upload(void* memory, const void* host, std::size_t bytes, void* stream) override {
-    check(cudaMemcpyAsync(memory, host, bytes, cudaMemcpyHostToDevice, as_stream(stream)),
-          "copying to the GPU");
-    synchronize(stream);
-  }
-  void download(void* host, const void* memory, std::size_t bytes, void* stream) override {
-    check(cudaMemcpyAsync(host, memory, bytes, cudaMemcpyDeviceToHost, as_stream(stream)),
-          "copying from the GPU");
-    synchronize(stream);
-  }
-  void synchronize(void* stream) override {
-    check_unless_exiting(cudaStreamSynchronize(as_stream(stream)), "waiting for the stream");
-  }
-
-  void* create_stream() override {
-    cudaStream_t stream = nullptr;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-    return stream;
-  }
-  void destroy_stream(void* stream) override {
-    check_unless_exiting(cudaStreamDestroy(as_stream(stream)), "destroying a stream");
-  }
 
   std::uint64_t capture_id(void* stream) override {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -102,12 +73,8 @@ class Gpu final : public device_table::Device {
   }
 
   std::uint64_t stream_identity(void* stream, bool capturing) override {
-    if (capturing) {
-      // Asking for the id may invalidate the capture. Only the per-thread handle is ambiguous.
-      thread_local char this_thread = 0;
-      const void* handle = as_stream(stream) == cudaStreamPerThread ? &this_thread : stream;
-      return reinterpret_cast<std::uintptr_t>(handle);
-    }
+    // Asking for the id may invalidate the capture.
+    if (capturing) return gpu::identity_by_handle(stream, cudaStreamPerThread);
     unsigned long long id = 0;
     driver_.check(driver_.stream_id(as_stream(stream), &id), "reading the stream's id");
     return id;
@@ -131,38 +98,14 @@ class Gpu final : public device_table::Device {
     }
   }
 
-  void* create_event(bool timed) override {
-    cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, timed ? cudaEventDefault : cudaEventDisableTiming),
-          "creating an event");
-    return event;
-  }
-  void destroy_event(void* event) override {
-    check_unless_exiting(cudaEventDestroy(as_event(event)), "destroying an event");
-  }
   void record_event(void* event, void* stream) override {
     driver_.check(driver_.record_event(as_event(event), as_stream(stream)), "recording an event");
-  }
-  bool event_done(void* event) override {
-    const cudaError_t status = cudaEventQuery(as_event(event));
-    if (status == cudaErrorNotReady) return false;
-    check_unless_exiting(status, "querying an event");
-    return true;
-  }
-  void wait_for_event(void* event) override {
-    check_unless_exiting(cudaEventSynchronize(as_event(event)), "waiting for an event");
-  }
-  double seconds_between(void* start, void* stop) override {
-    float milliseconds = 0;
-    check(cudaEventElapsedTime(&milliseconds, as_event(start), as_event(stop)), "reading a timer");
-    return milliseconds * 1e-3;
   }
 
  private:
   const Driver& driver_;
   ThreadBinding binding_;
   std::string model_;
-  Allocator allocator_;
   Reach reach_;
 };
 

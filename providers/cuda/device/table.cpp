@@ -2,14 +2,13 @@
 
 #include <cuda_runtime_api.h>
 
-#include <map>
 #include <memory>
-#include <mutex>
 #include <stdexcept>
 #include <string>
 
 #include "common/cuda/status.hpp"
 #include "common/cuda/version.hpp"
+#include "common/gpu/runtime_device.hpp"
 #include "cuda/device/device.hpp"
 #include "cuda/device/driver.hpp"
 #include "cuda/device/reach.hpp"
@@ -17,7 +16,7 @@
 namespace hotplan::cuda {
 namespace {
 
-class GpuTable final : public device_table::Table {
+class Table final : public gpu::GpuTable {
  public:
   int count() override {
     int gpus = 0;
@@ -31,20 +30,6 @@ class GpuTable final : public device_table::Table {
     throw_status(status, "counting GPUs");
   }
 
-  device_table::Device& open(int index) override {
-    const int gpus = count();
-    if (index < 0 || index >= gpus) {
-      throw std::runtime_error("there is no GPU " + std::to_string(index) + ": the driver shows " +
-                               std::to_string(gpus));
-    }
-    const Driver* driver = find_driver();
-    if (driver == nullptr) throw std::runtime_error("libcuda.so.1 lacks a function of CUDA 12");
-    const std::scoped_lock lock(mutex_);
-    auto& device = devices_[index];
-    if (!device) device = open_gpu(*driver, index);
-    return *device;
-  }
-
   bool driver_loaded() noexcept override { return find_driver() != nullptr; }
 
   bool hides_from_host(const void* address) noexcept override {
@@ -53,15 +38,18 @@ class GpuTable final : public device_table::Table {
   }
 
  private:
-  std::mutex mutex_;
-  std::map<int, std::unique_ptr<device_table::Device>> devices_;
+  std::unique_ptr<device_table::Device> open_first(int index) override {
+    const Driver* driver = find_driver();
+    if (driver == nullptr) throw std::runtime_error("libcuda.so.1 lacks a function of CUDA 12");
+    return open_gpu(*driver, index);
+  }
 };
 
 }  // namespace
 
 device_table::Table& gpu_table() {
   // Never destroyed: a context may be a global that outlives this module's statics.
-  static auto* const table = new GpuTable;
+  static auto* const table = new Table;
   return *table;
 }
 

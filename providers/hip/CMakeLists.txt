@@ -1,0 +1,1 @@
+hotplan_add_hip_provider(hip provider.cpp table.cpp)
