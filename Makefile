@@ -2,6 +2,7 @@
 #
 #   make run      build, then run a GPT-2 block on the GPU, or else on the CPU; ARGS adds options
 #   make test     build and run the tests; PRESET=asan or PRESET=tsan for the sanitizers
+#   make test-python   build the wheel, install it beside PyTorch, and test it; ARGS goes to pytest
 #   make lint     check format and run the linters; FILES narrows them down
 #   make format   rewrite the sources in the project's format
 #
@@ -11,7 +12,7 @@ PRESET ?= dev
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CUDA ?= $(if $(filter asan tsan,$(PRESET)),OFF,AUTO)
 
-.PHONY: run test lint format configure clean
+.PHONY: run test test-python lint format configure clean
 .NOTPARALLEL:
 
 run:
@@ -27,6 +28,9 @@ configure:
 test: configure
 	cmake --build --preset $(PRESET) --parallel $(JOBS)
 	ctest --preset $(PRESET) --parallel $(JOBS)
+
+test-python: configure
+	@CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) scripts/test-wheel.sh build/$(PRESET) $(ARGS)
 
 lint: configure
 	@scripts/install-wheels.sh lint

@@ -68,5 +68,6 @@ endfunction()
 # A shipped provider, as target hotplan_<name>. The library finds it in the folder beside itself.
 function(hotplan_add_provider name)
   hotplan_add_provider_module(hotplan_${name} ${name} lib/hotplan ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY HOTPLAN_SHIPPED_PROVIDERS hotplan_${name})
   install(TARGETS hotplan_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/hotplan)
 endfunction()

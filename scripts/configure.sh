@@ -34,5 +34,9 @@ if [[ $cuda != OFF ]]; then
     scripts/install-wheels.sh cudnn
   fi
 fi
+if [[ $preset == dev || $preset == ci ]]; then
+  scripts/install-wheels.sh python
+  options+=(-DHOTPLAN_BUILD_PYTHON=ON "-DPython_EXECUTABLE=$PWD/.venv/bin/python")
+fi
 if command -v ccache >/dev/null; then options+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache); fi
 cmake --preset "$preset" "${options[@]}"

@@ -11,5 +11,5 @@ if cmp --silent "$requirements" "$installed"; then exit 0; fi
 scripts/install-packages.sh python
 echo "Installing into .venv: $(grep -v '^#' "$requirements" | xargs)"
 [[ -x .venv/bin/pip ]] || python3 -m venv .venv
-.venv/bin/python -m pip install --quiet --only-binary :all: --requirement "$requirements"
+.venv/bin/python -m pip install --quiet --no-compile --only-binary :all: --requirement "$requirements"
 cp "$requirements" "$installed"

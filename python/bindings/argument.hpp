@@ -1,0 +1,56 @@
+// Conversions of plain arguments. nanobind's own do not say which argument was wrong.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <hotplan/error.hpp>
+#include <hotplan/options.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <initializer_list>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "interpreter.hpp"
+
+namespace hotplan::python {
+
+/// A value from Python, and the names that an error about it gives.
+struct Argument {
+  std::string_view function;
+  std::string_view name;
+  nb::handle value;
+
+  bool given() const { return !value.is_none(); }
+
+  bool boolean() const;
+  double number() const;
+  std::int64_t integer(std::int64_t least = std::numeric_limits<std::int64_t>::min(),
+                       std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
+  std::uint32_t count() const;
+  /// None is `unbounded`.
+  std::size_t limit() const;
+  /// Valid as long as the value is.
+  std::string_view text() const;
+  std::filesystem::path path() const;
+  /// The position of the value among the words.
+  int choice(std::initializer_list<std::string_view> words) const;
+  Tuning tuning() const;
+  /// Of a list or a tuple.
+  nb::tuple items() const;
+
+  /// Raises TypeError, or hotplan.Error, with "<function>: <name> <complaint>".
+  [[noreturn]] void wrong_type(std::string_view complaint) const;
+  [[noreturn]] void wrong_value(std::string_view complaint) const;
+  [[noreturn]] void expected(std::string_view kind) const;
+};
+
+inline nb::bytes to_bytes(std::span<const std::byte> bytes) {
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+}  // namespace hotplan::python

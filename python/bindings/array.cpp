@@ -1,0 +1,289 @@
+#include "array.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace hotplan::python {
+namespace {
+
+using namespace nb::literals;
+
+constexpr std::int32_t kCpu = nb::device::cpu::value;
+constexpr std::int32_t kCuda = nb::device::cuda::value;
+constexpr std::int32_t kRocm = nb::device::rocm::value;
+
+/// How to deal with one Python type. The handles are those of hotplan._frameworks.Framework.
+struct Framework {
+  const dlpack::Exchange* exchange = nullptr;
+  bool has_dlpack = false;
+  nb::handle empty{};
+  nb::handle current_stream{};
+  nb::handle is_negated{};
+  nb::handle bfloat16_bits{};
+};
+
+const dlpack::Exchange* exchange_of(nb::handle type) {
+  constexpr const char* kName = "dlpack_exchange_api";
+  const nb::object capsule = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return nullptr;
+  const auto* table = static_cast<dlpack::Exchange*>(PyCapsule_GetPointer(capsule.ptr(), kName));
+  while (table != nullptr && table->version.major_number != dlpack::kMajorVersion) {
+    table = table->older;
+  }
+  return table != nullptr && table->borrow != nullptr ? table : nullptr;
+}
+
+const Framework& framework_of(const Argument& array) {
+  // The GIL guards it. It and its references are immortal, so that exit has nothing to release.
+  static auto& known = *new std::unordered_map<PyObject*, Framework>;
+  const nb::handle type = array.value.type();
+  if (const auto found = known.find(type.ptr()); found != known.end()) return found->second;
+
+  if (!nb::hasattr(type, "__dlpack__") && PyObject_CheckBuffer(array.value.ptr()) == 0) {
+    array.expected("an array with DLPack or the buffer protocol");
+  }
+  const nb::object hooks = call_package("hotplan._frameworks", "of", type);
+  const auto hook = [&](const char* name) { return nb::getattr(hooks, name).release(); };
+  const Framework framework{.exchange = exchange_of(type),
+                            .has_dlpack = nb::cast<bool>(hooks.attr("has_dlpack")),
+                            .empty = hook("empty"),
+                            .current_stream = hook("current_stream"),
+                            .is_negated = hook("is_negated"),
+                            .bfloat16_bits = hook("bfloat16_bits")};
+  return known.emplace(type.inc_ref().ptr(), framework).first->second;
+}
+
+DType dtype_of(nb::dlpack::dtype type) {
+  using Code = nb::dlpack::dtype_code;
+  const auto is = [&](Code code, int bits) {
+    return type.code == static_cast<std::uint8_t>(code) && type.bits == bits && type.lanes == 1;
+  };
+  return is(Code::Bfloat, 16)  ? DType::bf16
+         : is(Code::Float, 16) ? DType::f16
+         : is(Code::Float, 32) ? DType::f32
+         : is(Code::Float, 64) ? DType::f64
+         : is(Code::Int, 32)   ? DType::i32
+         : is(Code::Bool, 8)   ? DType::boolean
+                               : DType::none;
+}
+
+DType dtype_of(const Py_buffer& buffer) {
+  constexpr std::string_view kNativeOrders = PY_LITTLE_ENDIAN ? "@=<" : "@=>";
+  std::string_view format = buffer.format;
+  if (format.find_first_of(kNativeOrders) == 0) format.remove_prefix(1);
+  return format == "f"                                              ? DType::f32
+         : format == "d"                                            ? DType::f64
+         : format == "e"                                            ? DType::f16
+         : format == "?"                                            ? DType::boolean
+         : (format == "i" || format == "l") && buffer.itemsize == 4 ? DType::i32
+                                                                    : DType::none;
+}
+
+/// CuPy divides a stride in bytes by an unsigned size, so a negative one may arrive as a huge one
+/// that only wraps around to the right address.
+std::int64_t unwrapped(std::int64_t stride, std::int64_t element_bytes) {
+  std::int64_t bytes = 0;
+  return __builtin_mul_overflow(stride, element_bytes, &bytes) ? bytes / element_bytes : stride;
+}
+
+std::string first_line(nb::handle value) {
+  const nb::str text(value);
+  const std::string_view all = text.c_str();
+  return std::string(all.substr(0, all.find('\n')));
+}
+
+}  // namespace
+
+Place Place::of(std::string_view device) {
+  const std::size_t colon = device.find(':');
+  if (colon == std::string_view::npos) return {kCpu, 0};
+  const std::string_view kind = device.substr(0, colon);
+  const std::int32_t type = kind == "cuda" ? kCuda : kind == "hip" ? kRocm : 0;
+  return {type, std::stoi(std::string(device.substr(colon + 1)))};
+}
+
+bool Place::is_host() const {
+  return type == kCpu || type == nb::device::cuda_host::value ||
+         type == nb::device::rocm_host::value;
+}
+
+std::string Place::name() const {
+  if (is_host()) return "cpu";
+  if (type == kCuda || type == nb::device::cuda_managed::value) {
+    return "cuda:" + std::to_string(index);
+  }
+  return type == kRocm ? "hip:" + std::to_string(index) : "another kind of device";
+}
+
+ArrayView::ArrayView(const Argument& array, Place place, void* stream) : array_(array) {
+  const Framework& framework = framework_of(array);
+  try {
+    if (!framework.is_negated.is_none() &&
+        in_python([&] { return framework.is_negated(array.value); }).is(Py_True)) {
+      array.wrong_value("is negated lazily; call resolve_neg() on it");
+    }
+    if (framework.exchange != nullptr) {
+      dlpack::Tensor view;
+      if (framework.exchange->borrow(array.value.ptr(), &view) != 0) throw nb::python_error();
+      read_dlpack(view, place);
+    } else if (framework.has_dlpack) {
+      read_capsule(place, stream);
+    } else {
+      require_at({kCpu, 0}, place);
+      read_buffer(framework.bfloat16_bits);
+    }
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    array.wrong_type("does not share its memory: " + first_line(error.value()));
+  }
+}
+
+void ArrayView::require_at(Place found, Place wanted) const {
+  const bool usable = wanted.is_host() ? found.is_host()
+                      : found.type == nb::device::cuda_managed::value
+                          ? wanted.type == kCuda
+                          : found.type == wanted.type && found.index == wanted.index;
+  if (!usable) {
+    array_.wrong_value("is on " + found.name() + " but the context is on " + wanted.name());
+  }
+}
+
+void ArrayView::set_rank(int rank) {
+  if (rank < 0 || rank > kMaxRank) {
+    array_.wrong_value("has " + std::to_string(rank) + " dimensions, and the most is " +
+                       std::to_string(kMaxRank));
+  }
+  rank_ = static_cast<std::size_t>(rank);
+}
+
+void ArrayView::read_buffer(nb::handle bfloat16_bits) {
+  owner_ = nb::steal(PyMemoryView_FromObject(array_.value.ptr()));
+  const bool exported = owner_.is_valid();
+  if (!exported) {
+    // The buffer protocol has no bfloat16.
+    nb::python_error refusal;
+    if (bfloat16_bits.is_none()) throw std::move(refusal);
+    owner_ = in_python([&] { return bfloat16_bits(array_.value); });
+    if (owner_.is_none()) throw std::move(refusal);
+  }
+  const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(owner_.ptr());
+  if (buffer.suboffsets != nullptr) array_.wrong_type("is an array of pointers");
+  set_rank(buffer.ndim);
+  data_ = buffer.buf;
+  writable_ = buffer.readonly == 0;
+  dtype_ = exported ? dtype_of(buffer) : DType::bf16;
+  element_bytes_ = std::max<std::int64_t>(buffer.itemsize, 1);
+  for (std::size_t dim = 0; dim < rank_; ++dim) {
+    sizes_[dim] = buffer.shape[dim];
+    strides_[dim] = buffer.strides[dim] / element_bytes_;
+    if (sizes_[dim] > 1 && buffer.strides[dim] % element_bytes_ != 0) {
+      array_.wrong_value("has a stride of " + std::to_string(buffer.strides[dim]) +
+                         " bytes, which is not a whole number of elements");
+    }
+  }
+}
+
+void ArrayView::read_capsule(Place place, void* stream) {
+  const nb::tuple device(in_python([&] { return array_.value.attr("__dlpack_device__")(); }));
+  require_at({static_cast<std::int32_t>(nb::int_(device[0])),
+              static_cast<std::int32_t>(nb::int_(device[1]))},
+             place);
+  // DLPack calls CUDA's null stream 1.
+  const auto handle = reinterpret_cast<std::uintptr_t>(stream);
+  const nb::object consumer =
+      place.is_host() ? nb::none() : nb::cast(handle == 0 && place.type == kCuda ? 1 : handle);
+  const nb::object version = nb::make_tuple(dlpack::kMajorVersion, 0);
+  const nb::object export_to = array_.value.attr("__dlpack__");
+  try {
+    owner_ = in_python([&] { return export_to("stream"_a = consumer, "max_version"_a = version); });
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  if (!owner_.is_valid()) owner_ = in_python([&] { return export_to("stream"_a = consumer); });
+
+  // The capsule is left unconsumed, so that dropping it releases the array.
+  const bool versioned = PyCapsule_IsValid(owner_.ptr(), "dltensor_versioned") != 0;
+  const void* content =
+      PyCapsule_GetPointer(owner_.ptr(), versioned ? "dltensor_versioned" : "dltensor");
+  if (content == nullptr) throw nb::python_error();
+  if (versioned) {
+    const auto& managed = *static_cast<const dlpack::VersionedTensor*>(content);
+    if (managed.version.major_number != dlpack::kMajorVersion) {
+      array_.wrong_type("has DLPack version " + std::to_string(managed.version.major_number));
+    }
+    writable_ = (managed.flags & (dlpack::kReadOnly | dlpack::kCopied)) == 0;
+    content = &managed.tensor;
+  }
+  read_dlpack(*static_cast<const dlpack::Tensor*>(content), place);
+}
+
+void ArrayView::read_dlpack(const dlpack::Tensor& view, Place place) {
+  require_at({view.device.device_type, view.device.device_id}, place);
+  set_rank(view.ndim);
+  data_ = static_cast<std::byte*>(view.data) + view.byte_offset;
+  dtype_ = dtype_of(view.dtype);
+  element_bytes_ = view.dtype.bits * view.dtype.lanes / 8;
+  std::int64_t dense = 1;
+  for (std::size_t dim = rank_; dim-- > 0;) {
+    sizes_[dim] = view.shape[dim];
+    strides_[dim] = view.strides != nullptr ? unwrapped(view.strides[dim], element_bytes_) : dense;
+    if (view.strides == nullptr) dense *= sizes_[dim];
+  }
+}
+
+Tensor ArrayView::tensor() const {
+  if (dtype_ == DType::none) {
+    const nb::object type =
+        nb::getattr(array_.value, "dtype", nb::getattr(array_.value, "format", nb::str("bytes")));
+    array_.wrong_type("holds " + first_line(type) +
+                      ", not float16, bfloat16, float32, float64, int32 or bool");
+  }
+  return {writable_ ? Address(data_) : Address(static_cast<const void*>(data_)), dtype_,
+          std::span(sizes_.data(), rank_), std::span(strides_.data(), rank_)};
+}
+
+Workspace ArrayView::workspace() const {
+  if (!writable_) array_.wrong_value("is read-only");
+  std::int64_t elements = 1;
+  for (std::size_t dim = rank_; dim-- > 0 && elements != 0;) {
+    if (sizes_[dim] > 1 && strides_[dim] != elements) array_.wrong_value("is not contiguous");
+    elements *= sizes_[dim];
+  }
+  return {data_, static_cast<std::size_t>(elements * element_bytes_)};
+}
+
+void* current_stream(const Argument& array, Place place) {
+  if (place.is_host()) return nullptr;
+  const Framework& framework = framework_of(array);
+  void* stream = nullptr;
+  if (framework.exchange != nullptr) {
+    if (framework.exchange->current_stream(place.type, place.index, &stream) != 0) {
+      throw nb::python_error();
+    }
+  } else if (!framework.current_stream.is_none()) {
+    stream =
+        PyLong_AsVoidPtr(in_python([&] { return framework.current_stream(place.index); }).ptr());
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+  }
+  return stream;
+}
+
+nb::object to_tuple(Extents values) {
+  nb::object tuple = nb::steal(PyTuple_New(std::ssize(values)));
+  if (!tuple.is_valid()) throw nb::python_error();
+  for (std::size_t dim = 0; dim < values.size(); ++dim) {
+    PyTuple_SET_ITEM(tuple.ptr(), dim, nb::int_(values[dim]).release().ptr());
+  }
+  return tuple;
+}
+
+nb::object empty_like(const Argument& array, Extents sizes) {
+  const Framework& framework = framework_of(array);
+  if (framework.empty.is_none()) {
+    array.wrong_type("is not from NumPy, PyTorch or CuPy, so out is required");
+  }
+  const nb::object shape = to_tuple(sizes);
+  return in_python([&] { return framework.empty(array.value, shape); });
+}
+
+}  // namespace hotplan::python

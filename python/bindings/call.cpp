@@ -1,0 +1,80 @@
+#include "call.hpp"
+
+#include <bit>
+
+namespace hotplan::python {
+namespace {
+
+/// From a handle, an object with `__cuda_stream__`, or an older stream of PyTorch or CuPy.
+void* stream_of(const Argument& stream) {
+  const nb::object handle = call_package("hotplan._frameworks", "stream_handle", stream.value);
+  if (handle.is_none()) stream.expected("a stream or its handle");
+  return std::bit_cast<void*>(Argument{stream.function, stream.name, handle}.integer(0));
+}
+
+}  // namespace
+
+Call::Call(std::string_view function, Place place, const nb::kwargs& options,
+           std::string_view first_name, nb::handle first)
+    : first_{function, first_name, first}, place_(place) {
+  Argument stream = argument("stream", Py_None);
+  Argument workspace = argument("workspace", Py_None);
+  for (const auto& [key, value] : options) {
+    const Argument option = argument(argument("an option", key).text(), value);
+    if (option.name == stream.name) {
+      stream = option;
+    } else if (option.name == workspace.name) {
+      workspace = option;
+    } else {
+      read_option(option);
+    }
+  }
+  if (stream.given()) {
+    options_.stream = stream_of(stream);
+  } else if (first.is_valid()) {
+    options_.stream = current_stream(first_, place);
+  }
+  if (workspace.given()) {
+    ArrayView view(workspace, place, options_.stream);
+    options_.workspace = view.workspace();
+    hold(view);
+  }
+}
+
+void Call::read_option(const Argument& option) {
+  if (option.name == "tf32") {
+    options_.tf32 = option.boolean();
+  } else if (option.name == "tag") {
+    options_.tag = option.integer();
+  } else if (option.name == "cache") {
+    options_.cache = option.boolean();
+  } else if (option.name == "tuning") {
+    if (option.given()) options_.tuning = option.tuning();
+  } else if (option.name == "candidates") {
+    if (option.given()) options_.candidates = option.count();
+  } else if (option.name == "use") {
+    if (option.given()) options_.use = option.text();
+  } else if (option.name == "workspace_limit") {
+    options_.workspace_limit = option.limit();
+  } else {
+    option.wrong_type("is neither an argument nor a call option");
+  }
+}
+
+void Call::hold(ArrayView& view) {
+  if (nb::object owner = view.take_owner(); owner.is_valid()) keep(std::move(owner));
+}
+
+Tensor Call::tensor(std::string_view name, nb::handle array) {
+  const Argument named = argument(name, array);
+  ArrayView view(named, place_, options_.stream);
+  hold(view);
+  return view.tensor();
+}
+
+Tensor Call::result(nb::handle out, Extents sizes) {
+  result_ = out.is_none() ? empty_like(first_, sizes) : nb::borrow(out);
+  return tensor("out", result_);
+}
+
+}  // namespace hotplan::python

@@ -1,0 +1,65 @@
+// One call from Python: its options, and the arrays that it borrows.
+#pragma once
+
+#include <hotplan/context.hpp>
+#include <hotplan/tensor.hpp>
+
+#include <string_view>
+#include <vector>
+
+#include "array.hpp"
+
+namespace hotplan::python {
+
+/// hotplan.Context
+struct BoundContext {
+  Context context;
+  Place place;
+};
+
+class Call {
+ public:
+  /// `first`, if there is one, gives the default stream and the kind of a new result.
+  Call(std::string_view function, Place place, const nb::kwargs& options,
+       std::string_view first_name = {}, nb::handle first = {});
+  /// With no options.
+  Call(std::string_view function, Place place, std::string_view first_name, nb::handle first)
+      : first_{function, first_name, first},
+        place_(place),
+        options_{.stream = current_stream(first_, place)} {}
+
+  Argument argument(std::string_view name, nb::handle value) const {
+    return {first_.function, name, value};
+  }
+  Tensor first() { return tensor(first_.name, first_.value); }
+  Tensor tensor(std::string_view name, nb::handle array);
+  /// None is an absent operand.
+  Tensor optional(std::string_view name, nb::handle array) {
+    return array.is_none() ? Tensor() : tensor(name, array);
+  }
+  /// `out`, or if that is None a new array of these sizes.
+  Tensor result(nb::handle out, Extents sizes);
+  const CallOptions& options() const { return options_; }
+  void allow_tf32() { options_.tf32 = true; }
+  /// Holds an object until the call ends.
+  nb::handle keep(nb::object owner) { return owners_.emplace_back(std::move(owner)); }
+
+  /// Runs the op, and returns the array of result().
+  template <auto Op, class Args>
+  nb::object run(Context& context, const Args& args) {
+    without_gil([&] { Op(context, args, options_); });
+    return std::move(result_);
+  }
+
+ private:
+  void read_option(const Argument& option);
+  void hold(ArrayView& view);
+
+  Argument first_;
+  Place place_;
+  CallOptions options_;
+  std::vector<nb::object> owners_;
+  nb::object result_;
+};
+
+}  // namespace hotplan::python

@@ -1,0 +1,226 @@
+// PyTorch's functions in terms of ops, for hotplan.torch. In Python, their checks of sizes would
+// take as long as a launch. Each has its custom op's arguments, and throws for what it cannot do.
+#include <hotplan/attention.hpp>
+#include <hotplan/contract.hpp>
+#include <hotplan/gemm.hpp>
+#include <hotplan/norm.hpp>
+
+#include <limits>
+
+#include "bindings.hpp"
+#include "sizes.hpp"
+
+namespace hotplan::python {
+namespace {
+
+using nb::handle;
+
+struct Torch {
+  nb::object module = in_python([] { return nb::module_::import_("torch"); });
+  nb::object empty_like = module.attr("empty_like");
+  nb::object contiguous = module.attr("Tensor").attr("contiguous");
+  nb::object new_empty_strided = module.attr("Tensor").attr("new_empty_strided");
+  nb::object matmul_settings = module.attr("backends").attr("cuda").attr("matmul");
+};
+
+const Torch& torch() {
+  // Immortal. A static's own guard could deadlock with the GIL.
+  static const Torch* functions = nullptr;
+  if (functions == nullptr) functions = new Torch;
+  return *functions;
+}
+
+void follow_tf32_setting(Call& call, Place place, const Tensor& input) {
+  if (input.dtype() != DType::f32 || place.is_host()) return;
+  const nb::object precision =
+      in_python([] { return nb::getattr(torch().matmul_settings, "fp32_precision"); });
+  if (precision.equal(nb::str("tf32"))) call.allow_tf32();
+}
+
+bool is_dense(const Tensor& tensor) {
+  std::int64_t elements = 1;
+  for (std::size_t dim = tensor.sizes().size(); dim-- > 0;) {
+    if (tensor.sizes()[dim] > 1 && tensor.strides()[dim] != elements) return false;
+    elements *= tensor.sizes()[dim];
+  }
+  return true;
+}
+
+/// The tensor itself if it is dense, else a copy that lasts as long as the call.
+Tensor dense(Call& call, std::string_view name, handle array, const Tensor& tensor) {
+  if (is_dense(tensor)) return tensor;
+  return call.tensor(name, call.keep(in_python([&] { return torch().contiguous(array); })));
+}
+
+Tensor new_result(Call& call, handle like, Extents sizes, Extents strides) {
+  const nb::object shape = to_tuple(sizes);
+  const nb::object steps = to_tuple(strides);
+  return call.result(in_python([&] { return torch().new_empty_strided(like, shape, steps); }), {});
+}
+
+Tensor new_dense_result(Call& call, handle like, Extents sizes) {
+  return new_result(call, like, sizes, Tensor(nullptr, DType::f32, sizes).strides());
+}
+
+/// With dimensions of size 1 in front.
+Tensor of_rank(int rank, const Tensor& tensor) {
+  if (tensor.rank() >= rank) return tensor;
+  std::array<std::int64_t, kMaxRank> sizes;
+  std::array<std::int64_t, kMaxRank> strides{};
+  sizes.fill(1);
+  std::ranges::copy(tensor.sizes(), sizes.begin() + (rank - tensor.rank()));
+  std::ranges::copy(tensor.strides(), strides.begin() + (rank - tensor.rank()));
+  return {tensor.data(), tensor.dtype(), std::span(sizes).first(rank),
+          std::span(strides).first(rank)};
+}
+
+nb::object run_linear(BoundContext& self, handle input, handle weight, handle bias) {
+  Call call("linear", self.place, "input", input);
+  GemmArgs args{
+      .a = call.first(), .b = call.tensor("weight", weight), .bias = call.optional("bias", bias)};
+  if (args.a.rank() == 0) call.argument("input", input).wrong_value("has no dimensions");
+  if (args.b.rank() != 2) call.argument("weight", weight).wrong_value("is not a matrix");
+  // So that the batch folds into one tall product.
+  if (args.a.rank() > 2) args.a = dense(call, "input", input, args.a);
+  args.b = args.b.transposed();
+  args.out =
+      of_rank(2, new_dense_result(call, input, Sizes::with_columns_of(args.a, args.b).view()));
+  args.a = of_rank(2, args.a);
+  follow_tf32_setting(call, self.place, args.a);
+  return call.run<gemm>(self.context, args);
+}
+
+nb::object run_einsum(BoundContext& self, handle a, handle b, handle equation) {
+  Call call("einsum", self.place, "a", a);
+  ContractArgs args{.spec = call.argument("equation", equation).text(),
+                    .a = call.first(),
+                    .b = call.tensor("b", b)};
+  args.out = new_dense_result(call, a, contract_sizes(args.spec, args.a, args.b));
+  follow_tf32_setting(call, self.place, args.a);
+  return call.run<contract>(self.context, args);
+}
+
+/// A norm's operands, with the normalized dimensions made one.
+class Rows {
+ public:
+  Rows(Call& call, handle normalized_shape) : call_(call) {
+    const Argument shape = call.argument("normalized_shape", normalized_shape);
+    const nb::tuple sizes = shape.items();
+    if (sizes.empty() || sizes.size() > kMaxRank) shape.wrong_value("is empty or too long");
+    for (const handle size : sizes) shape_[rank_++] = call.argument(shape.name, size).integer();
+  }
+
+  Tensor vector(std::string_view name, handle array) const {
+    if (array.is_none()) return {};
+    const Tensor tensor = call_.tensor(name, array);
+    if (!std::ranges::equal(tensor.sizes(), shape())) {
+      call_.argument(name, array).wrong_value("does not have normalized_shape");
+    }
+    return rank_ == 1 ? tensor : merged(dense(call_, name, array, tensor));
+  }
+
+  template <class Args>
+  void read_input(handle input, Args& args) const {
+    const Tensor x = call_.first();
+    if (x.sizes().size() < rank_ || !std::ranges::equal(x.sizes().last(rank_), shape())) {
+      call_.argument("input", input).wrong_value("does not end with normalized_shape");
+    }
+    // empty_like is the quickest way to a new tensor, but keeps the order of the dimensions.
+    args.out = is_dense(x) ? call_.result(in_python([&] { return torch().empty_like(input); }), {})
+                           : new_dense_result(call_, input, x.sizes());
+    args.x = rank_ == 1 ? x : merged(dense(call_, "input", input, x));
+    if (rank_ != 1) args.out = merged(args.out);
+  }
+
+ private:
+  std::span<const std::int64_t> shape() const { return {shape_.data(), rank_}; }
+
+  Tensor merged(const Tensor& dense_tensor) const {
+    std::vector sizes(dense_tensor.sizes().begin(), dense_tensor.sizes().end());
+    for (std::size_t merges = 1; merges < rank_; ++merges) {
+      const std::int64_t last = sizes.back();
+      sizes.pop_back();
+      sizes.back() *= last;
+    }
+    return {dense_tensor.data(), dense_tensor.dtype(), sizes};
+  }
+
+  Call& call_;
+  std::size_t rank_ = 0;
+  std::array<std::int64_t, kMaxRank> shape_{};
+};
+
+nb::object run_layer_norm(BoundContext& self, handle input, handle weight, handle bias,
+                          handle normalized_shape, handle eps) {
+  Call call("layer_norm", self.place, "input", input);
+  const Rows rows(call, normalized_shape);
+  LayerNormArgs args{.weight = rows.vector("weight", weight),
+                     .bias = rows.vector("bias", bias),
+                     .epsilon = call.argument("eps", eps).number()};
+  rows.read_input(input, args);
+  return call.run<layer_norm>(self.context, args);
+}
+
+nb::object run_rms_norm(BoundContext& self, handle input, handle weight, handle normalized_shape,
+                        handle eps) {
+  // PyTorch takes it for 16-bit types too, whatever its documentation says.
+  constexpr double kDefaultEpsilon = std::numeric_limits<float>::epsilon();
+  Call call("rms_norm", self.place, "input", input);
+  const Rows rows(call, normalized_shape);
+  RmsNormArgs args{.weight = rows.vector("weight", weight),
+                   .epsilon = eps.is_none() ? kDefaultEpsilon : call.argument("eps", eps).number()};
+  rows.read_input(input, args);
+  return call.run<rms_norm>(self.context, args);
+}
+
+/// In the query's order of heads and positions, so that merging the heads needs no copy.
+Tensor new_attention_result(Call& call, handle query, const Tensor& q, const Tensor& v) {
+  const Sizes sizes = Sizes::with_columns_of(q, v);
+  if (q.rank() != 4 || q.stride(1) >= q.stride(2)) {
+    return new_dense_result(call, query, sizes.view());
+  }
+  const Tensor by_position(nullptr, q.dtype(), {q.size(0), q.size(2), q.size(1), v.size(3)});
+  return new_result(call, query, sizes.view(), by_position.transposed(1, 2).strides());
+}
+
+nb::object run_attention(BoundContext& self, handle query, handle key, handle value,
+                         handle attn_mask, handle is_causal, handle scale, handle enable_gqa) {
+  Call call("scaled_dot_product_attention", self.place, "query", query);
+  const Tensor q = call.first();
+  const Tensor k = call.tensor("key", key);
+  const Tensor v = call.tensor("value", value);
+  const Tensor mask = call.optional("attn_mask", attn_mask);
+  if (q.rank() < 2 || q.rank() > 4 || k.rank() != q.rank() || v.rank() != q.rank() ||
+      mask.rank() > q.rank()) {
+    call.argument("query", query).wrong_value("must have 2 to 4 dimensions, as many as the others");
+  }
+  AttentionArgs args{
+      .q = of_rank(4, q),
+      .k = of_rank(4, k),
+      .v = of_rank(4, v),
+      .mask = mask,
+      .causal = call.argument("is_causal", is_causal).boolean() ? Causal::top_left : Causal::none};
+  if (!scale.is_none()) args.scale = call.argument("scale", scale).number();
+  const Argument grouping = call.argument("enable_gqa", enable_gqa);
+  for (const std::int64_t heads : {args.k.size(1), args.v.size(1)}) {
+    if (heads != 1 && heads != args.q.size(1) && !grouping.boolean()) {
+      grouping.wrong_value("is not set, but the numbers of heads differ");
+    }
+  }
+  args.out = of_rank(4, new_attention_result(call, query, q, v));
+  return call.run<attention>(self.context, args);
+}
+
+}  // namespace
+
+void bind_torch(nb::module_& module) {
+  const auto any = nb::arg().none();
+  const nb::arg context;
+  module.def("_linear", run_linear, context, any, any, any)
+      .def("_einsum", run_einsum, context, any, any, any)
+      .def("_layer_norm", run_layer_norm, context, any, any, any, any, any)
+      .def("_rms_norm", run_rms_norm, context, any, any, any, any)
+      .def("_attention", run_attention, context, any, any, any, any, any, any, any);
+}
+
+}  // namespace hotplan::python

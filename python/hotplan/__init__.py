@@ -1,0 +1,23 @@
+"""GEMM, contraction, attention and norms at changing shapes, without planning stalls."""
+
+from hotplan._core import (
+    Context,
+    Graph,
+    Prepared,
+    Program,
+    __version__,
+    devices,
+    providers,
+)
+from hotplan._error import Error
+
+__all__ = [
+    "Context",
+    "Error",
+    "Graph",
+    "Prepared",
+    "Program",
+    "__version__",
+    "devices",
+    "providers",
+]

@@ -1,0 +1,75 @@
+"""What DLPack and the buffer protocol leave to each array library. None is imported here."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Framework(NamedTuple):
+    has_dlpack: bool
+    empty: Callable[[Any, tuple[int, ...]], Any] | None = None
+    current_stream: Callable[[int], int] | None = None
+    is_negated: Callable[[Any], bool] | None = None
+    bfloat16_bits: Callable[[Any], memoryview | None] | None = None
+
+
+def _numpy(numpy: Any) -> Framework:
+    def bfloat16_bits(array: Any) -> memoryview | None:
+        if array.dtype.name != "bfloat16" or not array.dtype.isnative:
+            return None
+        return memoryview(array.view(numpy.uint16))
+
+    # Its buffers are quicker than its DLPack, which also refuses read-only arrays before 2.1.
+    return Framework(
+        has_dlpack=False,
+        empty=lambda like, shape: numpy.empty(shape, like.dtype),
+        bfloat16_bits=bfloat16_bits,
+    )
+
+
+def _torch(torch: Any) -> Framework:
+    # Not DLPack's allocator: record_stream() and resize_() do not work on its tensors.
+    return Framework(
+        has_dlpack=True,
+        empty=torch.Tensor.new_empty,
+        current_stream=lambda index: torch.cuda.current_stream(index).cuda_stream,
+        is_negated=torch.Tensor.is_neg,
+    )
+
+
+def _cupy(cupy: Any) -> Framework:
+    def empty(like: Any, shape: tuple[int, ...]) -> Any:
+        with like.device:
+            return cupy.empty(shape, like.dtype)
+
+    return Framework(
+        has_dlpack=True,
+        empty=empty,
+        current_stream=lambda index: cupy.cuda.get_current_stream(index).ptr,
+    )
+
+
+_KNOWN = [
+    ("numpy", "ndarray", _numpy),
+    ("torch", "Tensor", _torch),
+    ("cupy", "ndarray", _cupy),
+]
+
+
+def of(array_type: type) -> Framework:
+    for module_name, class_name, describe in _KNOWN:
+        module = sys.modules.get(module_name)
+        if issubclass(array_type, getattr(module, class_name, ())):
+            return describe(module)
+    return Framework(has_dlpack=hasattr(array_type, "__dlpack__"))
+
+
+def stream_handle(stream: Any) -> int | None:
+    """None for something that is no stream."""
+    if isinstance(stream, int):
+        return None if isinstance(stream, bool) else stream
+    if hasattr(stream, "__cuda_stream__"):
+        return stream.__cuda_stream__()[1]
+    if hasattr(stream, "wait_event"):
+        return getattr(stream, "cuda_stream", getattr(stream, "ptr", None))
+    return None
