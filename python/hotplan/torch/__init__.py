@@ -1,0 +1,26 @@
+"""Drop-ins for PyTorch's functions. Importing this also gives transformers its "hotplan" attention."""
+
+from hotplan.torch._contexts import get_context, set_context
+from hotplan.torch._functional import (
+    einsum,
+    layer_norm,
+    linear,
+    rms_norm,
+    scaled_dot_product_attention,
+)
+from hotplan.torch._on_import import after_import as _after_import
+from hotplan.torch._routing import FallbackWarning
+from hotplan.torch._transformers import register as _register
+
+__all__ = [
+    "FallbackWarning",
+    "einsum",
+    "get_context",
+    "layer_norm",
+    "linear",
+    "rms_norm",
+    "scaled_dot_product_attention",
+    "set_context",
+]
+
+_after_import("transformers.modeling_utils", _register)

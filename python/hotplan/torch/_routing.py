@@ -1,0 +1,160 @@
+"""Sends a call to hotplan, to its custom op, or to PyTorch's own function."""
+
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._C import (
+    _are_functorch_transforms_active,
+    _is_any_autocast_enabled,
+    _is_tracing,
+    _len_torch_dispatch_stack,
+)
+from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
+from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
+
+from hotplan import Error
+from hotplan.torch._contexts import context_of
+
+Tensors = tuple[torch.Tensor | None, ...]
+
+# Tracers put the last two in the place of plain tensors.
+_PLAIN = (torch.Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
+_REFUSED = "calls like this one"
+_warned: set[tuple[str, str]] = set()
+
+
+class FallbackWarning(UserWarning):
+    """A call went to PyTorch's own function. Given once for each function and reason."""
+
+    __module__ = "hotplan.torch"
+
+
+def warn_once(function: str, reason: str, detail: str = "") -> None:
+    if (function, reason) in _warned:
+        return
+    _warned.add((function, reason))
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    message = f"hotplan.torch.{function} leaves {reason} to PyTorch{detail}"
+    warnings.warn(message, FallbackWarning, stacklevel=level)
+
+
+# Makes torch.compile call it while tracing. assume_constant_result() does just this, but takes a
+# second to import the compiler.
+warn_once.__dict__["_dynamo_marked_constant"] = True
+
+
+def obstacle(tensors: Tensors) -> str | None:
+    """What PyTorch would do for these tensors, and a plain kernel launch would leave out."""
+    for tensor in tensors:
+        if tensor is None:
+            continue
+        if type(tensor) not in _PLAIN:
+            return "tensor subclasses"
+        if tensor.requires_grad and torch.is_grad_enabled():
+            return "gradients"
+    if _are_functorch_transforms_active() or forward_ad._current_level >= 0:
+        return "function transforms"
+    if not is_dynamo_compiling() and _is_tracing():
+        return "torch.jit.trace"
+    return None
+
+
+def _autocast(tensor: torch.Tensor | None) -> torch.Tensor | None:
+    if (
+        not isinstance(tensor, torch.Tensor)
+        or tensor.dtype not in (torch.float32, torch.float16, torch.bfloat16)
+        or tensor.device.type not in ("cpu", "cuda")
+        or not torch.is_autocast_enabled(tensor.device.type)
+    ):
+        return tensor
+    return tensor.to(torch.get_autocast_dtype(tensor.device.type))
+
+
+def _lacks_strides(tensor: torch.Tensor | None) -> bool:
+    return tensor is not None and (tensor.is_nested or tensor.layout != torch.strided)
+
+
+def _detail_of(refusal: Exception) -> str:
+    """Raises it again if it is a failure, and no mere refusal."""
+    if isinstance(refusal, Error) and refusal.code != "invalid_argument":
+        raise refusal
+    return f" ({refusal})"
+
+
+def _dense(result: torch.Tensor, first: torch.Tensor) -> torch.Tensor:
+    return result.new_empty(result.shape)
+
+
+class DropIn:
+    """One function, and its custom op `hotplan::<name>`.
+
+    `stock` takes the schema's arguments, and `direct` a context before them. Whatever `direct`
+    refuses goes to `stock`, so a call that is wrong for PyTorch too raises PyTorch's own error.
+    `empty` gives a tensor like a result of `stock`, laid out as `direct` would for that first
+    argument.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        schema: str,
+        direct: Callable[..., torch.Tensor],
+        stock: Callable[..., torch.Tensor],
+        empty: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] = _dense,
+        follows_autocast: bool = False,
+    ) -> None:
+        self.name, self.direct, self.stock = name, direct, stock
+        self.follows_autocast = follows_autocast
+
+        def kernel(*arguments: Any) -> torch.Tensor:
+            try:
+                return direct(context_of(arguments[0].device), *arguments)
+            except (Error, TypeError) as refusal:
+                detail = _detail_of(refusal)
+            result = self.fall_back(arguments, _REFUSED, detail)
+            return empty(result, arguments[0]).copy_(result)
+
+        definition = torch.library.custom_op(
+            f"hotplan::{name}",
+            kernel,
+            mutates_args=(),
+            schema=f"({schema}) -> Tensor",
+            tags=[torch.Tag.needs_exact_strides],
+        )
+        definition.register_fake(
+            lambda *arguments: empty(stock(*arguments), arguments[0])
+        )
+        self.custom_op = getattr(torch.ops.hotplan, name).default
+
+    def run(self, tensors: tuple[Any, ...], *others: Any) -> torch.Tensor:
+        arguments = tensors + others
+        if _is_any_autocast_enabled():
+            if not self.follows_autocast:
+                return self.fall_back(arguments, "autocast")
+            arguments = tuple(_autocast(tensor) for tensor in tensors) + others
+        if reason := obstacle(tensors):
+            return self.fall_back(arguments, reason)
+        # PyTorch's dispatcher would double the host time, so only tracers get the custom op.
+        if is_dynamo_compiling() or _len_torch_dispatch_stack():
+            if any(_lacks_strides(tensor) for tensor in tensors):
+                return self.fall_back(arguments, "sparse and nested tensors")
+            return self.custom_op(*arguments)
+        try:
+            return self.direct(context_of(tensors[0].device), *arguments)
+        except (Error, TypeError, AttributeError) as refusal:  # The last is for a None.
+            detail = _detail_of(refusal)
+        return self.fall_back(arguments, _REFUSED, detail)
+
+    def fall_back(
+        self, arguments: tuple[Any, ...], reason: str, detail: str = ""
+    ) -> torch.Tensor:
+        result = self.stock(*arguments)
+        warn_once(self.name, reason, detail)
+        return result

@@ -1,0 +1,121 @@
+"""What hotplan.torch leaves to PyTorch."""
+
+import re
+import warnings
+
+import pytest
+import torch
+from torch.autograd import forward_ad
+from torch.nn import functional
+from torch.nn.attention.bias import causal_lower_right
+
+import hotplan.torch as drop_in
+
+X = torch.randn(2, 4, 8, 8, generator=torch.Generator().manual_seed(0))
+W = X[0, 0]
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # That they are a prototype.
+    NESTED = torch.nested.nested_tensor([W, W[:3]])
+
+
+class Stock:
+    einsum = staticmethod(torch.einsum)
+
+    def __getattr__(self, name):
+        return getattr(functional, name)
+
+
+def gradient(function):
+    x = X.clone().requires_grad_()
+    return torch.autograd.grad((function(x) * X).sum(), x)[0]
+
+
+def tangent(f):
+    with forward_ad.dual_level():
+        return forward_ad.unpack_dual(f.linear(forward_ad.make_dual(X, X), W)).tangent
+
+
+CASES = [
+    ("gradients", lambda f: gradient(lambda x: f.linear(x, W))),
+    ("gradients", lambda f: gradient(lambda x: f.layer_norm(x, (8,)))),
+    ("gradients", lambda f: gradient(lambda x: f.rms_norm(x, (8,)))),
+    ("gradients", lambda f: gradient(lambda x: f.einsum("...i,ij", x, W))),
+    (
+        "gradients",
+        lambda f: gradient(lambda x: f.scaled_dot_product_attention(X, X, X, x)),
+    ),
+    ("dropout", lambda f: f.scaled_dot_product_attention(X, X, X, dropout_p=0.5)),
+    ("function transforms", tangent),
+    ("function transforms", lambda f: torch.vmap(lambda x: f.linear(x, W))(X)),
+    ("jit", lambda f: torch.jit.trace(lambda x: f.linear(x, W), -X)(X)),
+    ("autocast", torch.autocast("cpu")(lambda f: f.linear(X, W))),
+    (
+        "subclasses",
+        lambda f: f.scaled_dot_product_attention(X, X, X, causal_lower_right(8, 8)),
+    ),
+    ("does not share its memory", lambda f: f.linear(W.to_sparse(), W)),
+    ("does not share its memory", lambda f: f.linear(NESTED, W).unbind()),
+    ("two operands", lambda f: f.einsum("ij,jk,kl", W, W, W)),
+    ("f64", lambda f: f.layer_norm(X.double(), (8,))),
+    ("int64", lambda f: f.linear(X.long(), W.long())),
+    ("not a matrix", lambda f: f.linear(X, W[0])),
+    ("negated", lambda f: f.linear(torch.complex(W, W).conj().imag, W)),
+    ("extent", lambda f: f.einsum("ij,ij->ij", W, W[:1])),
+    ("broadcast", lambda f: f.scaled_dot_product_attention(X[:1], X, X)),
+    ("dimensions", lambda f: f.scaled_dot_product_attention(X[None], X[None], X[None])),
+]
+
+
+@pytest.mark.filterwarnings("ignore:`torch.jit:DeprecationWarning")
+@pytest.mark.parametrize(("reason", "call"), CASES)
+def test_the_result_is_pytorchs_and_there_is_one_warning(reason, call):
+    torch.manual_seed(0)
+    expected = call(Stock())
+    with pytest.warns(drop_in.FallbackWarning, match=reason) as caught:
+        for _ in range(2):
+            torch.manual_seed(0)
+            torch.testing.assert_close(call(drop_in), expected, rtol=0, atol=0)
+    ours = [w.filename for w in caught if w.category is drop_in.FallbackWarning]
+    assert ours == [__file__]
+
+
+@pytest.mark.parametrize(("reason", "call"), CASES[:6])
+def test_a_drop_in_may_replace_the_function_that_it_falls_back_to(
+    monkeypatch, reason, call
+):
+    for name in "linear", "layer_norm", "rms_norm", "scaled_dot_product_attention":
+        monkeypatch.setattr(functional, name, getattr(drop_in, name))
+    monkeypatch.setattr(torch, "einsum", drop_in.einsum)
+    with pytest.warns(drop_in.FallbackWarning, match=reason):
+        call(drop_in)
+
+
+def test_another_device_goes_to_pytorch():
+    with pytest.warns(drop_in.FallbackWarning, match="meta"):
+        assert drop_in.linear(X.to("meta"), W[:3].to("meta")).shape == (2, 4, 8, 3)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda f: f.linear(X, W[:, :3]),
+        lambda f: f.linear(X, X),
+        lambda f: f.linear(W[0, 0], W[:, :1]),
+        lambda f: f.linear(X, W.half()),
+        lambda f: f.linear(None, W),
+        lambda f: f.linear(X, None),
+        lambda f: f.layer_norm(X, (4,)),
+        lambda f: f.layer_norm(X, 8),
+        lambda f: f.rms_norm(X, (8,), W[0, :1]),
+        lambda f: f.rms_norm(X, ()),
+        lambda f: f.einsum("ij,jk->iz", W, W),
+        lambda f: f.scaled_dot_product_attention(X, X[:, :2], X[:, :2]),
+        lambda f: f.scaled_dot_product_attention(X, X, X, W.int()),
+        lambda f: f.scaled_dot_product_attention(X, None, X),
+    ],
+)
+def test_a_wrong_call_raises_pytorchs_error(call):
+    with pytest.raises(Exception) as expected:
+        call(Stock())
+    with pytest.raises(expected.type, match=re.escape(str(expected.value))):
+        call(drop_in)
