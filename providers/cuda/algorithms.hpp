@@ -24,7 +24,6 @@ extern const Algorithm kGeneral;
 
 namespace contract {
 extern const Algorithm kDirect256x32;
-extern const Algorithm kDirect256x48;
 extern const Algorithm kDirect256x96;
 extern const Algorithm kDirect128x64;
 extern const Algorithm kDirect128x96;

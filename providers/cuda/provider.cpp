@@ -25,7 +25,7 @@ constexpr std::array kAlgorithms{&kGeneralGemm,
                                  &copy::kTiled,
                                  &copy::kGeneral,
                                  &contract::kDirect256x32,
-                                 &contract::kDirect256x48,
+
                                  &contract::kDirect256x96,
                                  &contract::kDirect128x64,
                                  &contract::kDirect128x96,

@@ -38,14 +38,15 @@ struct Step {
   Problem problem;
   std::array<Place, kMaxOperands> places{};
   std::array<int, kMaxScalars> scalar_sources;
-  int skipped_if_zero = kNoSlot;  ///< A scalar of the whole problem.
+  int skipped_if_zero = kNoSlot;       ///< A scalar of the whole problem.
+  bool may_take_general_path = false;  ///< Else a lowering that would need it is not built.
 };
 
 /// It allocates nothing, since a bucket's plan makes one for each call. A step with runtime scalars
 /// may decline them, and the general path then runs: no step before it may change an input.
 class Lowering {
  public:
-  static constexpr int kMaxSteps = 6;
+  static constexpr int kMaxSteps = 8;
 
   Lowering() noexcept {}  // NOLINT(modernize-use-equals-default): `{}` would clear every step.
 

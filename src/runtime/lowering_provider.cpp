@@ -101,7 +101,7 @@ class LoweringProvider final : public Provider {
       if (problem.workspace_limit != unbounded) {
         part.workspace_limit = problem.workspace_limit - lowering->temporary_bytes();
       }
-      children.push_back(saved.empty() ? build_child(part, preload)
+      children.push_back(saved.empty() ? build_child((*lowering)[step], preload)
                                        : restore_child(part, saved_children[step], preload));
     }
     return make_lowered_plan(candidate, choice, std::move(lowering), std::move(children));
@@ -118,7 +118,8 @@ class LoweringProvider final : public Provider {
   }
 
   /// A failure that may pass is thrown, so that a slower step is not kept for good.
-  Child build_child(const Problem& part, bool preload) const {
+  Child build_child(const Step& step, bool preload) const {
+    const Problem& part = step.problem;
     Offers offers;
     for (const auto& other : others_) {
       if (other->objection(part).empty()) other->offer(part, 1, offers);
@@ -129,7 +130,7 @@ class LoweringProvider final : public Provider {
     }
     rank(offers.candidates);
     for (const Candidate& candidate : offers.candidates) {
-      if (candidate.grade == Grade::fallback) break;
+      if (candidate.grade == Grade::fallback && !step.may_take_general_path) break;
       const Provider& provider = **std::ranges::find(others_, candidate.provider, &Provider::name);
       try {
         return {provider.build(part, candidate, preload, {}), provider.version()};

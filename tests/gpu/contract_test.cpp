@@ -68,6 +68,17 @@ TEST_F(Contract, ReachesPast2To31Elements) {
   EXPECT_TRUE(all_are(turned.read(turned.size() - (2 * kRows), 2 * kRows), 6));
 }
 
+TEST_F(Contract, WhatAWorkspaceHeldDoesNotReachAPaddedProduct) {
+  DeviceArray<__half> workspace(32 << 20);
+  for (const char* line :
+       {"gemm dtype=f16 m=70 n=91 k=45 use=lowering/padded",
+        "contract dtype=f16 spec=akb,nk->bna extent=13 use=lowering/copy_a_b_out"}) {
+    workspace.fill(kNan);
+    EXPECT_TRUE(solves(context(), line,
+                       {.stream = stream(), .workspace = {workspace.data(), workspace.bytes()}}));
+  }
+}
+
 TEST_F(Contract, ALargeGemmWithUnalignedRowsIsPaddedAtEverySize) {
   const Envelope envelope("gemm dtype=bf16 m=400..512 n=8191 k=768 b=transposed bias=1");
   const Prepared prepared = context().prepare(envelope);

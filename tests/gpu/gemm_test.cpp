@@ -137,8 +137,9 @@ TEST_F(GemmRouting, WhatCublasLtDeclinesHasAReasonAndStillRuns) {
         "batch10=2 m=3 n=4 k=5 a=order:9,8,7,6,5,4,3,2,1,0,10,11"}) {
     const auto candidates = context().explain(Problem(line));
     EXPECT_EQ(candidates.at(0).name, "general") << line;
-    EXPECT_EQ(candidates.at(1).provider, "cublaslt") << line;
-    EXPECT_NE(candidates.at(1).refusal, "") << line;
+    const auto vendors = std::ranges::find(candidates, "cublaslt", &CandidateInfo::provider);
+    ASSERT_NE(vendors, candidates.end()) << line;
+    EXPECT_NE(vendors->refusal, "") << line;
     EXPECT_TRUE(solves(context(), line, {.stream = stream()}));
   }
 }

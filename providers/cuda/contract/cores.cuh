@@ -19,7 +19,7 @@ class TensorCores {
   static constexpr int kColumns = Columns;
   static constexpr int kThreads = Rows;
   static constexpr int kDepth = 32;
-  static constexpr int kLeastBlocks = (Columns <= 32 ? 1024 : Columns <= 48 ? 768 : 512) / kThreads;
+  static constexpr int kLeastBlocks = (Columns <= 32 ? 1024 : 512) / kThreads;
 
   /// A slab keeps the input's own order. The padding spreads the rows over the banks.
   template <int Lanes>

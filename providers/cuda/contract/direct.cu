@@ -98,7 +98,6 @@ constexpr Algorithm direct(const char* name) {
 }  // namespace
 
 const Algorithm kDirect256x32 = direct<256, 32>("direct_256x32");
-const Algorithm kDirect256x48 = direct<256, 48>("direct_256x48");
 const Algorithm kDirect256x96 = direct<256, 96>("direct_256x96");
 const Algorithm kDirect128x64 = direct<128, 64>("direct_128x64");
 const Algorithm kDirect128x96 = direct<128, 96>("direct_128x96");

@@ -59,7 +59,7 @@ class Planning {
     const auto tiles = static_cast<double>(tiling_.tiles);
     const double step = bytes == 2 ? 16 : 8;
     const double depth = std::ceil(tiling_.k.count / step) * step;
-    const double share = bytes == 4 ? 0.75 : 0.35;
+    const double share = bytes == 4 ? 0.72 : 0.3;
     const double arithmetic = 2 * tiles * shape_.rows * shape_.columns * depth /
                               (share * gpu.flops(problem_.operand(kA).dtype));
     const double memory = ((groups_.elements(kA) + groups_.elements(kB)) * bytes +
@@ -77,12 +77,21 @@ class Planning {
             traffic(own.rest.empty() ? Index{} : own.rest[0], kOut, tiling_.writes_vectors);
     // A multiprocessor needs several tiles at once to hide its waits.
     const double idle = std::max(1.0, 2 * multiprocessors / tiles);
-    return gpu.launch_seconds +
+    return gpu.launch_seconds + (tiles * kSecondsPerTile) + seconds_for_ragged_runs(own) +
            idle * rates::overlapped(arithmetic, std::max(memory, cache / kCacheBytesPerSecond));
   }
 
  private:
   static constexpr double kCacheBytesPerSecond = 4e12;
+  static constexpr double kSecondsPerTile = 2e-9;
+
+  /// A run of out that ends within a sector leaves the rest of it to another tile.
+  double seconds_for_ragged_runs(const TileSide& own) const {
+    constexpr double kSecondsPerRun = 5e-11;
+    const std::int64_t run = own.rest.empty() ? 1 : own.rest[0].extent;
+    if (run * element_bytes(kOut) % kSectorBytes == 0) return 0;
+    return groups_.elements(kOut) / static_cast<double>(run) * kSecondsPerRun;
+  }
 
   const hotplan_layout& layout(int operand) const {
     const bool other = groups_.swapped && operand <= kB;

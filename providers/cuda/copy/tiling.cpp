@@ -147,6 +147,7 @@ std::optional<Tiling> make_tiling(const Indices& indices, BoxLimits limits) {
   int cuts = 0;
   std::int64_t boxes = 1;
   tiling.box_volume = 1;
+  // In out's order, boxes that share one of its lines run at the same time and write it whole.
   for (int dim = 0; dim < indices.size(); ++dim) {
     const auto [extent, strides] = indices[dim];
     const std::int64_t count = boxes_along(extent, box[dim]);
@@ -161,12 +162,6 @@ std::optional<Tiling> make_tiling(const Indices& indices, BoxLimits limits) {
     tiling.steps[tiling.step_count++] = {strides[kX] * box[dim], strides[kOut] * box[dim],
                                          Divisor(count), cut_of[dim]};
   }
-  // Boxes that share lines of memory then run at the same time.
-  std::ranges::sort(std::span(tiling.steps).first(tiling.step_count), {},
-                    [](const Tiling::Step& step) {
-                      return std::pair(std::min(std::abs(step.x_stride), std::abs(step.out_stride)),
-                                       step.out_stride);
-                    });
   tiling.boxes = static_cast<std::uint32_t>(boxes);
 
   for (const int operand : {kX, kOut}) {

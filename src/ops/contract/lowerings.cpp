@@ -59,6 +59,7 @@ class Arrangement {
         groups_(sdk::Problem(raw_)),
         device_(device),
         lowering_(lowering),
+        steps_(problem, device, lowering),
         turned_(which >= kCopySets) {
     const int copied = turned_ ? which - kCopySets + 1 : which;
     int bit = 1;
@@ -85,12 +86,13 @@ class Arrangement {
     const std::optional<Placed> out = matrix(kOut, {batch, m, n});
     if (!a || !b || !out) return refusal_;
 
+    const GemmOperands wide = steps_.widen({*a, *b, *out});
     if (!stays(kA)) copy(kA, {batch, m, k}, *a, true);
     if (!stays(kB)) copy(kB, {batch, k, n}, *b, true);
     if (problem_.has(kC) && !(stays(kOut) && problem_.operands[kC].alias == kOut)) {
       copy(kC, {batch, m, n}, *out, true).skipped_if_zero = HOTPLAN_CONTRACT_BETA;
     }
-    add_gemm(lowering_, device_, problem_, {*a, *b, *out}, problem_.has(kC)).finish(kGemmStepSizes);
+    steps_.multiply(wide, problem_.has(kC));
     if (!stays(kOut)) copy(kOut, {batch, m, n}, *out, false);
     return nullptr;
   }
@@ -150,8 +152,7 @@ class Arrangement {
     const bool row_major = shape[2].least_distance(operand) <= shape[1].least_distance(operand);
     const bool batched = shape[0].least_distance(operand) != Chain().least_distance(operand);
     layout.strides[0] = batched ? 1 : 0;
-    pad_rows(layout, is_vector ? layout.sizes[1] == 1 : row_major != turned_);
-    return lowering_.add_temporary(layout);
+    return steps_.add_matrix(layout, is_vector ? layout.sizes[1] == 1 : row_major != turned_);
   }
 
   /// Between an operand and its matrix.
@@ -182,6 +183,7 @@ class Arrangement {
   contraction::Groups groups_;
   const rates::Rates& device_;
   Lowering& lowering_;
+  GemmSteps steps_;
   bool turned_;
   std::uint32_t in_place_ = 0;
   Chain loop_;

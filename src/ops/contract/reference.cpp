@@ -24,6 +24,17 @@ struct Summation {
     }
   }
 
+  /// How often each term comes, because neither input changes along an index.
+  double repeats(int first_index) const {
+    double count = 1;
+    for (int index = first_index; index < problem.size_count; ++index) {
+      if (a_strides[index] == 0 && b_strides[index] == 0) {
+        count *= static_cast<double>(problem.sizes[index]);
+      }
+    }
+    return count;
+  }
+
   const Problem& problem;
   const HostTensor& a;
   const HostTensor& b;
@@ -57,7 +68,9 @@ class ContractReference final : public ProductReference {
       const double from_c =
           beta == 0.0 ? 0.0 : beta * c.load(c.offset(row) + (column * column_stride(c.layout())));
       const double sum = (alpha * dot.sum) + from_c;
+      // Equal terms are rounded alike, so their errors add up where others would cancel.
       const double summing =
+          std::sqrt(summation.repeats(out.rank)) *
           dot.tolerance(dtype(summation.a.layout()), problem.options[HOTPLAN_CONTRACT_TF32] != 0);
       const double rounding = epsilon(dtype(out)) * (std::abs(sum) + std::abs(from_c));
       expected.push_back(

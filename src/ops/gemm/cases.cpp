@@ -56,6 +56,11 @@ constexpr auto kForOneType = std::to_array<std::string_view>({
     "dtype=f32 m=96 n=128 k=256 tf32=1",
     "dtype=f16 out_dtype=f32 m=40 n=48 k=56 c=out",
     "dtype=bf16 out_dtype=f32 m=40 n=48 k=56 b=transposed bias=1 activation=relu",
+    // Ragged rows: along k, along m in a and out, and along n in rows that start aligned.
+    "dtype=f16 m=70 n=91 k=45 b=transposed c=1",
+    "dtype=bf16 batch=3 m=70 n=91 k=45 b=shared bias=1 activation=gelu",
+    "dtype=f16 m=93 n=40 k=48 a=transposed out=transposed bias=1",
+    "dtype=bf16 m=40 n=93 k=48 b=transposed out=strides:96,1 c=out bias=1",
     // Large enough for copies to aligned rows to pay.
     "dtype=bf16 m=500 n=1001 k=768 b=transposed bias=1 activation=relu",
     "dtype=f16 batch=2 m=301 n=517 k=259 a=transposed b=shared c=out",

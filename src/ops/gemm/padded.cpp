@@ -21,28 +21,23 @@ constexpr std::array kMatrices{kA, kB, kOut};
 /// Of the general path, which is all there is for a layout that the vendor does not take.
 constexpr double kGeneralFlops = 1e13;
 
-bool needs_copy(const Problem& problem, int slot) {
+bool is_ragged(const GemmSteps& steps, const Layout& layout) {
+  return steps.is_ragged(layout, 1) || steps.is_ragged(layout, 2);
+}
+
+bool needs_copy(const GemmSteps& steps, const Problem& problem, int slot) {
   const Layout& layout = problem.operands[slot];
-  const bool tensor_cores =
-      element_bytes(problem.operands[kA]) == 2 || problem.options[HOTPLAN_GEMM_TF32] != 0;
-  return !is_blas_matrix(layout) || (tensor_cores && sdk::row_alignment(layout) < kMaxAlignment);
+  // Only zeros in both inputs can lengthen k.
+  const bool ragged_k =
+      steps.is_ragged(problem.operands[kA], 2) || steps.is_ragged(problem.operands[kB], 1);
+  return !is_blas_matrix(layout) || (slot != kOut && ragged_k) ||
+         (steps.on_tensor_cores() && sdk::row_alignment(layout) < kMaxAlignment);
 }
 
-/// In the order that makes the copy cheap.
-Placed aligned_like(const Layout& layout, Lowering& lowering) {
-  Layout aligned = layout;
-  pad_rows(aligned,
-           layout.sizes[1] == 1 ||
-               (layout.sizes[2] > 1 && std::abs(layout.strides[2]) <= std::abs(layout.strides[1])));
-  static_cast<void>(normalize(aligned));
-  return lowering.add_temporary(aligned);
-}
-
-Placed columns_of(Placed matrix, std::int64_t first, std::int64_t count) {
-  const int last = matrix.layout.rank - 1;
-  matrix.place.bytes += first * matrix.layout.strides[last] * element_bytes(matrix.layout);
-  matrix.layout.sizes[last] = count;
-  return matrix;
+/// The order that makes a copy cheap.
+bool is_nearer_row_major(const Layout& layout) {
+  return layout.sizes[1] == 1 ||
+         (layout.sizes[2] > 1 && std::abs(layout.strides[2]) <= std::abs(layout.strides[1]));
 }
 
 class Padded final : public Lowerings {
@@ -53,7 +48,7 @@ class Padded final : public Lowerings {
   }
 
   std::span<const std::string_view> names() const override {
-    static constexpr std::array<std::string_view, 2> kNames{"padded", "padded_split"};
+    static constexpr std::array<std::string_view, 1> kNames{"padded"};
     return kNames;
   }
 
@@ -61,62 +56,56 @@ class Padded final : public Lowerings {
     if (!device.gpu) return "a CPU gains nothing from padded rows";
     if (problem.operands[kOut].rank != 3) return "the batch dimensions do not fold into one";
     if (problem.sizes[HOTPLAN_GEMM_K] == 0) return "k is 0";
-    const auto needed = [&](int slot) { return needs_copy(problem, slot); };
+    Lowering unused;
+    const GemmSteps steps(problem, device, unused);
+    const auto needed = [&](int slot) {
+      return needs_copy(steps, problem, slot) || is_ragged(steps, problem.operands[slot]);
+    };
     return std::ranges::any_of(kMatrices, needed) ? nullptr : "no operand needs padding";
   }
 
-  const char* lower(int which, const Problem& problem, const rates::Rates& device,
+  const char* lower(int /*which*/, const Problem& problem, const rates::Rates& device,
                     Lowering& lowering) const override {
+    GemmSteps steps(problem, device, lowering);
+    const auto is_copied = [&](int slot) { return needs_copy(steps, problem, slot); };
+    const auto matrix = [&](int slot) {
+      const Layout& layout = problem.operands[slot];
+      return is_copied(slot) ? steps.add_matrix(layout, is_nearer_row_major(layout))
+                             : placed_operand(problem, slot);
+    };
     const GemmOperands given{placed_operand(problem, kA), placed_operand(problem, kB),
                              placed_operand(problem, kOut)};
-    const auto input = [&](int slot) {
-      const Placed operand = placed_operand(problem, slot);
-      if (!needs_copy(problem, slot)) return operand;
-      Placed aligned = aligned_like(operand.layout, lowering);
-      Placed from = operand;
-      Placed to = aligned;
-      if (operand.layout.strides[0] == 0) from.layout.sizes[0] = to.layout.sizes[0] = 1;
+    const GemmOperands used{matrix(kA), matrix(kB), matrix(kOut)};
+    const GemmOperands wide = steps.widen(used, problem.has(kBias));
+    const auto fill = [&](Placed from, Placed to) {
+      if (from.layout.strides[0] == 0) from.layout.sizes[0] = to.layout.sizes[0] = 1;
       add_copy(lowering, device, from, to);
-      return aligned;
     };
-    const bool copies_out = needs_copy(problem, kOut);
-    const GemmOperands used{input(kA), input(kB),
-                            copies_out ? aligned_like(given.out.layout, lowering) : given.out};
-    if (problem.has(kC) && (copies_out || problem.operands[kC].alias != kOut)) {
+    if (is_copied(kA)) fill(given.a, used.a);
+    if (is_copied(kB)) fill(given.b, used.b);
+    if (problem.has(kC) && (is_copied(kOut) || problem.operands[kC].alias != kOut)) {
       add_copy(lowering, device, placed_operand(problem, kC), used.out).skipped_if_zero =
           HOTPLAN_GEMM_BETA;
     }
-    const auto multiply = [&](std::int64_t first, std::int64_t count) {
-      Step& step =
-          add_gemm(lowering, device, problem,
-                   {used.a, columns_of(used.b, first, count), columns_of(used.out, first, count)},
-                   problem.has(kC));
-      if (problem.has(kBias))
-        step.set(kBias, columns_of(placed_operand(problem, kBias), first, count));
-      step.problem.options[HOTPLAN_GEMM_ACTIVATION] = problem.options[HOTPLAN_GEMM_ACTIVATION];
-      step.finish(kGemmStepSizes);
-    };
-    const std::int64_t n = problem.sizes[HOTPLAN_GEMM_N];
-    const std::int64_t whole = which == 1 ? n / 8 * 8 : n;
-    if (which == 1 && (whole == n || whole == 0)) return "n has no tail";
-    multiply(0, whole);
-    if (whole < n) multiply(whole, n - whole);
-    if (copies_out) add_copy(lowering, device, used.out, given.out);
-    return grade(problem, device, given, lowering);
+    steps.multiply(
+        wide, problem.has(kC),
+        problem.has(kBias) ? std::optional(placed_operand(problem, kBias)) : std::nullopt,
+        problem.options[HOTPLAN_GEMM_ACTIVATION]);
+    if (is_copied(kOut)) add_copy(lowering, device, used.out, given.out);
+    return grade(problem, device, steps.seconds(given), lowering);
   }
 
  private:
   /// The vendor's candidates state no estimate, so the grade says which goes first.
-  static const char* grade(const Problem& problem, const rates::Rates& device,
-                           const GemmOperands& given, Lowering& lowering) {
+  static const char* grade(const Problem& problem, const rates::Rates& device, double plain,
+                           Lowering& lowering) {
     const double padded = std::exchange(lowering.seconds, 0);
     const auto taken = [&](int slot) { return is_blas_matrix(problem.operands[slot]); };
     if (!std::ranges::all_of(kMatrices, taken)) {
       const double general = device.launch_seconds + (problem.op->flops(problem) / kGeneralFlops);
       return padded < general ? nullptr : "the general path is as fast at this size";
     }
-    const double plain = gemm_seconds(device, given, problem.options[HOTPLAN_GEMM_TF32] != 0);
-    if (padded > 0.9 * plain) lowering.grade = Grade::adequate;
+    if (padded > 0.8 * plain) lowering.grade = Grade::adequate;
     return nullptr;
   }
 };

@@ -9,8 +9,36 @@
 namespace hotplan::impl {
 namespace {
 
+constexpr int kRows = 1;
+constexpr int kColumns = 2;
+constexpr int kSizeCount = 4;
+/// So many elements fill whole multiples of 16 bytes in any type.
+constexpr std::int64_t kRun = 8;
+
 std::int64_t round_up(std::int64_t value, std::int64_t step) {
   return (value + step - 1) / step * step;
+}
+
+std::int64_t widened(std::int64_t size) { return size == 1 ? 1 : round_up(size, kRun); }
+
+bool is_temporary(const Placed& matrix) { return matrix.place.operand == kNoSlot; }
+
+Placed part_of(Placed tensor, int dim, std::int64_t first, std::int64_t count) {
+  tensor.place.bytes += first * tensor.layout.strides[dim] * element_bytes(tensor.layout);
+  tensor.layout.sizes[dim] = count;
+  return tensor;
+}
+
+/// The input that shares this dimension with out.
+template <class Operands>
+auto& input_along(Operands& operands, int dim) {
+  return dim == kRows ? operands.a : operands.b;
+}
+
+GemmOperands part_of(GemmOperands operands, int dim, std::int64_t first, std::int64_t count) {
+  input_along(operands, dim) = part_of(input_along(operands, dim), dim, first, count);
+  operands.out = part_of(operands.out, dim, first, count);
+  return operands;
 }
 
 double bytes_of(const Layout& layout) {
@@ -21,7 +49,7 @@ double bytes_of(const Layout& layout) {
 /// The share of their rate that tensor cores reach on rows of this alignment.
 double share_at_alignment(int bytes) {
   if (bytes == kMaxAlignment) return 1;
-  return bytes == 2 ? 0.13 : 0.25;
+  return bytes == 2 ? 0.15 : 0.35;
 }
 
 }  // namespace
@@ -34,54 +62,138 @@ bool is_blas_matrix(const Layout& layout) {
   return layout.strides[0] >= 0 && (stored_along(1, 2) || stored_along(2, 1));
 }
 
-void pad_rows(Layout& layout, bool row_major) {
-  const int inner = row_major ? 2 : 1;
-  const int outer = 3 - inner;
-  layout.strides[inner] = 1;
-  layout.strides[outer] = round_up(layout.sizes[inner], kMaxAlignment / element_bytes(layout));
-  if (layout.strides[0] != 0) layout.strides[0] = layout.strides[outer] * layout.sizes[outer];
+GemmSteps::GemmSteps(const Problem& whole, const rates::Rates& device, Lowering& lowering)
+    : whole_(whole),
+      device_(device),
+      lowering_(lowering),
+      tf32_(whole.options[whole.schema->tf32_option] != 0),
+      tensor_cores_(device.gpu && (element_bytes(whole.operands[0]) == 2 || tf32_)) {}
+
+bool GemmSteps::is_ragged(const Layout& matrix, int dim) const {
+  // A vector has a kernel of its own.
+  return tensor_cores_ && matrix.strides[dim] == 1 && matrix.sizes[kRows] > 1 &&
+         matrix.sizes[kColumns] > 1 &&
+         matrix.sizes[dim] * element_bytes(matrix) % kMaxAlignment != 0;
 }
 
-double gemm_seconds(const rates::Rates& device, const GemmOperands& operands, bool tf32) {
+int GemmSteps::alignment(const GemmOperands& operands) const {
+  std::int64_t bits = kMaxAlignment;
+  for (const Placed* matrix : {&operands.a, &operands.b, &operands.out}) {
+    const Layout& layout = matrix->layout;
+    bits |= sdk::row_alignment(layout);
+    for (const int dim : {kRows, kColumns}) {
+      if (is_ragged(layout, dim)) bits |= layout.sizes[dim] * element_bytes(layout);
+    }
+  }
+  return static_cast<int>(bits & -bits);
+}
+
+double GemmSteps::seconds(const GemmOperands& operands) const {
   const Layout& a = operands.a.layout;
-  const Layout& b = operands.b.layout;
   const Layout& out = operands.out.layout;
-  const bool tensor_cores = device.gpu && (element_bytes(a) == 2 || tf32);
-  const std::int64_t tile = device.gpu ? 64 : 8;
-  const auto padded = [](std::int64_t size, std::int64_t step) {
-    return static_cast<double>(round_up(size, step));
+  const auto padded = [&](std::int64_t size, std::int64_t on_plain_cores) {
+    return static_cast<double>(size == 1 ? 1 : round_up(size, tensor_cores_ ? 64 : on_plain_cores));
   };
+  const std::int64_t tile = device_.gpu ? 32 : 8;
   const auto products = static_cast<double>(out.sizes[0]);
-  const double flops = 2 * products * padded(out.sizes[1], tile) * padded(out.sizes[2], tile) *
-                       padded(a.sizes[2], tensor_cores ? 64 : 8);
-  const double share =
-      tensor_cores ? share_at_alignment(std::min(
-                         {sdk::row_alignment(a), sdk::row_alignment(b), sdk::row_alignment(out)}))
-                   : 1;
-  const double arithmetic = flops / (share * device.flops(a.dtype, tf32));
-  const double memory = (bytes_of(a) + bytes_of(b) + bytes_of(out)) /
-                        (std::max(share, 0.5) * device.bytes_per_second);
+  const double flops = 2 * products * padded(out.sizes[kRows], tile) *
+                       padded(out.sizes[kColumns], tile) * padded(a.sizes[kColumns], 8);
+  const double share = tensor_cores_ ? share_at_alignment(alignment(operands)) : 1;
+  const double arithmetic = flops / (share * device_.flops(a.dtype, tf32_));
+  const double memory = (bytes_of(a) + bytes_of(operands.b.layout) + bytes_of(out)) /
+                        (std::max(share, 0.5) * device_.bytes_per_second);
   // A CPU's BLAS packs its operands and then multiplies, one product at a time.
-  if (!device.gpu) return (products * device.launch_seconds) + arithmetic + memory;
-  return device.launch_seconds + rates::overlapped(arithmetic, memory);
+  if (!device_.gpu) return (products * device_.launch_seconds) + arithmetic + memory;
+  return device_.launch_seconds + rates::overlapped(arithmetic, memory);
 }
 
-Step& add_gemm(Lowering& lowering, const rates::Rates& device, const Problem& whole,
-               const GemmOperands& operands, bool adds_to_out) {
-  Step& step = lowering.add_step(gemm_op());
+Placed GemmSteps::add_matrix(Layout like, bool row_major) {
+  const int inner = row_major ? kColumns : kRows;
+  const int outer = kRows + kColumns - inner;
+  const std::int64_t rows = like.sizes[kRows];
+  const std::int64_t columns = like.sizes[kColumns];
+  for (const int dim : {kRows, kColumns}) {
+    if (tensor_cores_) like.sizes[dim] = widened(like.sizes[dim]);
+  }
+  like.strides[inner] = 1;
+  like.strides[outer] = round_up(like.sizes[inner], kMaxAlignment / element_bytes(like));
+  if (like.strides[0] != 0) like.strides[0] = like.strides[outer] * like.sizes[outer];
+  static_cast<void>(normalize(like));
+  Placed matrix = lowering_.add_temporary(like);
+  matrix.layout.sizes[kRows] = rows;
+  matrix.layout.sizes[kColumns] = columns;
+  return matrix;
+}
+
+GemmOperands GemmSteps::widen(GemmOperands operands, bool has_bias) {
+  auto& [a, b, out] = operands;
+  if (is_temporary(a) && is_temporary(b) &&
+      (is_ragged(a.layout, kColumns) || is_ragged(b.layout, kRows))) {
+    const std::int64_t depth = widened(a.layout.sizes[kColumns]);
+    // A whole run, so that the steps are alike for all of a bucket's sizes.
+    clear(part_of(a, kColumns, depth - kRun, kRun));
+    clear(part_of(b, kRows, depth - kRun, kRun));
+    a.layout.sizes[kColumns] = b.layout.sizes[kRows] = depth;
+  }
+  // What this padding holds reaches only out's padding.
+  for (const int dim : {kRows, kColumns}) {
+    const Placed& input = input_along(operands, dim);
+    if (is_temporary(input) && is_temporary(out) && !(dim == kColumns && has_bias) &&
+        (is_ragged(input.layout, dim) || is_ragged(out.layout, dim))) {
+      operands = part_of(operands, dim, 0, widened(out.layout.sizes[dim]));
+    }
+  }
+  return operands;
+}
+
+void GemmSteps::multiply(const GemmOperands& operands, bool adds_to_out,
+                         const std::optional<Placed>& bias, std::int64_t activation) {
+  const auto multiply_part = [&](int dim, std::int64_t first, std::int64_t count) {
+    const GemmOperands part = part_of(operands, dim, first, count);
+    Step& step = add_step(part);
+    if (adds_to_out) {
+      step.set(HOTPLAN_GEMM_C, part.out);
+      step.problem.operands[HOTPLAN_GEMM_C].alias = HOTPLAN_GEMM_OUT;
+    }
+    if (bias) step.set(HOTPLAN_GEMM_BIAS, dim == kRows ? *bias : part_of(*bias, 0, first, count));
+    for (const int scalar : {HOTPLAN_GEMM_ALPHA, HOTPLAN_GEMM_BETA}) {
+      step.pass_scalar(scalar, whole_, scalar);
+    }
+    step.problem.options[HOTPLAN_GEMM_TF32] = tf32_ ? 1 : 0;
+    step.problem.options[HOTPLAN_GEMM_ACTIVATION] = activation;
+    step.finish(kSizeCount);
+  };
+  for (const int dim : {kColumns, kRows}) {
+    // The edge has a whole run too, or it would be a vector at some of a bucket's sizes.
+    const std::int64_t size = operands.out.layout.sizes[dim];
+    const std::int64_t bulk = (size / kRun - 1) * kRun;
+    if (tensor_cores_ && bulk >= 8 * kRun && alignment(operands) < kMaxAlignment &&
+        alignment(part_of(operands, dim, 0, bulk)) == kMaxAlignment) {
+      multiply_part(dim, 0, bulk);
+      return multiply_part(dim, bulk, size - bulk);
+    }
+  }
+  multiply_part(kRows, 0, operands.out.layout.sizes[kRows]);
+}
+
+/// A product without terms is zero.
+void GemmSteps::clear(const Placed& matrix) {
+  GemmOperands operands{part_of(matrix, kColumns, 0, 0), part_of(matrix, kRows, 0, 0), matrix};
+  for (Placed* operand : {&operands.a, &operands.b, &operands.out}) {
+    if (matrix.layout.strides[0] == 0) operand->layout.sizes[0] = 1;
+    static_cast<void>(normalize(operand->layout));
+  }
+  Step& step = add_step(operands);
+  step.may_take_general_path = true;
+  step.finish(kSizeCount);
+}
+
+Step& GemmSteps::add_step(const GemmOperands& operands) {
+  Step& step = lowering_.add_step(gemm_op());
   step.set(HOTPLAN_GEMM_A, operands.a);
   step.set(HOTPLAN_GEMM_B, operands.b);
   step.set(HOTPLAN_GEMM_OUT, operands.out);
-  if (adds_to_out) {
-    step.set(HOTPLAN_GEMM_C, operands.out);
-    step.problem.operands[HOTPLAN_GEMM_C].alias = HOTPLAN_GEMM_OUT;
-  }
-  for (const int scalar : {HOTPLAN_GEMM_ALPHA, HOTPLAN_GEMM_BETA}) {
-    step.pass_scalar(scalar, whole, scalar);
-  }
-  const std::int64_t tf32 = whole.options[whole.schema->tf32_option];
-  step.problem.options[HOTPLAN_GEMM_TF32] = tf32;
-  lowering.seconds += gemm_seconds(device, operands, tf32 != 0);
+  lowering_.seconds += seconds(operands);
   return step;
 }
 

@@ -1,7 +1,12 @@
-// A gemm as a step of a lowering.
+// A matrix product as steps of a lowering.
+//
+// A vendor's tensor-core kernels are fast only on rows that both start at and last for multiples of
+// 16 bytes. So the product is widened into its temporaries' padding, or its ragged edge is split
+// off.
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "core/lowering.hpp"
 
@@ -17,18 +22,34 @@ struct GemmOperands {
 /// Whether a BLAS takes this batch of matrices as it lies.
 bool is_blas_matrix(const Layout& layout);
 
-/// Gives a batch of matrices tight strides, with rows that start at multiples of 16 bytes. One that
-/// is shared by the batch stays so.
-void pad_rows(Layout& layout, bool row_major);
+/// Alpha and beta are the first scalars of `whole`, and the first operand has the inputs' type.
+class GemmSteps {
+ public:
+  GemmSteps(const Problem& whole, const rates::Rates& device, Lowering& lowering);
 
-/// An estimate for the vendor's GEMM.
-double gemm_seconds(const rates::Rates& device, const GemmOperands& operands, bool tf32);
+  bool on_tensor_cores() const { return tensor_cores_; }
+  /// Whether the rows along `dim` are no multiple of 16 bytes long, and that matters.
+  bool is_ragged(const Layout& matrix, int dim) const;
+  /// An estimate for the vendor's GEMM.
+  double seconds(const GemmOperands& operands) const;
 
-/// Adds a gemm, and its time to the estimate. Its alpha and beta are the first scalars of `whole`.
-/// The caller may set more, and finishes the step with kGemmStepSizes.
-Step& add_gemm(Lowering& lowering, const rates::Rates& device, const Problem& whole,
-               const GemmOperands& operands, bool adds_to_out);
+  /// A temporary with these sizes and aligned rows. If `like` is shared by the batch, so is it.
+  Placed add_matrix(Layout like, bool row_major);
+  /// The operands to multiply. It clears padding, so it comes before the temporaries are filled.
+  GemmOperands widen(GemmOperands operands, bool has_bias = false);
+  void multiply(const GemmOperands& operands, bool adds_to_out,
+                const std::optional<Placed>& bias = {}, std::int64_t activation = 0);
 
-inline constexpr int kGemmStepSizes = 4;
+ private:
+  int alignment(const GemmOperands& operands) const;
+  void clear(const Placed& matrix);
+  Step& add_step(const GemmOperands& operands);
+
+  const Problem& whole_;
+  const rates::Rates& device_;
+  Lowering& lowering_;
+  bool tf32_;
+  bool tensor_cores_;
+};
 
 }  // namespace hotplan::impl
