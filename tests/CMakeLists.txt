@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
-foreach(folder core ops mock planner tuning plan_file graph plugin runtime blaslt hip sdk cli package)
+foreach(folder core ops mock planner tuning plan_file graph plugin runtime stress blaslt hip sdk cli package)
   add_subdirectory(${folder})
 endforeach()
 if(HOTPLAN_HAVE_CUDA)

@@ -20,8 +20,9 @@ bool any_failure(std::span<const Refusal> refusals) {
     reasons += fmt::format("; {}{}{}: {}", refusal.provider, refusal.candidate.empty() ? "" : "/",
                            refusal.candidate, refusal.reason);
   }
-  fail(any_failure(refusals) ? ErrorCode::provider_failure : ErrorCode::unsupported,
-       to_line(problem), "no plan could be built{}", reasons);
+  const auto failed = std::ranges::find_if(refusals, &Refusal::failure);
+  fail(failed == refusals.end() ? ErrorCode::unsupported : failed->code, to_line(problem),
+       "no plan could be built{}", reasons);
 }
 
 void keep_named_candidate(const Use& use, Offers& offers) {
@@ -88,7 +89,7 @@ PlanPtr Builder::build_one(const Problem& problem, const Candidate& candidate,
     if (failure) counters_.failed_builds.add();
     log(failure ? LogLevel::warning : LogLevel::info, "{} was not built for {}: {}",
         candidate.full_name(), to_line(problem), error.what());
-    refusals.push_back({candidate.provider, candidate.name, error.what(), failure});
+    refusals.push_back({candidate.provider, candidate.name, error.what(), error.code()});
     return nullptr;
   }
 }
@@ -200,7 +201,7 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
                .stand_in = candidate.covers() ? nullptr : stand_in},
               provisional};
     }
-    if (typical && !refusals.back().failure) {
+    if (typical && !refusals.back().failure()) {
       BuildOrder own_candidates = order;
       own_candidates.rounding = nullptr;
       return choose_and_build(problem, own_candidates);

@@ -146,10 +146,19 @@ bool Planner::tune_call(const Launch& launch, const Room& room, Tuning tuning, c
 
 void Planner::launch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
                      const PlanPtr& plan, bool hit) {
-  try {
+  const auto launch_or_fall_back = [&](const PlanPtr& chosen, bool as_built) {
     Launch launch = launch_of(call, options);
-    launch.as_built = hit && plan->candidate().reach != Reach::family;
-    launcher_.launch(plan, launch, room);
+    try {
+      launch.as_built = as_built;
+      launcher_.launch(chosen, launch, room);
+    } catch (const LaunchDeclined&) {
+      if (!call.problem().use.empty()) throw;
+      launch.as_built = false;
+      launcher_.launch(general_plan(call.problem()), launch, room);
+    }
+  };
+  try {
+    launch_or_fall_back(plan, hit && plan->candidate().reach != Reach::family);
   } catch (const NoWorkspace& error) {
     // Another plan would give other bits, and `use` may rule out every plan that needs none.
     if (selector_.deterministic() || !call.problem().use.empty()) throw;
@@ -157,11 +166,7 @@ void Planner::launch(Invocation& call, const detail::PackedCallOptions& options,
       log(LogLevel::warning, "{}; such calls run on plans that need no workspace", error.what());
     }
     bool missed = false;
-    const Selection frugal = select_within(Workspace(nullptr, 0), call, options, missed);
-    launcher_.launch(frugal.plan, launch_of(call, options), room);
-  } catch (const LaunchDeclined&) {
-    if (!call.problem().use.empty()) throw;
-    launcher_.launch(general_plan(call.problem()), launch_of(call, options), room);
+    launch_or_fall_back(select_within(Workspace(nullptr, 0), call, options, missed).plan, false);
   }
 }
 

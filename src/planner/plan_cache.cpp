@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 #include <shared_mutex>
+#include <utility>
 
 namespace hotplan::impl {
 namespace {
@@ -86,13 +87,14 @@ Plans PlanCache::peek(KeyView key) const {
 }
 
 void PlanCache::list(Entry& entry) {
-  entry.used = entry.listed = ++clock_;
-  order_.emplace(entry.listed, &entry);
+  entry.used = entry.listed = entry.unlisted.key() = ++clock_;
+  order_.insert(std::move(entry.unlisted));
 }
 
 void PlanCache::remove(Entry& entry, Evicted& evicted) {
   const auto found = entries_.find(entry.key.view());
-  evicted.push_back(std::move(found->second));
+  entry.evicted_before = std::exchange(evicted.last, nullptr);
+  evicted.last = std::move(found->second);
   entries_.erase(found);
   end_epoch();
   order_.erase(entry.listed);
@@ -141,7 +143,9 @@ Plans PlanCache::store(KeyView key, const Plans& plans, Admission admission) {
   merge(entry.plans, plans);
   end_epoch();
   touch(entry);
-  if (admission == Admission::pinned && entry.pins++ == 0) order_.erase(entry.listed);
+  if (admission == Admission::pinned && entry.pins++ == 0) {
+    entry.unlisted = order_.extract(entry.listed);
+  }
   return entry.plans;
 }
 

@@ -86,17 +86,32 @@ class PlanCache {
   std::vector<StoredKey> keys() const;
 
  private:
+  struct Entry;
+  using Order = std::map<std::uint64_t, Entry*>;
+
+  /// It brings all the memory that listing and evicting it take, so that those cannot fail.
   struct Entry {
-    explicit Entry(KeyView view) : key(view) {}
+    explicit Entry(KeyView view) : key(view), unlisted(Order{{0, this}}.extract(0)) {}
 
     StoredKey key;
     Plans plans;
     std::size_t pins = 0;
     mutable std::atomic<std::uint64_t> used{0};
-    std::uint64_t listed = 0;  ///< Its place in order_, which lags behind `used`.
+    std::uint64_t listed = 0;   ///< Its place in order_, which lags behind `used`.
+    Order::node_type unlisted;  ///< Its node, while that is not in order_.
+    std::unique_ptr<Entry> evicted_before;
   };
   /// Plans die after the lock is gone: a provider's destroy can be slow.
-  using Evicted = std::vector<std::unique_ptr<Entry>>;
+  struct Evicted {
+    Evicted() = default;
+    Evicted(const Evicted&) = delete;
+    Evicted& operator=(const Evicted&) = delete;
+    ~Evicted() {
+      while (last) last = std::move(last->evicted_before);
+    }
+
+    std::unique_ptr<Entry> last;
+  };
 
   const Entry* find(KeyView key) const;
   void touch(const Entry& entry) const;
@@ -108,7 +123,7 @@ class PlanCache {
   mutable ReadMostlyMutex mutex_;
   mutable std::atomic<std::uint64_t> clock_{0};
   std::unordered_map<KeyView, std::unique_ptr<Entry>, KeyHash> entries_;
-  std::map<std::uint64_t, Entry*> order_;  // the entries that are not pinned
+  Order order_;  // the entries that are not pinned
   std::atomic<std::size_t> capacity_;
   std::atomic<std::uint64_t> epoch_{0};
   std::uint64_t evictions_ = 0;

@@ -60,14 +60,19 @@ bool PlanStore::worth_retrying(std::uint64_t hash) {
 Plans PlanStore::keep(const Problem& problem, KeyView key, const Plans& plans,
                       Admission admission) {
   const Plans kept = cache_.store(key, plans, admission);
-  if (kept.cover && kept.cover->candidate().reach == Reach::family) {
-    families_.add_agnostic(Key::family(problem).view(), key, kept.cover->grade());
-  }
-  const std::size_t capacity = cache_.capacity();
-  if (capacity >= 64 && cache_.census().evictions / 4 > capacity &&
-      !warned_of_thrashing_.exchange(true)) {
-    log(LogLevel::warning, "the plan cache keeps evicting; its capacity of {} may be too small",
-        capacity);
+  try {
+    if (kept.cover && kept.cover->candidate().reach == Reach::family) {
+      families_.add_agnostic(Key::family(problem).view(), key, kept.cover->grade());
+    }
+    const std::size_t capacity = cache_.capacity();
+    if (capacity >= 64 && cache_.census().evictions / 4 > capacity &&
+        !warned_of_thrashing_.exchange(true)) {
+      log(LogLevel::warning, "the plan cache keeps evicting; its capacity of {} may be too small",
+          capacity);
+    }
+  } catch (...) {
+    if (admission == Admission::pinned) cache_.unpin(key);
+    throw;
   }
   return kept.own || kept.cover_known || admission == Admission::sparing_covers ? kept : plans;
 }

@@ -108,8 +108,8 @@ class OfferSink {
     });
   }
 
-  void refuse(std::string candidate, std::string reason, bool failure = false) {
-    offers_.refusals.push_back({provider_, std::move(candidate), std::move(reason), failure});
+  void refuse(std::string candidate, std::string reason, ErrorCode code = ErrorCode::unsupported) {
+    offers_.refusals.push_back({provider_, std::move(candidate), std::move(reason), code});
   }
   void rethrow() const {
     if (thrown_) std::rethrow_exception(thrown_);
@@ -237,7 +237,7 @@ void AbiProvider::offer(const Problem& problem, std::uint32_t wanted, Offers& of
   sink.rethrow();
   if (status != HOTPLAN_OK) {
     offers.candidates.resize(candidates_before);
-    sink.refuse("", text_of(message), status != HOTPLAN_DECLINED);
+    sink.refuse("", text_of(message), code_of(status));
   } else if (offers.candidates.size() == candidates_before &&
              offers.refusals.size() == refusals_before) {
     sink.refuse("", "it offered nothing");

@@ -126,7 +126,7 @@ class LoweringProvider final : public Provider {
     }
     if (const auto failed = std::ranges::find_if(offers.refusals, &Refusal::failure);
         failed != offers.refusals.end()) {
-      fail(ErrorCode::provider_failure, failed->provider, "{}", failed->reason);
+      fail(failed->code, failed->provider, "{}", failed->reason);
     }
     rank(offers.candidates);
     for (const Candidate& candidate : offers.candidates) {

@@ -1,6 +1,7 @@
 // What offers and builds candidates for one context.
 #pragma once
 
+#include <hotplan/error.hpp>
 #include <hotplan/reports.hpp>
 
 #include <memory>
@@ -16,7 +17,10 @@ struct Refusal {
   std::string provider;
   std::string candidate;  ///< Empty if the provider refused as a whole.
   std::string reason;
-  bool failure = false;  ///< Whether another try may go better.
+  ErrorCode code = ErrorCode::unsupported;
+
+  /// Whether another try may go better.
+  bool failure() const { return code != ErrorCode::unsupported; }
 };
 
 struct Offers {
