@@ -4,6 +4,7 @@ hotplan_add_provider(cuda
   attention/decode.cu
   attention/flash.cu
   attention/general.cu
+  attention/hopper/tensor_map.cpp
   batch_norm/normalize.cu
   batch_norm/plans.cpp
   batch_norm/train.cu
@@ -19,5 +20,12 @@ hotplan_add_provider(cuda
   device/table.cpp
   gemm/general.cu
   norm/norm.cu)
-target_link_libraries(hotplan_cuda PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
+
+# Its instructions exist on this one architecture, whatever the others are.
+add_library(hotplan_cuda_hopper OBJECT attention/hopper/plan.cu)
+set_target_properties(hotplan_cuda_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
+target_compile_options(hotplan_cuda_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+target_link_libraries(hotplan_cuda_hopper PRIVATE hotplan_private_sdk)
+
+target_link_libraries(hotplan_cuda PRIVATE hotplan_cuda_hopper CUDA::cudart_static ${CMAKE_DL_LIBS})
 hotplan_optimize_hit_path(hotplan_cuda)

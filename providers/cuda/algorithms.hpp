@@ -10,6 +10,7 @@ struct Environment {
   int multiprocessors = 0;
   int shared_bytes_per_block = 0;
   int l2_bytes = 0;
+  int compute_capability = 0;  ///< 90 for 9.0.
 };
 
 using Algorithm = sdk::Algorithm<Environment>;
@@ -18,6 +19,7 @@ extern const Algorithm kGeneralGemm;
 
 namespace attention {
 extern const Algorithm kDecode;
+extern const Algorithm kHopper;
 extern const Algorithm kFlash;
 extern const Algorithm kGeneral;
 }  // namespace attention

@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::array kAlgorithms{&kGeneralGemm,
                                  &attention::kDecode,
+                                 &attention::kHopper,
                                  &attention::kFlash,
                                  &attention::kGeneral,
                                  &norm::kLayerNorm,
@@ -40,7 +41,9 @@ Environment environment_of(int device_index) {
   };
   return {.multiprocessors = attribute(cudaDevAttrMultiProcessorCount),
           .shared_bytes_per_block = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
-          .l2_bytes = attribute(cudaDevAttrL2CacheSize)};
+          .l2_bytes = attribute(cudaDevAttrL2CacheSize),
+          .compute_capability = (10 * attribute(cudaDevAttrComputeCapabilityMajor)) +
+                                attribute(cudaDevAttrComputeCapabilityMinor)};
 }
 
 class Provider : public sdk::TableProvider<Environment> {

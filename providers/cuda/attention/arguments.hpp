@@ -48,6 +48,11 @@ Arguments read_arguments(const sdk::Launch& launch);
 /// With up to this many queries, reading K and V takes longer than the arithmetic.
 inline constexpr std::int64_t kMostDecodeQueries = 16;
 
+/// A plan for more queries must not cover such a problem, or the decode kernel would not be built.
+inline bool decodes(const sdk::Problem& problem) {
+  return problem.size(HOTPLAN_ATTENTION_S_Q) <= kMostDecodeQueries;
+}
+
 /// Why the tensor-core kernels cannot take the problem's family; empty if they can.
 std::string tensor_core_refusal(const sdk::Problem& problem);
 /// Whether rows, keys and blocks can be counted in 32 bits, as those kernels do.

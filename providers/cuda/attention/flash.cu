@@ -151,10 +151,6 @@ Variant variant_for(const sdk::Problem& problem) {
   return depth <= 192 ? variant<192>(dtype) : variant<256>(dtype);
 }
 
-bool decodes(const sdk::Problem& problem) {
-  return problem.size(HOTPLAN_ATTENTION_S_Q) <= kMostDecodeQueries;
-}
-
 class Flash final : public sdk::Plan {
  public:
   Flash(const Environment& environment, const sdk::Problem& problem)
@@ -164,7 +160,6 @@ class Flash final : public sdk::Plan {
     allow_shared_memory(variant_.kernel, variant_.shared_bytes);
   }
 
-  /// Covering a few queries would keep the decode kernel from being built for them.
   bool accepts(const sdk::Problem& problem) const override {
     return fits_32_bits(problem) && (built_to_decode_ || !decodes(problem));
   }

@@ -20,35 +20,53 @@ __host__ __device__ inline float exponent_factor(const Arguments& args) {
   return scales_early(args) ? kLog2E : args.scale * kLog2E;
 }
 
-/// Applies an early scale and the mask, and sets what a row does not see to -infinity.
+template <int Tiles>
+__device__ void scale_scores(float (&scores)[Tiles][4], float scale) {
+#pragma unroll
+  for (int at = 0; at < Tiles * 4; ++at) scores[at / 4][at % 4] *= scale;
+}
+
+/// For one of a lane's two rows. `visit` gets each score, and its key from the lane's first.
+template <int Tiles, class Visitor>
+__device__ void for_each_score(float (&scores)[Tiles][4], int half, const Visitor& visit) {
+#pragma unroll
+  for (int at = 0; at < Tiles * 2; ++at) {
+    visit(scores[at / 2][half * 2 + at % 2], at / 2 * 8 + at % 2);
+  }
+}
+
+__device__ inline int lanes_first_key(int first_key) { return first_key + threadIdx.x % 4 * 2; }
+
+/// Sets what a row does not see to -infinity.
+template <int Tiles>
+__device__ void hide_unseen(float (&scores)[Tiles][4], int half, KeyRange<int> seen,
+                            int first_key) {
+  const KeyRange<int> own{seen.begin - lanes_first_key(first_key),
+                          seen.end - lanes_first_key(first_key)};
+  for_each_score(scores, half,
+                 [&](float& score, int key) { score = own.has(key) ? score : -INFINITY; });
+}
+
+/// Applies an early scale and the mask, and hides what a row does not see.
 template <class Element, int Tiles>
 __device__ void mask_scores(float (&scores)[Tiles][4], const Arguments& args, const Team<int>& team,
                             int first_row, int first_key, int key_end) {
   const int lane = threadIdx.x % kWarpSize;
-  const int lanes_first_key = first_key + lane % 4 * 2;
+  if (scales_early(args)) scale_scores(scores, args.scale);
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const int row = min(first_row + lane / 4 + half * 8, team.rows() - 1);
-    const KeyRange<int> all_seen = team.seen_by(row);
-    const KeyRange<int> seen{all_seen.begin - lanes_first_key,
-                             min(all_seen.end, key_end) - lanes_first_key};
-    const auto for_each_score = [&](const auto& visit) {
-#pragma unroll
-      for (int at = 0; at < Tiles * 2; ++at) {
-        visit(scores[at / 2][half * 2 + at % 2], at / 2 * 8 + at % 2);
-      }
-    };
-    if (scales_early(args)) {
-      for_each_score([&](float& score, int) { score *= args.scale; });
-      with_mask_type<Element>(args, [&]<class Mask>(Mask) {
-        const std::int64_t step = args.mask.column_stride;
-        const Mask* const mask = team.row<const Mask>(args.mask, row) + lanes_first_key * step;
-        for_each_score([&](float& score, int key) {
-          score = masked(score, key < seen.end ? mask[key * step] : Mask{});
-        });
+    KeyRange<int> seen = team.seen_by(row);
+    seen.end = min(seen.end, key_end);
+    with_mask_type<Element>(args, [&]<class Mask>(Mask) {
+      const int first = lanes_first_key(first_key);
+      const std::int64_t step = args.mask.column_stride;
+      const Mask* const mask = team.row<const Mask>(args.mask, row) + first * step;
+      for_each_score(scores, half, [&](float& score, int key) {
+        score = masked(score, key < seen.end - first ? mask[key * step] : Mask{});
       });
-    }
-    for_each_score([&](float& score, int key) { score = seen.has(key) ? score : -INFINITY; });
+    });
+    hide_unseen(scores, half, seen, first_key);
   }
 }
 
@@ -58,6 +76,14 @@ class Softmax {
   /// Replaces the scores with weights that are relative to base(), and keeps `sums` so too.
   template <int Tiles, int SumTiles>
   __device__ void absorb(float (&scores)[Tiles][4], float (&sums)[SumTiles][4], float factor) {
+    absorb(scores, factor, [&](int half, float shrink) {
+      for_each_score(sums, half, [&](float& sum, int) { sum *= shrink; });
+    });
+  }
+
+  /// If the bases move, `shrink_sums` gets each row and the factor that its sums then need.
+  template <int Tiles, class ShrinkSums>
+  __device__ void absorb(float (&scores)[Tiles][4], float factor, const ShrinkSums& shrink_sums) {
     float top[2];
     float offset[2];
     bool unusual = false;
@@ -75,7 +101,7 @@ class Softmax {
     if (__any_sync(kAllLanes, unusual)) {
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
-        offset[half] = rebase(half, top[half], scores, sums, factor);
+        offset[half] = rebase(half, top[half], scores, factor, shrink_sums);
       }
     }
 #pragma unroll
@@ -105,20 +131,18 @@ class Softmax {
     return base_[half] == -INFINITY ? 0 : base_[half] * factor;
   }
 
-  template <int Tiles, int SumTiles>
-  __device__ float rebase(int half, float top, float (&scores)[Tiles][4],
-                          float (&sums)[SumTiles][4], float factor) {
+  template <int Tiles, class ShrinkSums>
+  __device__ float rebase(int half, float top, float (&scores)[Tiles][4], float factor,
+                          const ShrinkSums& shrink_sums) {
     top = fmaxf(top, __shfl_xor_sync(kAllLanes, top, 1));
     top = fmaxf(base_[half], fmaxf(top, __shfl_xor_sync(kAllLanes, top, 2)));
     const float shrink = top == -INFINITY ? 1 : fast_exp2((base_[half] - top) * factor);
     base_[half] = top;
     total_[half] *= shrink;
-#pragma unroll
-    for (int at = 0; at < SumTiles * 2; ++at) sums[at / 2][half * 2 + at % 2] *= shrink;
+    shrink_sums(half, shrink);
     const float offset = offset_of(half, factor);
     if (fabsf(offset) <= kLargestOffset) return offset;
-#pragma unroll
-    for (int at = 0; at < Tiles * 2; ++at) scores[at / 2][half * 2 + at % 2] -= top;
+    for_each_score(scores, half, [&](float& score, int) { score -= top; });
     return 0;
   }
 

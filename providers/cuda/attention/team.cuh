@@ -20,6 +20,12 @@ struct KeyRange {
   __device__ bool has(Index key) const { return key >= begin && key < end; }
 };
 
+template <class Index>
+__device__ KeyRange<Index> keys_before(Index past_diagonal, Index length, const Arguments& args) {
+  return {max(Index{0}, past_diagonal - static_cast<Index>(args.window)),
+          min(length, past_diagonal)};
+}
+
 /// One team of one batch.
 template <class Index>
 class Team {
@@ -48,13 +54,16 @@ class Team {
     return head<Element>(args_.v, args_.teams_per_v_head);
   }
 
-  __device__ KeyRange<Index> seen_by(Index row) const {
-    if (args_.causal == HOTPLAN_CAUSAL_NONE) return {0, length_};
+  __device__ Index length() const { return length_; }
+  /// Without a causal mask, the length.
+  __device__ Index past_diagonal(Index row) const {
+    if (args_.causal == HOTPLAN_CAUSAL_NONE) return length_;
     const Index shift =
         args_.causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : length_ - static_cast<Index>(args_.queries);
-    const Index past_diagonal = row / size() + shift + 1;
-    return {max(Index{0}, past_diagonal - static_cast<Index>(args_.window)),
-            min(length_, past_diagonal)};
+    return row / size() + shift + 1;
+  }
+  __device__ KeyRange<Index> seen_by(Index row) const {
+    return keys_before(past_diagonal(row), length_, args_);
   }
   /// Of the `count` rows from `first` on, as far as they exist.
   __device__ KeyRange<Index> seen_by_any(Index first, Index count) const {

@@ -32,6 +32,7 @@ std::optional<Driver> resolve(void* library) {
   find(driver.stream_is_capturing, "cuStreamIsCapturing");
   find(driver.stream_id, "cuStreamGetId");
   find(driver.record_event, "cuEventRecord");
+  find(driver.encode_tensor_map, "cuTensorMapEncodeTiled");
   return complete ? std::optional(driver) : std::nullopt;
 }
 

@@ -20,6 +20,7 @@ struct Driver {
   PFN_cuStreamIsCapturing_v10000 stream_is_capturing;
   PFN_cuStreamGetId_v12000 stream_id;
   PFN_cuEventRecord_v2000 record_event;
+  PFN_cuTensorMapEncodeTiled_v12000 encode_tensor_map;
 
   [[noreturn]] void throw_status(CUresult status, const char* action) const;
   void check(CUresult status, const char* action) const {
