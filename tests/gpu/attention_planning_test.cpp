@@ -20,6 +20,13 @@ std::string current_candidate(const Context& context, const std::string& line) {
   return "none";
 }
 
+/// The best that this GPU has for a prompt.
+std::string own_kernel(const Context& context) {
+  const bool hopper =
+      context.explain(Problem(kPrompt + " use=cuda/hopper")).front().refusal.empty();
+  return hopper ? "cuda/hopper" : "cuda/flash";
+}
+
 using AttentionPlanning = GpuTest;
 
 class AttentionOnCudnn : public GpuTest {
@@ -37,7 +44,7 @@ TEST_F(AttentionPlanning, OnePlanCoversEveryPromptAndAnotherEveryShortOne) {
     sample.run(context());
   }
   EXPECT_EQ(context().stats().builds, 2U);
-  EXPECT_EQ(current_candidate(context(), kFamily + " s_q=17 s_kv=17"), "cuda/flash");
+  EXPECT_EQ(current_candidate(context(), kFamily + " s_q=17 s_kv=17"), own_kernel(context()));
   EXPECT_EQ(current_candidate(context(), kFamily + " s_q=16 s_kv=16"), "cuda/decode");
 }
 
@@ -93,7 +100,7 @@ TEST_F(AttentionOnCudnn, AHotShapeIsRefinedToIt) {
   Context eager({.device = "cuda", .refine_after = {}});
   Sample sample(eager, Envelope(kPrompt));
   sample.run(eager);
-  EXPECT_EQ(current_candidate(eager, kPrompt), "cuda/flash");
+  EXPECT_EQ(current_candidate(eager, kPrompt), own_kernel(eager));
   for (int call = 0; call < 20; ++call) sample.run(eager);
   eager.wait();
   EXPECT_EQ(eager.stats().refinements, 1U);

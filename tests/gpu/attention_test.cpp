@@ -53,6 +53,7 @@ class AttentionKernel : public ProviderTest {
     if (!info.refusal.empty()) GTEST_SKIP() << info.refusal;
   }
   bool decodes() const { return std::string(GetParam()) == "cuda/decode"; }
+  bool takes_masks() const { return std::string(GetParam()) != "cuda/hopper"; }
 };
 
 TEST_P(AttentionKernel, ARowWithoutKeysIsZero) {
@@ -60,15 +61,17 @@ TEST_P(AttentionKernel, ARowWithoutKeysIsZero) {
   const auto attend = on_device<std::uint8_t>({1, 1, 0, 1});
   const auto lengths = on_device<std::int32_t>({4, 0});
   AttentionArgs args = problem.args();
-  args.mask = Tensor(attend.data(), DType::boolean, {4, 1});
+  if (takes_masks()) args.mask = Tensor(attend.data(), DType::boolean, {4, 1});
   args.kv_lengths = lengths.view({2});
   attention(context(), args, options());
   for (int row = 0; row < 8; ++row) {
-    EXPECT_TRUE(all_are(problem.row(row), row < 4 && row != 2 ? 1 : 0)) << "row " << row;
+    EXPECT_TRUE(all_are(problem.row(row), row < 4 && (row != 2 || !takes_masks()) ? 1 : 0))
+        << "row " << row;
   }
 }
 
 TEST_P(AttentionKernel, TheMostNegativeMaskOverAWholeRowWeighsItsKeysAlike) {
+  if (!takes_masks()) GTEST_SKIP() << "it takes no mask";
   const Uniform problem(1, 4, 300);
   const DeviceArray<float> mask(300, std::numeric_limits<float>::lowest());
   AttentionArgs args = problem.args();
@@ -109,6 +112,23 @@ TEST_P(AttentionKernel, IsRightOnBothSidesOfEveryTileEdge) {
   }
 }
 
+// More tiles than the GPU has multiprocessors, with sweeps of every length, none included.
+TEST_P(AttentionKernel, IsRightWhenABlockTakesTileAfterTile) {
+  if (decodes()) GTEST_SKIP() << "it takes few queries";
+  for (const char* words :
+       {"d_qk=64 heads=12 kv_heads=2 s_q=191 s_kv=385 causal=bottom_right kv_lengths=1",
+        "d_qk=64 heads=9 s_q=193 s_kv=127",
+        "d_qk=56 heads=8 s_q=577 s_kv=577 causal=top_left window=150",
+        "d_qk=128 heads=8 kv_heads=2 s_q=257 s_kv=513 causal=bottom_right kv_lengths=1",
+        "d_qk=128 heads=7 s_q=383 s_kv=129 causal=bottom_right",
+        "d_qk=96 d_v=128 heads=128 kv_heads=1 s_q=19 s_kv=640 k=order:1,2,3 v=order:1,2,3",
+        "d_qk=256 heads=8 kv_heads=4 s_q=255 s_kv=241 causal=top_left kv_lengths=1",
+        "d_qk=192 d_v=128 heads=6 s_q=129 s_kv=239 scale=-0.2"}) {
+    const std::string line = std::string("attention dtype=f16 batch=13 ") + words;
+    EXPECT_TRUE(solves(context(), line, options()));
+  }
+}
+
 TEST_P(AttentionKernel, HugeOperandsBeyond2To31Elements) {
   if (!has_free_memory(18)) GTEST_SKIP() << "needs 18 GiB of free GPU memory";
   const Uniform problem((1 << 21) + 2, 16, 16);
@@ -123,7 +143,8 @@ TEST_P(AttentionKernel, HugeOperandsBeyond2To31Elements) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, AttentionKernel,
-                         testing::Values("cuda/general", "cuda/flash", "cuda/decode"),
+                         testing::Values("cuda/general", "cuda/flash", "cuda/hopper",
+                                         "cuda/decode"),
                          [](const auto& kernel) { return std::string(kernel.param).substr(5); });
 
 }  // namespace
