@@ -1,5 +1,5 @@
 // hotplan's attention against hand-held cuDNN plans and PyTorch, beside its targets. The arguments
-// name the parts to run: unseen, prefill, hot and decode. Without any, all run.
+// name the parts to run: unseen, prefill, hopper, hot and decode. Without any, all run.
 #include <hotplan/hotplan.hpp>
 
 #include <array>
@@ -58,9 +58,10 @@ void report_unseen(Targets& targets) {
     lengths.append(" ").append(std::to_string(length));
   // The first pass also has PyTorch load a second kernel, which is not the peer's best.
   const std::vector<double> torch =
-      torch_times({"unseen flash 2 BHSD " + lengths, "unseen flash 2 BSHD " + lengths});
+      torch_times({"unseen flash 2 BHSD " + lengths, "unseen flash 2 BSHD " + lengths,
+                   "unseen cudnn 2 BHSD " + lengths, "unseen cudnn 2 BSHD " + lengths});
   std::puts("\n40 unseen lengths from 16..2048, ms; for PyTorch, its second pass over them");
-  std::puts("       hotplan  PyTorch flash  cuDNN plan per shape");
+  std::puts("       hotplan  PyTorch flash  PyTorch cuDNN  cuDNN plan per shape");
   for (const Order order : kOrders) {
     const std::string name = name_of(order);
     const auto cold = [&](const char* who) {
@@ -68,10 +69,13 @@ void report_unseen(Targets& targets) {
     };
     const double ours = cold("hotplan");
     const double flash = torch[static_cast<std::size_t>(order)];
+    const double planned = torch[kOrders.size() + static_cast<std::size_t>(order)];
     const double per_shape = cold("planned");
-    std::printf("%s%10.2f%15.2f%22.0f\n", name.c_str(), ours / 1e3, flash / 1e3, per_shape / 1e3);
+    std::printf("%s%10.2f%15.2f%15.2f%22.0f\n", name.c_str(), ours / 1e3, flash / 1e3,
+                planned / 1e3, per_shape / 1e3);
     targets.at_least(name + " unseen: speed over a cuDNN plan per shape", per_shape / ours, 300);
     targets.at_most(name + " unseen: time over PyTorch flash", ours / flash, 1.15);
+    targets.at_most(name + " unseen: time over PyTorch's cuDNN, planned", ours / planned, 1);
   }
 }
 
@@ -89,6 +93,61 @@ void report_prefill(Targets& targets) {
                 shape.flops() / flash / 1e6);
     targets.at_least(std::string(name_of(order)) + " cuda/flash: speed over PyTorch flash",
                      flash / ours, 0.9);
+  }
+}
+
+double speed_over_cudnn(Context& context, const AttentionShape& shape) {
+  AttentionOperands operands(shape);
+  const cudnn::Graph held = operands.plan(shape);
+  const bool long_enough = shape.flops() > 2e11;
+  const std::vector<double> times = device_times(
+      operands.stream(),
+      {[&] { operands.run(context, shape, "cuda/hopper"); }, [&] { operands.run(held); }},
+      long_enough ? 1 : 8, 6);
+  std::printf("%s%6d%6d/%-3d%7d%8d%7d%9.0f%8.0f%8.3f\n", name_of(shape.order),
+              static_cast<int>(shape.depth), static_cast<int>(shape.heads),
+              static_cast<int>(shape.kv_heads), static_cast<int>(shape.batch),
+              static_cast<int>(shape.queries), shape.causal ? 1 : 0, shape.flops() / times[0] / 1e6,
+              shape.flops() / times[1] / 1e6, times[1] / times[0]);
+  return times[1] / times[0];
+}
+
+/// Each length is new to the context.
+double host_time_of_a_call(Context& context) {
+  AttentionOperands operands({.queries = 1024});
+  std::vector<double> times;
+  for (std::int64_t length = 1024; length > 16; --length) {
+    const AttentionArgs args = operands.args({.queries = length});
+    times.push_back(host_time(operands.stream(),
+                              [&] { attention(context, args, {.stream = operands.stream()}); }));
+  }
+  return median(times);
+}
+
+void report_hopper(Targets& targets) {
+  Context context = gpu_context();
+  targets.at_most("host time of a call at an unseen length, us", host_time_of_a_call(context), 7);
+  std::puts("\nTFLOP/s\n     depth   heads    batch  length causal  hotplan   cuDNN   ratio");
+  std::vector<double> speeds;
+  for (const bool causal : {true, false}) {
+    for (const std::int64_t depth : {64, 128}) {
+      for (const std::int64_t batch : {1, 4}) {
+        for (const std::int64_t length : {200, 777, 1024, 3000, 4096, 16384}) {
+          speeds.push_back(speed_over_cudnn(
+              context, {.batch = batch, .queries = length, .depth = depth, .causal = causal}));
+        }
+      }
+    }
+  }
+  targets.at_least("cuda/hopper: speed over exact cuDNN plans, geomean", geometric_mean(speeds),
+                   0.95);
+  std::puts("Without a target: BSHD with heads that are not grouped, and other head sizes");
+  for (const bool causal : {true, false}) {
+    for (const std::int64_t depth : {64, 96, 128, 256}) {
+      for (const std::int64_t length : {1024, 4096}) {
+        speed_over_cudnn(context, {Order::bshd, 2, length, length, depth, causal, 16, 16});
+      }
+    }
   }
 }
 
@@ -127,7 +186,8 @@ void report_hot(Targets& targets) {
   Launches all{};
   for (const Order order : kOrders) {
     for (const auto& [batch, length] : {std::pair{1, 512}, {1, 2048}, {4, 1024}, {4, 4096}}) {
-      const AttentionShape shape{.order = order, .batch = batch, .queries = length};
+      // Hopper keeps head sizes 64 and 128 on its own kernel.
+      const AttentionShape shape{.order = order, .batch = batch, .queries = length, .depth = 96};
       AttentionOperands operands(shape);
       const Launches launches = call_until_refined(context, operands, shape);
       const cudnn::Graph held = operands.plan(shape);
@@ -199,6 +259,7 @@ void run(const std::vector<std::string>& arguments) {
   }
   run_parts(arguments, {{"unseen", report_unseen},
                         {"prefill", report_prefill},
+                        {"hopper", report_hopper},
                         {"hot", report_hot},
                         {"decode", report_decode}});
 }

@@ -108,6 +108,17 @@ TEST_F(AttentionOnCudnn, AHotShapeIsRefinedToIt) {
   EXPECT_EQ(sample.check(eager).failure, "");
 }
 
+TEST_F(AttentionOnCudnn, AHotShapeStaysOnAKernelThatIsAsFast) {
+  Context eager({.device = "cuda", .refine_after = {}});
+  if (own_kernel(eager) != "cuda/hopper") GTEST_SKIP() << "needs a Hopper GPU";
+  const std::string line = "attention dtype=bf16 heads=8 d_qk=128 s_q=300 s_kv=300";
+  Sample sample(eager, Envelope(line));
+  for (int call = 0; call < 20; ++call) sample.run(eager);
+  eager.wait();
+  EXPECT_EQ(eager.stats().builds, 1U);
+  EXPECT_EQ(current_candidate(eager, line), "cuda/hopper");
+}
+
 TEST_F(AttentionOnCudnn, AFixedPrepareBuildsItOnceForEveryScale) {
   const Prepared prepared = context().prepare(kPrompt);
   const Prepared again = context().prepare(kPrompt);

@@ -97,13 +97,18 @@ TEST_P(AttentionKernel, ANanInAKeyThatIsSeenShows) {
 
 TEST_P(AttentionKernel, IsRightOnBothSidesOfEveryTileEdge) {
   const std::vector<int> query_counts =
-      decodes() ? std::vector{1, 4, 5, 8, 9, 16} : std::vector{31, 32, 33, 63, 64, 65, 129};
-  for (const char* variant : {"d_qk=64 heads=4", "d_qk=128 heads=4 causal=bottom_right",
-                              "d_qk=256 heads=2 causal=bottom_right window=100"}) {
+      decodes() ? std::vector{1, 4, 5, 8, 9, 16}
+                : std::vector{31, 32, 33, 47, 48, 49, 63, 64, 65, 95, 96, 97, 129};
+  for (const char* variant :
+       {"d_qk=64 heads=4", "d_qk=128 heads=4 causal=bottom_right",
+        "d_qk=256 heads=2 causal=bottom_right window=100",
+        // Enough rows for the tallest tiles.
+        "batch=60 d_qk=64 heads=4 causal=top_left", "batch=60 d_qk=128 heads=4"}) {
     const std::string family = std::string("attention dtype=bf16 kv_heads=1 ") + variant;
     Sample sample(context(), Envelope(family + " s_q=1..129 s_kv=1..385"));
-    for (std::size_t turn = 0; const int keys : {15, 16,  17,  31,  32,  33,  63,  64,  65,  79, 80,
-                                                 81, 127, 128, 129, 160, 161, 255, 256, 257, 385}) {
+    for (std::size_t turn = 0;
+         const int keys : {15,  16,  17,  31,  32,  33,  63,  64,  65,  79,  80,  81,  127,
+                           128, 129, 159, 160, 161, 239, 240, 241, 255, 256, 257, 384, 385}) {
       const Problem problem(family + " s_kv=" + std::to_string(keys) +
                             " s_q=" + std::to_string(query_counts[turn++ % query_counts.size()]));
       sample.select(problem);

@@ -99,7 +99,10 @@ TEST_F(GpuTuning, AttentionKernelsOfBothProvidersCompete) {
   if (!kHaveCudnn) GTEST_SKIP() << "built without cuDNN";
   const Problem problem("attention dtype=bf16 heads=4 s_q=8 s_kv=2000 d_qk=64");
   EXPECT_TRUE(solves(context(), problem.line(), {.tuning = Tuning::exhaustive}));
-  EXPECT_EQ(timed_candidates(context(), problem), 3);
+  for (const CandidateInfo& info : context().explain(problem)) {
+    EXPECT_EQ(info.seconds > 0, info.refusal.empty() && info.grade != Grade::fallback) << info.name;
+  }
+  EXPECT_GE(timed_candidates(context(), problem), 3);
   EXPECT_EQ(context().stats().wrong_candidates, 0U);
 }
 

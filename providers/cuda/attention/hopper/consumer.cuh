@@ -19,11 +19,11 @@ class Turns {
   }
 
   __device__ void take() const {
-    if constexpr (S::kTakesTurns) asm volatile("bar.sync %0, %1;" ::"r"(1 + group_), "n"(kBoth));
+    if constexpr (S::kGroups > 1) asm volatile("bar.sync %0, %1;" ::"r"(1 + group_), "n"(kBoth));
   }
   __device__ void pass() const {
     const int next = group_ == S::kGroups - 1 ? 0 : group_ + 1;
-    if constexpr (S::kTakesTurns) asm volatile("bar.arrive %0, %1;" ::"r"(1 + next), "n"(kBoth));
+    if constexpr (S::kGroups > 1) asm volatile("bar.arrive %0, %1;" ::"r"(1 + next), "n"(kBoth));
   }
   /// Leaves no barrier with arrivals that nobody waits for.
   __device__ void finish() const {
@@ -84,7 +84,7 @@ class Consumer {
   __device__ int warps_row() const {
     return group_ * kGroupRows + threadIdx.x % kGroupThreads / kWarpSize * 16;
   }
-  /// This lane's part in moving 16 columns of the warp's rows.
+  /// This lane's part in storing 16 columns of the warp's rows.
   __device__ std::uint32_t block_address(int slot, int block) const {
     const int row = warps_row() + lane() % 16;
     return shared_.rows.buffer(slot) + block / 4 * RowRing::kPanelBytes + row * kPanelRowBytes +
@@ -95,12 +95,6 @@ class Consumer {
     shared_.rows.filled(rows_.slot).wait(rows_.parity);
     sweep_ = shared_.sweeps[rows_.slot];
     softmax_ = {};
-    if constexpr (S::kHoldsQueries) {
-#pragma unroll
-      for (int block = 0; block < S::kDepth / 16; ++block) {
-        load_matrices(queries_[block], block_address(rows_.slot, block));
-      }
-    }
   }
 
   /// `use_sums` is called while no product touches them.
@@ -118,7 +112,7 @@ class Consumer {
       give_back(shared_.keys, keys_);
       weigh(scores);
     }
-    if constexpr (Scores && Values && S::kOverlaps) {
+    if constexpr (Scores && Values) {
       // This wait is long over, but its loop keeps ptxas from putting the exponentials after the
       // next one.
       pin(scores);
@@ -148,13 +142,8 @@ class Consumer {
       const auto part = [&](Matrix whole, int panel_bytes) {
         return whole.moved(block / 4 * panel_bytes + block % 4 * 16 * sizeof(Element));
       };
-      if constexpr (S::kHoldsQueries) {
-        multiply<Element, false>(scores, queries_[block], part(keys, KeyRing::kPanelBytes),
-                                 block > 0);
-      } else {
-        multiply<Element>(scores, part(queries, RowRing::kPanelBytes),
-                          part(keys, KeyRing::kPanelBytes), block > 0);
-      }
+      multiply_transposed<Element>(scores, part(queries, RowRing::kPanelBytes),
+                                   part(keys, KeyRing::kPanelBytes), block > 0);
     }
     commit_products();
   }
@@ -166,8 +155,7 @@ class Consumer {
     begin_products();
 #pragma unroll
     for (int block = 0; block < S::kKeys / 16; ++block) {
-      multiply<Element, true>(sums_, weights_[block], values.moved(block * 16 * kPanelRowBytes),
-                              true);
+      multiply_add<Element>(sums_, weights_[block], values.moved(block * 16 * kPanelRowBytes));
     }
     commit_products();
   }
@@ -238,7 +226,6 @@ class Consumer {
   Softmax softmax_;
   bool rebased_;
   float shrinks_[2];
-  std::uint32_t queries_[S::kDepth / 16][4];
   std::uint32_t weights_[S::kKeys / 16][4];
   float sums_[S::kDepth / 8][4] = {};
 };

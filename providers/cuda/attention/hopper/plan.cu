@@ -10,16 +10,21 @@ namespace hotplan::cuda::attention {
 namespace hopper {
 namespace {
 
-/// From the fewest rows to the most.
+/// More rows make better use of the tensor cores, and fewer spread a small problem further. The
+/// times are microseconds on an H200.
 template <class Element>
 std::vector<Variant> variants_for(std::int64_t depth) {
   if (depth <= 64) {
-    return {Variant::of<Shape<Element, 64, 1, 128>>(), Variant::of<Shape<Element, 64, 3, 128>>()};
+    return {Variant::of<Shape<Element, 64, 1, 128>>(0.85),
+            Variant::of<Shape<Element, 64, 2, 128>>(1.10),
+            Variant::of<Shape<Element, 64, 3, 128>>(1.40)};
   }
   if (depth <= 128) {
-    return {Variant::of<Shape<Element, 128, 1, 128>>(), Variant::of<Shape<Element, 128, 2, 128>>()};
+    return {Variant::of<Shape<Element, 128, 1, 128>>(1.08),
+            Variant::of<Shape<Element, 128, 2, 128>>(1.52),
+            Variant::of<Shape<Element, 128, 3, 80>>(1.33)};
   }
-  return {Variant::of<Shape<Element, 256, 2, 80>>()};
+  return {Variant::of<Shape<Element, 256, 2, 80>>(1.8)};
 }
 
 class Plan final : public sdk::Plan {
@@ -44,15 +49,13 @@ class Plan final : public sdk::Plan {
 
   void run(const sdk::Launch& launch) const override {
     const Arguments args = with_boxed_teams(read_arguments(launch));
-    fastest_for(args).launch(launch.problem(), args, environment_, launch.stream(), overlaps_);
+    const Variant fastest = std::ranges::min(variants_, {}, [&](const Variant& variant) {
+      return variant.time(args, environment_.multiprocessors);
+    });
+    fastest.launch(launch.problem(), args, environment_, launch.stream(), overlaps_);
   }
 
  private:
-  const Variant& fastest_for(const Arguments& args) const {
-    const std::int64_t tiles = args.batch * args.teams * ceil_div(args.rows(), kGroupRows);
-    return tiles <= environment_.multiprocessors ? variants_.front() : variants_.back();
-  }
-
   Environment environment_;
   bool built_to_decode_;
   std::vector<Variant> variants_;
@@ -68,7 +71,11 @@ sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) 
   if (!has_tensor_maps(problem)) {
     return sdk::decline("a stride is negative or from 2^40 bytes, or q or a length is broadcast");
   }
-  return sdk::adequate();
+  // Other head sizes are padded, and cuDNN may then be faster.
+  const std::int64_t depth = problem.size(HOTPLAN_ATTENTION_D_QK);
+  const bool fills_tiles =
+      depth == problem.size(HOTPLAN_ATTENTION_D_V) && (depth == 64 || depth == 128);
+  return fills_tiles ? sdk::preferred() : sdk::adequate();
 }
 
 std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::BuildRequest& request) {

@@ -11,7 +11,7 @@
 namespace hotplan::cuda::attention::hopper {
 
 /// `Groups` warpgroups multiply 64 rows each, by `Keys` keys a step. One more moves the data.
-template <class TheElement, int Depth, int Groups, int Keys, int Options = 0>
+template <class TheElement, int Depth, int Groups, int Keys>
 struct Shape {
   using Element = TheElement;
   static constexpr int kDepth = Depth;
@@ -23,9 +23,6 @@ struct Shape {
   static constexpr int kStages = Depth == 64 ? 3 : 2;
   /// With two, the next tile's first step overlaps this one's last.
   static constexpr int kRowSlots = Depth <= 128 ? 2 : 1;
-  static constexpr bool kHoldsQueries = (Options & 1) != 0;
-  static constexpr bool kTakesTurns = Groups > 1 && (Options & 2) == 0;
-  static constexpr bool kOverlaps = (Options & 4) == 0;
 };
 
 /// Buffers of one tile each, which the producers fill and the consumers give back.

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstdint>
 
 #include "cuda/algorithms.hpp"
@@ -24,11 +25,30 @@ inline Arguments with_boxed_teams(Arguments args) {
 
 struct Variant {
   template <class S>
-  static Variant of() {
-    return {attend<S>, S::kRows, S::kKeys, S::kThreads, Shared<S>::kBytes};
+  static Variant of(double step_time) {
+    return {attend<S>, S::kRows, S::kKeys, S::kThreads, Shared<S>::kBytes, step_time};
   }
 
-  /// `args` has boxed teams.
+  /// For the block with the most steps. Here and below `args` has boxed teams.
+  double time(const Arguments& args, int multiprocessors) const {
+    const auto steps_up_to = [&](std::int64_t queries) {
+      const std::int64_t shift =
+          args.causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : args.keys - args.queries;
+      const std::int64_t seen =
+          args.causal == HOTPLAN_CAUSAL_NONE
+              ? args.keys
+              : std::min(queries + shift, args.window + rows / args.team_size);
+      return static_cast<double>(ceil_div(std::clamp<std::int64_t>(seen, 1, args.keys), keys));
+    };
+    const double fewest = steps_up_to(std::min(rows / args.team_size, args.queries));
+    const double most = steps_up_to(args.queries);
+    const double rounds =
+        static_cast<double>(args.batch * args.teams * ceil_div(args.rows(), rows)) /
+        multiprocessors;
+    return step_time *
+           std::max(most + fewest * (std::ceil(rounds) - 1), rounds * (fewest + most) / 2);
+  }
+
   void launch(const sdk::Problem& problem, const Arguments& args, const Environment& environment,
               void* stream, bool overlaps_previous) const {
     const int team_size = static_cast<int>(args.team_size);
@@ -49,6 +69,7 @@ struct Variant {
   int keys;
   int threads;
   int shared_bytes;
+  double step_time;  ///< Relative to the other variants of its depth.
 };
 
 }  // namespace hotplan::cuda::attention::hopper

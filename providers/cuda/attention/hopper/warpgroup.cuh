@@ -77,37 +77,32 @@ __device__ void claim_registers() {
   ", %40, %41, %42, %43, %44, %45, %46, %47" \
   ", %48, %49, %50, %51, %52, %53, %54, %55" \
   ", %56, %57, %58, %59, %60, %61, %62, %63"
-#define HOTPLAN_NAMES_80                     \
-  HOTPLAN_NAMES_64                           \
-  ", %64, %65, %66, %67, %68, %69, %70, %71" \
-  ", %72, %73, %74, %75, %76, %77, %78, %79"
-#define HOTPLAN_NAMES_96                     \
-  HOTPLAN_NAMES_80                           \
-  ", %80, %81, %82, %83, %84, %85, %86, %87" \
-  ", %88, %89, %90, %91, %92, %93, %94, %95"
-#define HOTPLAN_NAMES_128                            \
-  HOTPLAN_NAMES_96                                   \
-  ", %96, %97, %98, %99, %100, %101, %102, %103"     \
-  ", %104, %105, %106, %107, %108, %109, %110, %111" \
-  ", %112, %113, %114, %115, %116, %117, %118, %119" \
-  ", %120, %121, %122, %123, %124, %125, %126, %127"
+#define HOTPLAN_NAMES_128                                \
+  HOTPLAN_NAMES_64                                       \
+      ", %64, %65, %66, %67, %68, %69, %70, %71"         \
+      ", %72, %73, %74, %75, %76, %77, %78, %79"         \
+      ", %80, %81, %82, %83, %84, %85, %86, %87"         \
+      ", %88, %89, %90, %91, %92, %93, %94, %95"         \
+      ", %96, %97, %98, %99, %100, %101, %102, %103"     \
+      ", %104, %105, %106, %107, %108, %109, %110, %111" \
+      ", %112, %113, %114, %115, %116, %117, %118, %119" \
+      ", %120, %121, %122, %123, %124, %125, %126, %127"
 #define HOTPLAN_TILE(t) "+f"(sums[t][0]), "+f"(sums[t][1]), "+f"(sums[t][2]), "+f"(sums[t][3])
 #define HOTPLAN_TILES(t) \
   HOTPLAN_TILE(t), HOTPLAN_TILE(t + 1), HOTPLAN_TILE(t + 2), HOTPLAN_TILE(t + 3)
 #define HOTPLAN_SUMS_32 HOTPLAN_TILES(0), HOTPLAN_TILES(4)
 #define HOTPLAN_SUMS_40 HOTPLAN_SUMS_32, HOTPLAN_TILE(8), HOTPLAN_TILE(9)
 #define HOTPLAN_SUMS_64 HOTPLAN_SUMS_32, HOTPLAN_TILES(8), HOTPLAN_TILES(12)
-#define HOTPLAN_SUMS_80 HOTPLAN_SUMS_64, HOTPLAN_TILES(16)
-#define HOTPLAN_SUMS_96 HOTPLAN_SUMS_80, HOTPLAN_TILES(20)
-#define HOTPLAN_SUMS_128 HOTPLAN_SUMS_96, HOTPLAN_TILES(24), HOTPLAN_TILES(28)
+#define HOTPLAN_SUMS_128 \
+  HOTPLAN_SUMS_64, HOTPLAN_TILES(16), HOTPLAN_TILES(20), HOTPLAN_TILES(24), HOTPLAN_TILES(28)
 
-#define HOTPLAN_PRODUCT(columns, count, adds, operands, ...)                         \
-  if constexpr (std::is_same_v<Element, __half>) {                                   \
-    HOTPLAN_TYPED_PRODUCT("f16.f16", columns, count, adds, operands, __VA_ARGS__);   \
-  } else {                                                                           \
-    HOTPLAN_TYPED_PRODUCT("bf16.bf16", columns, count, adds, operands, __VA_ARGS__); \
+#define HOTPLAN_PRODUCT(columns, count, operands, ...)                         \
+  if constexpr (std::is_same_v<Element, __half>) {                             \
+    HOTPLAN_TYPED_PRODUCT("f16.f16", columns, count, operands, __VA_ARGS__);   \
+  } else {                                                                     \
+    HOTPLAN_TYPED_PRODUCT("bf16.bf16", columns, count, operands, __VA_ARGS__); \
   }
-#define HOTPLAN_TYPED_PRODUCT(types, columns, count, adds, operands, ...)    \
+#define HOTPLAN_TYPED_PRODUCT(types, columns, count, operands, ...)          \
   asm volatile("{\n.reg .pred adds;\nsetp.ne.b32 adds, %" #adds              \
                ", 0;\n"                                                      \
                "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." types \
@@ -115,27 +110,30 @@ __device__ void claim_registers() {
                : HOTPLAN_SUMS_##count                                        \
                : __VA_ARGS__)
 
-/// sums = a (64 x 16) @ b^T, or with `Plain` a @ b, plus the old sums if it `adds`.
-#define HOTPLAN_PRODUCTS(columns, count, p0, p1, p2, p3, p4, p5, p6)                             \
-  template <class Element>                                                                       \
-  __device__ void multiply(float (&sums)[columns / 8][4], Matrix a, Matrix b, bool adds) {       \
-    HOTPLAN_PRODUCT(columns, count, p0, "%" #p1 ", %" #p2 ", adds, 1, 1, 0, 0", "r"(int{adds}),  \
-                    "l"(a.descriptor()), "l"(b.descriptor()))                                    \
-  }                                                                                              \
-  template <class Element, bool Plain>                                                           \
-  __device__ void multiply(float (&sums)[columns / 8][4], const std::uint32_t (&a)[4], Matrix b, \
-                           bool adds) {                                                          \
-    HOTPLAN_PRODUCT(columns, count, p0,                                                          \
-                    "{%" #p1 ", %" #p2 ", %" #p3 ", %" #p4 "}, %" #p5 ", adds, 1, 1, %" #p6,     \
-                    "r"(int{adds}), "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]),                  \
-                    "l"(b.descriptor()), "n"(int{Plain}))                                        \
+/// sums = a (64 x 16) @ b^T, plus the old sums if it `adds`. The numbers are those after `count`.
+#define HOTPLAN_MULTIPLY_TRANSPOSED(columns, count, n1, n2)                                 \
+  template <class Element>                                                                  \
+  __device__ void multiply_transposed(float (&sums)[columns / 8][4], Matrix a, Matrix b,    \
+                                      bool adds) {                                          \
+    HOTPLAN_PRODUCT(columns, count, "%" #n1 ", %" #n2 ", adds, 1, 1, 0, 0", "r"(int{adds}), \
+                    "l"(a.descriptor()), "l"(b.descriptor()))                               \
   }
 
-HOTPLAN_PRODUCTS(64, 32, 32, 33, 34, 35, 36, 37, 38)
-HOTPLAN_PRODUCTS(80, 40, 40, 41, 42, 43, 44, 45, 46)
-HOTPLAN_PRODUCTS(128, 64, 64, 65, 66, 67, 68, 69, 70)
-HOTPLAN_PRODUCTS(160, 80, 80, 81, 82, 83, 84, 85, 86)
-HOTPLAN_PRODUCTS(192, 96, 96, 97, 98, 99, 100, 101, 102)
-HOTPLAN_PRODUCTS(256, 128, 128, 129, 130, 131, 132, 133, 134)
+HOTPLAN_MULTIPLY_TRANSPOSED(80, 40, 41, 42)
+HOTPLAN_MULTIPLY_TRANSPOSED(128, 64, 65, 66)
+
+/// sums += a (64 x 16, in registers) @ b
+#define HOTPLAN_MULTIPLY_ADD(columns, count, n1, n2, n3, n4, n5)                                 \
+  template <class Element>                                                                       \
+  __device__ void multiply_add(float (&sums)[columns / 8][4], const std::uint32_t (&a)[4],       \
+                               Matrix b) {                                                       \
+    HOTPLAN_PRODUCT(columns, count,                                                              \
+                    "{%" #n1 ", %" #n2 ", %" #n3 ", %" #n4 "}, %" #n5 ", adds, 1, 1, 1", "r"(1), \
+                    "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "l"(b.descriptor()))             \
+  }
+
+HOTPLAN_MULTIPLY_ADD(64, 32, 33, 34, 35, 36, 37)
+HOTPLAN_MULTIPLY_ADD(128, 64, 65, 66, 67, 68, 69)
+HOTPLAN_MULTIPLY_ADD(256, 128, 129, 130, 131, 132, 133)
 
 }  // namespace hotplan::cuda::attention::hopper
