@@ -77,16 +77,16 @@ __device__ void claim_registers() {
   ", %40, %41, %42, %43, %44, %45, %46, %47" \
   ", %48, %49, %50, %51, %52, %53, %54, %55" \
   ", %56, %57, %58, %59, %60, %61, %62, %63"
-#define HOTPLAN_NAMES_128                                \
-  HOTPLAN_NAMES_64                                       \
-      ", %64, %65, %66, %67, %68, %69, %70, %71"         \
-      ", %72, %73, %74, %75, %76, %77, %78, %79"         \
-      ", %80, %81, %82, %83, %84, %85, %86, %87"         \
-      ", %88, %89, %90, %91, %92, %93, %94, %95"         \
-      ", %96, %97, %98, %99, %100, %101, %102, %103"     \
-      ", %104, %105, %106, %107, %108, %109, %110, %111" \
-      ", %112, %113, %114, %115, %116, %117, %118, %119" \
-      ", %120, %121, %122, %123, %124, %125, %126, %127"
+#define HOTPLAN_NAMES_128                            \
+  HOTPLAN_NAMES_64                                   \
+  ", %64, %65, %66, %67, %68, %69, %70, %71"         \
+  ", %72, %73, %74, %75, %76, %77, %78, %79"         \
+  ", %80, %81, %82, %83, %84, %85, %86, %87"         \
+  ", %88, %89, %90, %91, %92, %93, %94, %95"         \
+  ", %96, %97, %98, %99, %100, %101, %102, %103"     \
+  ", %104, %105, %106, %107, %108, %109, %110, %111" \
+  ", %112, %113, %114, %115, %116, %117, %118, %119" \
+  ", %120, %121, %122, %123, %124, %125, %126, %127"
 #define HOTPLAN_TILE(t) "+f"(sums[t][0]), "+f"(sums[t][1]), "+f"(sums[t][2]), "+f"(sums[t][3])
 #define HOTPLAN_TILES(t) \
   HOTPLAN_TILE(t), HOTPLAN_TILE(t + 1), HOTPLAN_TILE(t + 2), HOTPLAN_TILE(t + 3)
@@ -103,7 +103,7 @@ __device__ void claim_registers() {
     HOTPLAN_TYPED_PRODUCT("bf16.bf16", columns, count, operands, __VA_ARGS__); \
   }
 #define HOTPLAN_TYPED_PRODUCT(types, columns, count, operands, ...)          \
-  asm volatile("{\n.reg .pred adds;\nsetp.ne.b32 adds, %" #adds              \
+  asm volatile("{\n.reg .pred adds;\nsetp.ne.b32 adds, %" #count             \
                ", 0;\n"                                                      \
                "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32." types \
                " {" HOTPLAN_NAMES_##count "}, " operands ";\n}"              \
