@@ -51,6 +51,7 @@ on_files clang-format --dry-run --Werror -- "${sources[@]}" || status=1
 on_files ruff format --check -- "${python[@]}" || status=1
 on_files ruff check -- "${python[@]}" || status=1
 if [[ " ${python[*]}" == *" python/hotplan/"* ]]; then mypy || status=1; fi
+python3 scripts/check_layers.py || status=1
 # omp.h comes from GCC: as the last place to look, and less an attribute that Clang lacks.
 openmp=("--extra-arg=-idirafter$(g++ -print-file-name=include)" '--extra-arg=-D__malloc__(f)=')
 echo "Running clang-tidy on ${#compiled[@]} files"
