@@ -43,6 +43,7 @@ const Framework& framework_of(const Argument& array) {
     array.expected("an array with DLPack or the buffer protocol");
   }
   const nb::object hooks = call_package("hotplan._frameworks", "of", type);
+  if (hooks.is_none()) array.expected("an array whose memory alone gives its values");
   const auto hook = [&](const char* name) { return nb::getattr(hooks, name).release(); };
   const Framework framework{.exchange = exchange_of(type),
                             .has_dlpack = nb::cast<bool>(hooks.attr("has_dlpack")),
@@ -118,10 +119,6 @@ std::string Place::name() const {
 ArrayView::ArrayView(const Argument& array, Place place, void* stream) : array_(array) {
   const Framework& framework = framework_of(array);
   try {
-    if (!framework.is_negated.is_none() &&
-        in_python([&] { return framework.is_negated(array.value); }).is(Py_True)) {
-      array.wrong_value("is negated lazily; call resolve_neg() on it");
-    }
     if (framework.exchange != nullptr) {
       dlpack::Tensor view;
       if (framework.exchange->borrow(array.value.ptr(), &view) != 0) throw nb::python_error();
@@ -250,6 +247,13 @@ Workspace ArrayView::workspace() const {
     elements *= sizes_[dim];
   }
   return {data_, static_cast<std::size_t>(elements * element_bytes_)};
+}
+
+void require_plain_values(const Argument& array) {
+  const nb::handle is_negated = framework_of(array).is_negated;
+  if (!is_negated.is_none() && in_python([&] { return is_negated(array.value); }).is(Py_True)) {
+    array.wrong_value("is negated lazily; call resolve_neg() on it");
+  }
 }
 
 void* current_stream(const Argument& array, Place place) {

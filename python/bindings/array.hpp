@@ -55,6 +55,9 @@ class ArrayView {
   std::array<std::int64_t, kMaxRank> strides_;
 };
 
+/// Refuses an array whose values are not those in its memory.
+void require_plain_values(const Argument& array);
+
 /// The stream that the array's library is working on; null if it has none.
 void* current_stream(const Argument& array, Place place);
 

@@ -67,14 +67,25 @@ void Call::hold(ArrayView& view) {
 
 Tensor Call::tensor(std::string_view name, nb::handle array) {
   const Argument named = argument(name, array);
-  ArrayView view(named, place_, options_.stream);
+  require_plain_values(named);
+  return borrow(named);
+}
+
+Tensor Call::borrow(const Argument& array) {
+  ArrayView view(array, place_, options_.stream);
   hold(view);
   return view.tensor();
 }
 
 Tensor Call::result(nb::handle out, Extents sizes) {
-  result_ = out.is_none() ? empty_like(first_, sizes) : nb::borrow(out);
-  return tensor("out", result_);
+  if (out.is_none()) return adopt(empty_like(first_, sizes));
+  result_ = nb::borrow(out);
+  return tensor("out", out);
+}
+
+Tensor Call::adopt(nb::object array) {
+  result_ = std::move(array);
+  return borrow(argument("out", result_));
 }
 
 }  // namespace hotplan::python

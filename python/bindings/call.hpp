@@ -39,6 +39,9 @@ class Call {
   }
   /// `out`, or if that is None a new array of these sizes.
   Tensor result(nb::handle out, Extents sizes);
+  /// Makes a new array the result.
+  Tensor adopt(nb::object array);
+  Place place() const { return place_; }
   const CallOptions& options() const { return options_; }
   void allow_tf32() { options_.tf32 = true; }
   /// Holds an object until the call ends.
@@ -53,6 +56,7 @@ class Call {
 
  private:
   void read_option(const Argument& option);
+  Tensor borrow(const Argument& array);
   void hold(ArrayView& view);
 
   Argument first_;

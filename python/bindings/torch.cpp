@@ -17,10 +17,15 @@ using nb::handle;
 
 struct Torch {
   nb::object module = in_python([] { return nb::module_::import_("torch"); });
-  nb::object empty_like = module.attr("empty_like");
   nb::object contiguous = module.attr("Tensor").attr("contiguous");
   nb::object new_empty_strided = module.attr("Tensor").attr("new_empty_strided");
   nb::object matmul_settings = module.attr("backends").attr("cuda").attr("matmul");
+  // Inductor's allocators skip the dispatcher, and take under half the time. They may be missing.
+  nb::object guards = nb::getattr(module.attr("_C").attr("_dynamo"), "guards", nb::none());
+  nb::object empty_on_cpu = nb::getattr(guards, "_empty_strided_cpu", nb::none());
+  nb::object empty_on_current_gpu = nb::getattr(guards, "_empty_strided_cuda", nb::none());
+  nb::object current_gpu = nb::getattr(module.attr("_C"), "_cuda_getDevice", nb::none());
+  nb::object dtype = nb::steal(PyUnicode_InternFromString("dtype"));
 };
 
 const Torch& torch() {
@@ -30,8 +35,8 @@ const Torch& torch() {
   return *functions;
 }
 
-void follow_tf32_setting(Call& call, Place place, const Tensor& input) {
-  if (input.dtype() != DType::f32 || place.is_host()) return;
+void follow_tf32_setting(Call& call, const Tensor& input) {
+  if (input.dtype() != DType::f32 || call.place().is_host()) return;
   const nb::object precision =
       in_python([] { return nb::getattr(torch().matmul_settings, "fp32_precision"); });
   if (precision.equal(nb::str("tf32"))) call.allow_tf32();
@@ -52,10 +57,22 @@ Tensor dense(Call& call, std::string_view name, handle array, const Tensor& tens
   return call.tensor(name, call.keep(in_python([&] { return torch().contiguous(array); })));
 }
 
+/// None if there is none for this place.
+handle quick_allocator(Place place) {
+  if (place.is_host()) return torch().empty_on_cpu;
+  const handle current = torch().current_gpu;
+  const bool is_current = !current.is_none() && nb::cast<int>(current()) == place.index;
+  return is_current ? torch().empty_on_current_gpu.ptr() : Py_None;
+}
+
 Tensor new_result(Call& call, handle like, Extents sizes, Extents strides) {
   const nb::object shape = to_tuple(sizes);
   const nb::object steps = to_tuple(strides);
-  return call.result(in_python([&] { return torch().new_empty_strided(like, shape, steps); }), {});
+  return call.adopt(in_python([&] {
+    const handle quick = quick_allocator(call.place());
+    return quick.is_none() ? torch().new_empty_strided(like, shape, steps)
+                           : quick(shape, steps, nb::getattr(like, torch().dtype));
+  }));
 }
 
 Tensor new_dense_result(Call& call, handle like, Extents sizes) {
@@ -86,7 +103,7 @@ nb::object run_linear(BoundContext& self, handle input, handle weight, handle bi
   args.out =
       of_rank(2, new_dense_result(call, input, Sizes::with_columns_of(args.a, args.b).view()));
   args.a = of_rank(2, args.a);
-  follow_tf32_setting(call, self.place, args.a);
+  follow_tf32_setting(call, args.a);
   return call.run<gemm>(self.context, args);
 }
 
@@ -96,7 +113,7 @@ nb::object run_einsum(BoundContext& self, handle a, handle b, handle equation) {
                     .a = call.first(),
                     .b = call.tensor("b", b)};
   args.out = new_dense_result(call, a, contract_sizes(args.spec, args.a, args.b));
-  follow_tf32_setting(call, self.place, args.a);
+  follow_tf32_setting(call, args.a);
   return call.run<contract>(self.context, args);
 }
 
@@ -125,9 +142,7 @@ class Rows {
     if (x.sizes().size() < rank_ || !std::ranges::equal(x.sizes().last(rank_), shape())) {
       call_.argument("input", input).wrong_value("does not end with normalized_shape");
     }
-    // empty_like is the quickest way to a new tensor, but keeps the order of the dimensions.
-    args.out = is_dense(x) ? call_.result(in_python([&] { return torch().empty_like(input); }), {})
-                           : new_dense_result(call_, input, x.sizes());
+    args.out = new_dense_result(call_, input, x.sizes());
     args.x = rank_ == 1 ? x : merged(dense(call_, "input", input, x));
     if (rank_ != 1) args.out = merged(args.out);
   }

@@ -56,7 +56,21 @@ _KNOWN = [
 ]
 
 
-def of(array_type: type) -> Framework:
+def _is_more_than_memory(array_type: type) -> bool:
+    """Masked arrays, and tensors such as DTensor that only stand for others."""
+    if issubclass(array_type, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+        return True
+    plain = getattr(sys.modules.get("torch"), "Tensor", None)
+    dispatch = getattr(array_type, "__torch_dispatch__", None)
+    return dispatch is not None and dispatch is not getattr(
+        plain, "__torch_dispatch__", None
+    )
+
+
+def of(array_type: type) -> Framework | None:
+    """None for a type that cannot be an operand."""
+    if _is_more_than_memory(array_type):
+        return None
     for module_name, class_name, describe in _KNOWN:
         module = sys.modules.get(module_name)
         if issubclass(array_type, getattr(module, class_name, ())):

@@ -68,6 +68,7 @@ def test_an_output_may_be_an_input_where_the_op_allows_it(context):
 WRONG_TYPES = {
     "a must be an array .*, not list": {"a": [[1.0]]},
     "b must be an array .*, not NoneType": {"b": None},
+    "b must be an array .*, not MaskedArray": {"b": np.ma.masked_less(B, 0)},
     "b holds int64": {"b": B.astype(np.int64)},
     "b holds complex64": {"b": B.astype(np.complex64)},
     "b holds >f4": {"b": B.astype(">f4")},

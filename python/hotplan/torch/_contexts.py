@@ -3,6 +3,7 @@
 import os
 
 import torch
+from torch._C import _get_deterministic_algorithms
 
 from hotplan import Context
 
@@ -21,7 +22,7 @@ def _as_tensors_have_it(device: torch.device) -> torch.device:
 
 def context_of(device: torch.device) -> Context:
     """For a tensor's device."""
-    key = device, torch.are_deterministic_algorithms_enabled()
+    key = device, _get_deterministic_algorithms()
     return _contexts.get(key) or _contexts.setdefault(
         key, Context(str(device), deterministic=key[1])
     )

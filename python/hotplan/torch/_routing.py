@@ -61,8 +61,6 @@ def obstacle(tensors: Tensors) -> str | None:
             return "gradients"
     if _are_functorch_transforms_active() or forward_ad._current_level >= 0:
         return "function transforms"
-    if not is_dynamo_compiling() and _is_tracing():
-        return "torch.jit.trace"
     return None
 
 
@@ -146,6 +144,8 @@ class DropIn:
             if any(_lacks_strides(tensor) for tensor in tensors):
                 return self.fall_back(arguments, "sparse and nested tensors")
             return self.custom_op(*arguments)
+        if _is_tracing():
+            return self.fall_back(arguments, "torch.jit.trace")
         try:
             return self.direct(context_of(tensors[0].device), *arguments)
         except (Error, TypeError, AttributeError) as refusal:  # The last is for a None.

@@ -111,7 +111,11 @@ def test_attention_follows_autocast(device, tensor):
 def test_parameters_run_when_no_gradient_is_wanted(device, tensor, mode):
     x, weight = tensor(3, 8), torch.nn.Parameter(tensor(4, 8))
     with mode(), torch.device(device):
-        assert_close(drop_in.linear(x, weight), reference.gemm(x, weight.T))
+        result = drop_in.linear(x, weight)
+    assert_close(result, reference.gemm(x, weight.T))
+    assert result.device == x.device
+    assert result.is_inference() == (mode is torch.inference_mode)
+    assert result.untyped_storage().resizable()
 
 
 def test_a_context_can_be_chosen_and_else_follows_determinism(
@@ -119,8 +123,12 @@ def test_a_context_can_be_chosen_and_else_follows_determinism(
 ):
     monkeypatch.setattr(_contexts, "_contexts", {})
     usual = drop_in.get_context(device)
-    monkeypatch.setattr(torch, "are_deterministic_algorithms_enabled", lambda: True)
-    assert drop_in.get_context(device) is not usual
+    torch.set_deterministic_debug_mode("error")
+    try:
+        drop_in.rms_norm(tensor(3, 8), (8,))
+        assert drop_in.get_context(device).stats()["misses"] == 1
+    finally:
+        torch.set_deterministic_debug_mode("default")
     mine = hotplan.Context(device)
     drop_in.set_context(mine)
     drop_in.rms_norm(tensor(3, 8), (8,))

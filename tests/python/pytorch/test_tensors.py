@@ -4,6 +4,7 @@ import pytest
 import reference
 import torch
 from reference import assert_close
+from torch._subclasses import FakeTensorMode
 
 import hotplan
 
@@ -28,6 +29,10 @@ def test_numpy_and_pytorch_mix(context):
     [
         ("is negated lazily", lambda x: torch.complex(x, x).conj().imag),
         ("does not share its memory", lambda x: x.to_sparse()),
+        (
+            "must be an array .*, not FakeTensor",
+            lambda x: FakeTensorMode().from_tensor(x)[1],
+        ),
         ("holds torch.int64", lambda x: x.long()),
         ("(does not share its memory|is on another kind)", lambda x: x.to("meta")),
     ],
