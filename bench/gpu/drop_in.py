@@ -36,6 +36,7 @@ def host_times(options: argparse.Namespace) -> Measurement:
     cases: dict[str, tuple[str, tuple[Any, ...], dict[str, Any]]] = {
         "linear": ("linear", (x, weight), {}),
         "linear with bias": ("linear", (x, weight, gain), {}),
+        "linear, 512 rows": ("linear", (operand(512, 1024), weight), {}),
         "attention, causal": (
             "scaled_dot_product_attention",
             (q, kv, kv),
