@@ -14,7 +14,9 @@ LINKED_ENTRY = "cpu/entry.hpp"
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 PROVIDER_ABI = re.compile(r"hotplan/(provider\.h|ops/|sdk/)")
-VENDOR = re.compile(r"cuda_|cuda\.h|cublas|cudnn\w*\.h|hip/hip_|hipblaslt/|common/cuda/")
+VENDOR = re.compile(
+    r"cuda_|cuda\.h|cublas|cudnn\w*\.h|hip/hip_|hipblaslt/|common/cuda/"
+)
 SUFFIXES = {".c", ".h", ".cpp", ".hpp", ".cu", ".cuh"}
 
 
@@ -38,7 +40,9 @@ def objection(file: Path, included: str, providers: set[str]) -> str | None:
             return "only the library sees its own layers"
         if theirs > ours:
             return f"{folder} is above {own}"
-        return "ops know no layer but core" if own == "ops" and 0 < theirs < ours else None
+        return (
+            "ops know no layer but core" if own == "ops" and 0 < theirs < ours else None
+        )
     if top == "providers" and folder == "hotplan" and not PROVIDER_ABI.match(included):
         return "a provider sees only the C ABI and the SDK"
     if folder in providers - {"common"} and not VENDOR.match(included):
