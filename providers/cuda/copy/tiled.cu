@@ -21,14 +21,14 @@ struct Kernel {
   void (*function)(TiledArguments);
 };
 
-template <class Word, Mode TheMode, int Threads, int Items, int Blocks, int Ahead = 1>
+template <class Word, Mode TheMode, int Threads, int Items, int Blocks>
 Kernel kernel_of() {
-  using C = Config<Word, TheMode, Threads, Items, Blocks, Ahead>;
+  using C = Config<Word, TheMode, Threads, Items, Blocks>;
   return {TheMode, C::kLimits, Threads, Blocks, tiled_copy<C>};
 }
 
 const Kernel kKernels[] = {
-    kernel_of<std::uint16_t, Mode::moves, 512, 16, 1, 2>(),
+    kernel_of<std::uint16_t, Mode::moves, 512, 16, 1>(),
     kernel_of<std::uint32_t, Mode::moves, 512, 16, 1>(),
     kernel_of<std::uint64_t, Mode::moves, 256, 8, 3>(),
     kernel_of<uint4, Mode::moves, 256, 4, 4>(),

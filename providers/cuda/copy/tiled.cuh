@@ -18,14 +18,13 @@ enum class Mode : std::uint8_t {
   converts,
 };
 
-template <class TheWord, Mode TheMode, int Threads, int Items, int Blocks, int Ahead = 1>
+template <class TheWord, Mode TheMode, int Threads, int Items, int Blocks>
 struct Config {
   using Word = TheWord;
   static constexpr Mode kMode = TheMode;
   static constexpr int kThreads = Threads;
   static constexpr int kItems = Items;    ///< For each thread, in each direction.
   static constexpr int kBlocks = Blocks;  ///< On one multiprocessor.
-  static constexpr int kAhead = Ahead;    ///< Boxes whose loads are under way.
   static constexpr int kWordsPerItem = TheMode == Mode::pairs ? 2 : 1;
   using Item = std::conditional_t<TheMode == Mode::pairs, std::uint32_t, Word>;
   static constexpr BoxLimits kLimits{sizeof(Word), Threads * Items * kWordsPerItem,
@@ -41,7 +40,6 @@ struct TiledArguments {
 };
 
 struct BoxPlace {
-  BoxPlace() = default;
   __device__ BoxPlace(const Tiling& tiling, std::uint32_t number) {
 #pragma unroll 1
     for (int at = 0; at < tiling.step_count; ++at) {
@@ -133,15 +131,15 @@ __global__ void __launch_bounds__(C::kThreads, C::kBlocks)
   const Tiling& tiling = args.tiling;
   Word* const staged = dynamic_shared_memory<Word>();
   const Share<C> share(tiling);
-  Item held[C::kAhead][C::kItems] = {};
+  Item held[C::kItems] = {};
 
-  const auto fetch = [&](const BoxPlace& box, Item(&items)[C::kItems]) {
+  const auto fetch = [&](const BoxPlace& box) {
     const Word* const x = static_cast<const Word*>(args.x) + box.x;
     const unsigned present = share.present_in(box);
 #pragma unroll
     for (int item = 0; item < C::kItems; ++item) {
       const auto* const source = reinterpret_cast<const Item*>(advanced(x, share.x[item]));
-      if ((present >> item & 1U) != 0) items[item] = load(source);
+      if ((present >> item & 1U) != 0) held[item] = load(source);
     }
   };
   const auto deliver = [&](const BoxPlace& box) {
@@ -173,32 +171,22 @@ __global__ void __launch_bounds__(C::kThreads, C::kBlocks)
     }
   };
 
-  BoxPlace boxes[C::kAhead];
+  BoxPlace box(tiling, blockIdx.x);
+  fetch(box);
+  for (std::uint32_t number = blockIdx.x + gridDim.x;; number += gridDim.x) {
+    const BoxPlace next(tiling, number);
 #pragma unroll
-  for (int turn = 0; turn < C::kAhead; ++turn) {
-    const std::uint32_t first = blockIdx.x + turn * gridDim.x;
-    boxes[turn] = BoxPlace(tiling, first);
-    if (first < tiling.boxes) fetch(boxes[turn], held[turn]);
-  }
-  for (std::uint32_t number = blockIdx.x;;) {
-#pragma unroll
-    for (int turn = 0; turn < C::kAhead; ++turn) {
-      const std::uint32_t later = number + C::kAhead * gridDim.x;
-      const BoxPlace next(tiling, later);
-#pragma unroll
-      for (int item = 0; item < C::kItems; ++item) {
-        if ((share.inside >> item & 1U) != 0) {
-          *reinterpret_cast<Item*>(staged + (share.shared[item] & 0xffffU)) = held[turn][item];
-        }
+    for (int item = 0; item < C::kItems; ++item) {
+      if ((share.inside >> item & 1U) != 0) {
+        *reinterpret_cast<Item*>(staged + (share.shared[item] & 0xffffU)) = held[item];
       }
-      if (later < tiling.boxes) fetch(next, held[turn]);
-      __syncthreads();
-      deliver(boxes[turn]);
-      number += gridDim.x;
-      if (number >= tiling.boxes) return;
-      boxes[turn] = next;
-      __syncthreads();
     }
+    if (number < tiling.boxes) fetch(next);
+    __syncthreads();
+    deliver(box);
+    if (number >= tiling.boxes) return;
+    box = next;
+    __syncthreads();
   }
 }
 

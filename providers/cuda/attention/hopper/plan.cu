@@ -1,5 +1,6 @@
 // Attention on Hopper's warpgroup products and bulk copies.
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <string>
 #include <vector>
@@ -71,11 +72,12 @@ sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) 
   if (!has_tensor_maps(problem)) {
     return sdk::decline("a stride is negative or from 2^40 bytes, or q or a length is broadcast");
   }
-  // Other head sizes are padded, and cuDNN may then be faster.
+  // Where it has been measured to be at least as fast as cuDNN.
+  constexpr std::array kFastDepths{64, 96, 128, 256};
   const std::int64_t depth = problem.size(HOTPLAN_ATTENTION_D_QK);
-  const bool fills_tiles =
-      depth == problem.size(HOTPLAN_ATTENTION_D_V) && (depth == 64 || depth == 128);
-  return fills_tiles ? sdk::preferred() : sdk::adequate();
+  const bool fast =
+      depth == problem.size(HOTPLAN_ATTENTION_D_V) && std::ranges::count(kFastDepths, depth) != 0;
+  return fast ? sdk::preferred() : sdk::adequate();
 }
 
 std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::BuildRequest& request) {
