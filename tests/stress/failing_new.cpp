@@ -11,7 +11,9 @@ hotplan::stress::FailingNew::FailingNew(int spared) { until_failure = spared; }
 hotplan::stress::FailingNew::~FailingNew() { until_failure = -1; }
 
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
-  if (until_failure >= 0 && until_failure-- == 0) return nullptr;
+  const bool fails = until_failure == 0;
+  if (until_failure >= 0) --until_failure;
+  if (fails) return nullptr;
   return std::malloc(bytes == 0 ? 1 : bytes);
 }
 void* operator new(std::size_t bytes) {

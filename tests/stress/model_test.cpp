@@ -76,12 +76,12 @@ class Actor {
 
   /// Lets the stream's work run, and checks it.
   void settle() {
-    if (graph_) {
+    if (captured_) {
       captured_->fill(below(13));
       stream_.replay(graph_);
     }
     stream_.finish();
-    if (graph_) {
+    if (captured_) {
       EXPECT_TRUE(captured_->correct());
     }
     for (const Product& product : pending_) EXPECT_TRUE(product.correct());
@@ -91,6 +91,7 @@ class Actor {
   void let_go() {
     prepared_.clear();
     graph_.reset();
+    captured_.reset();
   }
 
  private:
