@@ -102,7 +102,7 @@ class Arrangement {
 
   /// Cuts a group into chains. One becomes `side`, if there is one, and another the batch.
   bool split(Indices& group, std::initializer_list<int> operands, Chain* side) {
-    group.sort_like(std::ranges::max(operands, {}, [&](int operand) {
+    group.sort_like(*std::ranges::max_element(operands, {}, [&](int operand) {
       return std::pair(stays(operand), groups_.elements(operand));
     }));
     const auto holds_unit = [&](const Chain& chain) {

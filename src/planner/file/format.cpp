@@ -105,8 +105,8 @@ class Scanner {
     for (bool skipping = false; !rest_.empty(); skipping = true) {
       if (EntryPtr entry = take_entry()) return entry;
       damaged_stretches_ += skipping ? 0 : 1;
-      const auto mark = std::ranges::search(rest_.subspan(1), bytes_of(kEntryMark));
-      rest_ = {mark.begin(), rest_.end()};
+      const Bytes mark = bytes_of(kEntryMark);
+      rest_ = {std::search(rest_.begin() + 1, rest_.end(), mark.begin(), mark.end()), rest_.end()};
     }
     return nullptr;
   }
