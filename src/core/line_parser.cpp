@@ -66,8 +66,16 @@ class Parser {
   void read_notation() {
     const auto text = words_.value(notation_->key());
     if (!text) fail(ErrorCode::syntax, schema_.name, "{} is missing", notation_->key());
-    size_names_ = notation_->read(*text, base().options);
-    for (const std::string& name : size_names_) own_size_specs_.push_back({name});
+    // Case counts in a notation, as it does in a call, but not in the keys that give its sizes.
+    size_names_ = notation_->read(words_.as_written(*text), base().options);
+    for (std::string& name : size_names_) {
+      name = lower_case(name);
+      if (slot_named(std::span<const SizeSpec>(own_size_specs_), name) != kNoSlot) {
+        refuse(notation_->key(), words_.as_written(*text),
+               fmt::format("has a letter in both cases, which {} cannot tell apart", name));
+      }
+      own_size_specs_.push_back({name});
+    }
     size_specs_ = own_size_specs_;
   }
 
@@ -110,7 +118,12 @@ class Parser {
       return range;
     }
     std::vector<std::int64_t> listed;
-    for (const std::string_view piece : split(value, ",")) listed.push_back(number(piece));
+    for (const std::string_view piece : split(value, ",")) {
+      if (!listed.empty() && piece.size() == 3 && piece.starts_with('0')) {
+        refuse(key, value, "has a thousands separator, but a comma makes a list of sizes");
+      }
+      listed.push_back(number(piece));
+    }
     std::ranges::sort(listed);
     listed.erase(std::unique(listed.begin(), listed.end()), listed.end());
     if (listed.size() == 1) return {listed.front(), listed.front()};

@@ -5,7 +5,7 @@
 
 namespace hotplan::impl {
 
-LineWords::LineWords(std::string_view line) {
+LineWords::LineWords(std::string_view line) : line_(line) {
   constexpr std::size_t kMaxBytes = 4096;
   if (line.size() > kMaxBytes) {
     fail(ErrorCode::syntax, "", "a problem line has at most {} bytes, not {}", kMaxBytes,

@@ -20,6 +20,10 @@ class LineWords {
   void read_pairs();
   std::optional<std::string_view> value(std::string_view key, std::string_view suffix = {}) const;
   std::vector<std::string_view> keys() const;
+  /// A value in the case that the line has it.
+  std::string_view as_written(std::string_view value) const {
+    return line_.substr(value.data() - text_.data(), value.size());
+  }
 
  private:
   struct Pair {
@@ -27,7 +31,8 @@ class LineWords {
     std::string_view value;
   };
 
-  std::string text_;
+  std::string_view line_;
+  std::string text_;  // in lower case
   std::string_view op_;
   std::vector<std::string_view> words_;
   std::vector<Pair> pairs_;

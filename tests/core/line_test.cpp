@@ -70,6 +70,13 @@ TEST(Line, ACallHasTheProblemOfItsLine) {
   EXPECT_EQ(problem.flops(), 2.0 * 64 * 256 * 128);
 }
 
+TEST(Line, CaseCountsInASpecAsInACall) {
+  EXPECT_EQ(Problem("contract spec=ak,kB extent=2 extent_b=3").line(),
+            Problem("contract spec=ak,kb->ba extent=2 extent_b=3").line());
+  EXPECT_EQ(Problem("CONTRACT SPEC=MK,KN->MN EXTENT=2 EXTENT_M=3").line(),
+            Problem("contract spec=mk,kn->mn extent=2 extent_m=3").line());
+}
+
 TEST(Line, IgnoresTheLocale) {
   const std::string line = "gemm dtype=f32 m=2 n=4096 k=16384 alpha=1.5e-05";
   const Problem classic(line);
@@ -92,6 +99,10 @@ TEST(Line, AMistypedOneNamesItsFault) {
       {"gemm m=99999999999999999999 n=1 k=1", "is not a size"},
       {"gemm m=9..1 n=1 k=1", "ends before it starts"},
       {"gemm m=1,,2 n=1 k=1", "is not a size"},
+      {"gemm m=4,096 n=1 k=1", "m=4,096 has a thousands separator"},
+      {"gemm m=72057594037927937 n=1 k=1", "is not a size from 0 to 2^56"},
+      {"copy size=1 size13=1", "'size13' is not a key"},
+      {"contract spec=iI,Ij->ij extent=2", "spec=iI,Ij->ij has a letter in both cases"},
       {"gemm m=n n=m k=1", "circle"},
       {"gemm m=1..2 n=1 k=1", "only an envelope"},
       {"gemm m=1 n=1 k=1 dtype=f8", "dtype=f8"},
