@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <bit>
 #include <new>
 
 namespace hotplan {
@@ -35,11 +38,45 @@ const char* to_string(ErrorCode code) noexcept {
 }
 
 namespace impl {
+namespace {
+
+/// The bytes of the UTF-8 character that starts the text; 0 if it is malformed or does not print.
+std::size_t printable_length(std::string_view text) {
+  const auto byte = [&](std::size_t at) {
+    return at < text.size() ? static_cast<unsigned char>(text[at]) : 0U;
+  };
+  const auto length = static_cast<std::size_t>(std::countl_one<unsigned char>(byte(0)));
+  if (length == 0) return (byte(0) >= ' ' && byte(0) <= '~') || byte(0) == '\n' ? 1 : 0;
+  if (length == 1 || length > 4) return 0;
+  unsigned code = byte(0) & (0x7FU >> length);
+  for (std::size_t at = 1; at < length; ++at) {
+    if ((byte(at) & 0xC0U) != 0x80) return 0;
+    code = (code << 6U) | (byte(at) & 0x3FU);
+  }
+  // By length. Up to 0xA0 there are only controls and the no-break space, which looks like a space.
+  constexpr std::array<unsigned, 5> kLeast{0, 0, 0xA1, 0x800, 0x10000};
+  const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+  return code >= kLeast[length] && code <= 0x10FFFF && !surrogate ? length : 0;
+}
+
+/// Messages quote their input, in which a null would end them and other bytes garble or hide.
+std::string escaped(std::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    const std::size_t length = printable_length(text);
+    shown += length != 0 ? std::string(text.substr(0, length))
+                         : fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    text.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return shown;
+}
+
+}  // namespace
 
 void throw_error(ErrorCode code, std::string_view subject, fmt::string_view format,
                  fmt::format_args args) {
   const std::string text = fmt::vformat(format, args);
-  throw Error(code, subject.empty() ? text : fmt::format("{}: {}", subject, text));
+  throw Error(code, escaped(subject.empty() ? text : fmt::format("{}: {}", subject, text)));
 }
 
 void rethrow_as_error() {

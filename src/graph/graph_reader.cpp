@@ -1,6 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include <cmath>
 #include <set>
+#include <sstream>
 
 #include "core/line.hpp"
 #include "core/text.hpp"
@@ -11,51 +13,99 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-/// Refuses what the parser would take silently or slowly: a repeated key, deep nesting, huge lists.
-Json parse_strictly(std::string_view text) {
-  constexpr int kMostDepth = 8;
-  struct Level {
-    std::set<std::string> keys;
-    std::size_t items = 0;
-  };
-  std::vector<Level> levels(1);
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    using Event = Json::parse_event_t;
-    if (event == Event::key) {
-      if (!levels.back().keys.insert(parsed.get<std::string>()).second) {
-        fail(ErrorCode::syntax, "", "the key {} appears twice in one object", parsed.dump());
+/// JSON that remembers the line of each value.
+class Document {
+ public:
+  /// Refuses what the parser would take silently or slowly: a repeated key, deep nesting, huge
+  /// lists.
+  explicit Document(std::string_view text) : text_(text) {
+    constexpr int kMostDepth = 8;
+    struct Level {
+      std::set<std::string> keys;
+      std::size_t items = 0;
+    };
+    std::vector<Level> levels(1);
+    std::istringstream stream{std::string(text)};
+    // The parser reads one byte past a number, and that may end the line.
+    const auto last_read = [&] {
+      return text.size() - 1 - std::max<std::streamsize>(stream.rdbuf()->in_avail(), 0);
+    };
+    const auto watch = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+      using Event = Json::parse_event_t;
+      const std::size_t offset = last_read();
+      if (event == Event::key) {
+        if (!levels.back().keys.insert(parsed.get<std::string>()).second) {
+          fail(ErrorCode::syntax, line_at(offset), "the key {} appears twice in one object",
+               parsed.dump());
+        }
+      } else if (event == Event::object_end || event == Event::array_end) {
+        levels.pop_back();
+      } else {
+        if (++levels.back().items > kMostGraphItems || depth > kMostDepth) {
+          fail(ErrorCode::bad_file, line_at(offset),
+               "a graph file nests at most {} deep, with at most {} items in a list", kMostDepth,
+               kMostGraphItems);
+        }
+        offsets_.push_back(offset);
+        if (event != Event::value) levels.emplace_back();
       }
-    } else if (event == Event::object_end || event == Event::array_end) {
-      levels.pop_back();
-    } else {
-      if (++levels.back().items > kMostGraphItems || depth > kMostDepth) {
-        fail(ErrorCode::bad_file, "",
-             "a graph file nests at most {} deep, with at most {} items in a list", kMostDepth,
-             kMostGraphItems);
-      }
-      if (event != Event::value) levels.emplace_back();
+      return true;
+    };
+    // The parser would take it for the end, and drop what follows.
+    if (const std::size_t null = text.find('\0'); null != std::string_view::npos) {
+      fail(ErrorCode::bad_file, line_at(null), "it has a null byte; save it as UTF-8 text");
     }
-    return true;
-  };
-  try {
-    return Json::parse(text, watch, true, true);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    fail(ErrorCode::syntax, "", "{}", message.substr(message.find("] ") + 2, 300));
+    try {
+      root_ = Json::parse(stream, watch, true, true);
+    } catch (const Json::exception& error) {
+      std::string_view message = error.what();
+      message = message.substr(message.find("] ") + 2, 300);
+      // Only a number that overflows has no line in its message.
+      const bool has_line = message.starts_with("parse error at line");
+      fail(ErrorCode::syntax, has_line ? "" : line_at(last_read()), "{}", message);
+    }
   }
-}
+
+  const Json& root() const { return root_; }
+
+  /// As "line 3".
+  std::string line_of(const Json& value) const {
+    std::size_t before = 0;
+    count_up_to(value, root_, before);
+    return line_at(offsets_.at(before));
+  }
+
+ private:
+  std::string line_at(std::size_t offset) const {
+    return fmt::format("line {}", std::ranges::count(text_.substr(0, offset), '\n') + 1);
+  }
+
+  /// Counts the values in the order of the text. Returns whether it came to `wanted`.
+  static bool count_up_to(const Json& wanted, const Json& from, std::size_t& count) {
+    if (&from == &wanted) return true;
+    ++count;
+    return from.is_structured() && std::any_of(from.begin(), from.end(), [&](const Json& item) {
+             return count_up_to(wanted, item, count);
+           });
+  }
+
+  std::string_view text_;
+  Json root_;
+  std::vector<std::size_t> offsets_;
+};
 
 /// A JSON value that knows where it is.
 class Node {
  public:
-  Node(const Json& value, std::string path) : value_(&value), path_(std::move(path)) {}
+  Node(const Document& document, const Json& value, std::string path)
+      : document_(&document), value_(&value), path_(std::move(path)) {}
 
   [[noreturn]] void refuse(std::string_view reason) const {
-    fail(ErrorCode::syntax, path_, "{}", reason);
+    fail(ErrorCode::syntax, place(), "{}", reason);
   }
   template <class Body>
   auto here(const Body& body) const {
-    return located([&] { return path_; }, body);
+    return located([&] { return place(); }, body);
   }
 
   const Json& json() const { return *value_; }
@@ -70,7 +120,7 @@ class Node {
     if (!value_->is_array()) refuse("it must be a list");
     std::vector<Node> items;
     for (const Json& item : *value_)
-      items.emplace_back(item, fmt::format("{}[{}]", path_, items.size()));
+      items.emplace_back(*document_, item, fmt::format("{}[{}]", path_, items.size()));
     return items;
   }
   void allow_only(const std::vector<std::string_view>& fields) const {
@@ -99,7 +149,12 @@ class Node {
     return value_->get<double>();
   }
   std::int64_t whole() const {
-    if (!value_->is_number_integer() || std::abs(number()) > static_cast<double>(kMaxSpan)) {
+    if (value_->is_string()) refuse("it must be a whole number, without quotes");
+    // A script that divides writes 64.0. From 2^53 on, such a number may have been rounded.
+    const bool exact = value_->is_number_integer() ||
+                       (value_->is_number_float() && number() == std::trunc(number()) &&
+                        std::abs(number()) < 0x1p53);
+    if (!exact || std::abs(number()) > static_cast<double>(kMaxSpan)) {
       refuse("it must be a whole number, up to 2^56");
     }
     return value_->get<std::int64_t>();
@@ -112,15 +167,19 @@ class Node {
   }
   DType dtype() const {
     const std::optional<DType> type = dtype_named(lower_case(text()));
-    if (!type) refuse(text() + " is not f32, f16, bf16, f64, i32 or bool");
+    if (!type) refuse("'" + text() + "' is not f32, f16, bf16, f64, i32 or bool");
     return *type;
   }
 
  private:
   Node child(const std::string& key, const Json& value) const {
-    return {value, path_.empty() ? key : fmt::format("{}.{}", path_, key)};
+    return {*document_, value, path_.empty() ? key : fmt::format("{}.{}", path_, key)};
+  }
+  std::string place() const {
+    return document_->line_of(*value_) + (path_.empty() ? "" : ": " + path_);
   }
 
+  const Document* document_;
   const Json* value_;
   std::string path_;
 };
@@ -155,8 +214,10 @@ std::vector<Dim> strides_of(const Node& node) {
 
 void read_tensor(const std::string& name, const Node& node, GraphData& graph) {
   node.allow_only({"role", "dtype", "sizes", "strides"});
-  const auto* const role = std::ranges::find(kRoleNames, lower_case(node.at("role").text()));
-  if (role == kRoleNames.end()) node.at("role").refuse("it must be input, output or virtual");
+  const Node given = node.at("role");
+  const auto* const role = std::ranges::find(kRoleNames, lower_case(given.text()));
+  if (role == kRoleNames.end())
+    given.refuse("'" + given.text() + "' is not input, output or virtual");
   const DType type = node.at("dtype").dtype();
   const std::vector<Dim> sizes = node.at("sizes").dims();
   const std::vector<Dim> strides = strides_of(node);
@@ -235,8 +296,8 @@ GraphData read_graph(std::string_view text, std::string_view subject) {
                    if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
                      fail(ErrorCode::bad_file, "", "it is UTF-16; save it as UTF-8");
                    }
-                   const Json json = parse_strictly(text);
-                   return read_root(Node(json, ""));
+                   const Document document(text);
+                   return read_root(Node(document, document.root(), ""));
                  });
 }
 

@@ -53,7 +53,7 @@ TEST_F(GraphCli, BadFlagsAndFilesAreRefused) {
   expect_refusal(run + "--size s=many", 2, "NAME=LEAST..MOST");
   expect_refusal(run + "--compare", 2, "do not apply");
   write("bad.json", R"({"hotplan_graph": 1, "ops": [{"op": "conv"}]})");
-  expect_refusal("hotplan run bad.json", 2, "bad.json: ops[0]");
+  expect_refusal("hotplan run bad.json", 2, "bad.json: line 1: ops[0]");
 }
 
 }  // namespace

@@ -2,6 +2,7 @@ add_executable(graph_tests
   bad_graph_test.cpp
   device_test.cpp
   file_test.cpp
+  limits_test.cpp
   program_test.cpp
   scalar_test.cpp)
 target_link_libraries(graph_tests PRIVATE mock_fixture GTest::gtest_main)

@@ -63,11 +63,11 @@ TEST(GraphFile, AMistakeIsNamedWithItsLocation) {
   };
   for (const Mistake& mistake : std::initializer_list<Mistake>{
            {R"(_graph": 2)", R"(_graph": 1)",
-            "hotplan_graph: it is 1, but the content needs version 2"},
+            "line 2: hotplan_graph: it is 1, but the content needs version 2"},
            {R"("hotplan_graph": 2,)", "", "it is not a graph file"},
-           {R"("views")", R"("view")", "view: unknown field"},
-           {R"("strides")", R"("stride")", "tensors.w.stride: unknown field"},
-           {R"("gemm")", R"("conv")", "ops[1]: "},
+           {R"("views")", R"("view")", "line 16: view: unknown field"},
+           {R"("strides")", R"("stride")", "line 12: tensors.w.stride: unknown field"},
+           {R"("gemm")", R"("conv")", "line 21: ops[1]: "},
            {R"("alpha": "alpha")", R"("alfa": "alpha")", "ops[1]: gemm has no argument 'alfa'"},
            {R"("alpha": "alpha")", R"("alpha": "normed")",
             "ops[1]: normed is a virtual tensor, not a scalar"},
@@ -79,9 +79,14 @@ TEST(GraphFile, AMistakeIsNamedWithItsLocation) {
             "scalars.epsilon: a constant has no default"},
            {R"([2, 2])", R"([2, 2.5])", "tensors.w.sizes[1]: it must be a whole number"},
            {R"("role": "output", )", "", "tensors.y: the field role is missing"},
-           {R"("w": {)", R"("x": {)", R"(the key "x" appears twice)"},
+           {R"("w": {)", R"("x": {)", R"(line 12: the key "x" appears twice)"},
+           {"[1, 8]", "[1,\n8.5\n]", "line 5: sizes.s[1]: it must be a whole number"},
+           {"[1, 8]", "[1, 9007199254740993.0]", "it must be a whole number"},
+           {"[1, 8]", "[1, 1e999]", "line 4: number overflow"},
+           {"[1, 8]", R"([1, "8"])", "without quotes"},
+           {R"("output")", R"("output ")", "line 14: tensors.y.role: 'output ' is not input"},
            {R"([1, 8])", R"([1, 8,])", "line 4"},
-           {R"([1, 8])", "[[[[[[[[[[[[1]]]]]]]]]]]]", "nests at most"}}) {
+           {R"([1, 8])", "[[[[[[[[[[[[1]]]]]]]]]]]]", "line 4: a graph file nests at most"}}) {
     try {
       Graph::from_json(replaced(fixture(2), mistake.from, mistake.to));
       ADD_FAILURE() << "accepted " << mistake.to;
@@ -98,11 +103,27 @@ TEST(GraphFile, NoTruncationIsAccepted) {
   }
 }
 
+TEST(GraphFile, ANullByteDoesNotEndIt) {
+  EXPECT_TRUE(fails_with(ErrorCode::bad_file, "line 23: it has a null byte",
+                         [] { Graph::from_json(fixture(1) + '\0' + fixture(2)); }));
+}
+
+TEST(GraphFile, AMessageSpellsOutTheBytesThatWouldNotPrint) {
+  const auto with_name = [](const std::string& name) {
+    return [=] { Graph::from_json(replaced(fixture(1), R"("w":)", name + ':')); };
+  };
+  EXPECT_TRUE(is_rejected(R"('w\x00\x1b' is not a name)", with_name(R"("w\u0000\u001b")")));
+  EXPECT_TRUE(is_rejected("'é重😀' is not a name", with_name(R"("é重😀")")));
+  EXPECT_TRUE(is_rejected(R"('w\xc2\xa0' is not a name)", with_name("\"w\u00a0\"")));
+  EXPECT_TRUE(fails_with(ErrorCode::syntax, R"("caf\xe9")", with_name("\"caf\xe9\"")));
+}
+
 TEST(GraphFile, TakesWhatEditorsAndPeopleWrite) {
   std::string text = "\xef\xbb\xbf// a comment\r\n";
   for (const char letter : fixture(1))
     text += letter == '\n' ? std::string("\r\n\t") : std::string(1, letter);
   text = replaced(replaced(text, R"("f32")", R"("Float32")"), R"("gemm")", R"("GEMM")");
+  text = replaced(text, "[2, 2]", "[2.0, 2e0]");
   EXPECT_EQ(Graph::from_json(text).to_json(), fixture(1));
 }
 

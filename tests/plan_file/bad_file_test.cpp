@@ -1,6 +1,10 @@
 #include <sys/stat.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include <algorithm>
+#include <cstring>
 
 #include "support/mock_files.hpp"
 
@@ -88,6 +92,20 @@ TEST_F(BadFile, OnePastTheLimitIsRefusedUnread) {
   // Sparse, and too large to read by mistake.
   fs::resize_file(file, std::uintmax_t{1} << 40);
   expect_refused(ErrorCode::bad_file, "the limit is 512 MiB");
+}
+
+TEST_F(BadFile, OneThatPromisesTooManyEntriesIsRefused) {
+  const auto promise = [&](std::uint32_t entries) {
+    Bytes bytes = good_bytes();
+    std::memcpy(&bytes[12], &entries, sizeof entries);
+    const std::uint64_t checksum = XXH3_64bits(bytes.data(), 16);
+    std::memcpy(&bytes[16], &checksum, sizeof checksum);
+    write_bytes(file, bytes);
+  };
+  promise(250'000);
+  EXPECT_EQ(counts(open().load(file)), "3l 0f 249997d");
+  promise(250'001);
+  expect_refused(ErrorCode::bad_file, "250000 entries");
 }
 
 TEST_F(BadFile, WhatIsNotARegularFileIsRefused) {
