@@ -21,6 +21,8 @@ namespace {
 /// The size at which HOTPLAN_RECORD stops.
 constexpr std::size_t kMostBytes = std::size_t{16} << 20;
 constexpr std::size_t kMostErrorsShown = 10;
+/// A large file of another kind would otherwise take many seconds to refuse.
+constexpr std::size_t kMostErrors = 1000;
 
 [[noreturn]] void reject(const std::string& name, std::string_view reason) {
   throw Failure(Exit::bad_input, fmt::format("{}: {}", name, reason));
@@ -92,19 +94,21 @@ bool continues_line(const std::string& argument) {
   return equals < argument.find_first_of(" \t/") && !is_file(argument);
 }
 
-/// No problem line starts as JSON, or a comment in it, does.
-bool is_graph(std::string_view bytes, const std::string& name) {
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  const std::size_t first = bytes.find_first_not_of(" \t\r\n");
-  return name.ends_with(".json") ||
-         (first != std::string_view::npos && (bytes[first] == '{' || bytes[first] == '/'));
+/// No problem line starts with a brace, and only a graph has one after comments of either kind.
+bool is_graph(std::string_view text, const std::string& name) {
+  for (;;) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
+    if (!text.starts_with('#') && !text.starts_with("//")) break;
+    text.remove_prefix(std::min(text.find('\n'), text.size()));
+  }
+  return name.ends_with(".json") || text.starts_with('{') || text.starts_with("/*");
 }
 
 class Reader {
  public:
-  void add_graph(const std::string& bytes, const std::string& name) {
+  void add_graph(const std::string& text, const std::string& name) {
     try {
-      workload_.push_back({name, GraphWork{Graph::from_json(bytes)}});
+      workload_.push_back({name, GraphWork{Graph::from_json(text)}});
     } catch (const Error& error) {
       const std::string_view message = error.what();
       errors_.push_back(name +
@@ -113,8 +117,7 @@ class Reader {
   }
 
   /// Returns the number of problem lines, good or bad.
-  std::size_t add_text(const std::string& bytes, const std::string& name, bool numbered) {
-    const std::string text = plain_text(bytes, name);
+  std::size_t add_text(const std::string& text, const std::string& name, bool numbered) {
     std::size_t count = 0;
     for (std::size_t start = 0, number = 1; start < text.size(); ++number) {
       const std::size_t end = std::min(text.find('\n', start), text.size());
@@ -125,6 +128,7 @@ class Reader {
       if (line.empty()) continue;
       add_line(line, numbered ? fmt::format("{}:{}", name, number) : name);
       ++count;
+      if (errors_.size() >= kMostErrors) break;
     }
     return count;
   }
@@ -132,7 +136,9 @@ class Reader {
   Workload finish() && {
     if (errors_.empty()) return std::move(workload_);
     if (errors_.size() > kMostErrorsShown) {
-      errors_[kMostErrorsShown] = fmt::format("and {} more", errors_.size() - kMostErrorsShown);
+      errors_[kMostErrorsShown] =
+          fmt::format("and {}{} more", errors_.size() >= kMostErrors ? "at least " : "",
+                      errors_.size() - kMostErrorsShown);
       errors_.resize(kMostErrorsShown + 1);
     }
     throw Failure(Exit::bad_input, fmt::to_string(fmt::join(errors_, "\nhotplan: ")));
@@ -165,6 +171,7 @@ Workload read_workload(const std::vector<std::string>& arguments, const GraphFla
       name = text == "-" ? "<stdin>" : text;
       text = text == "-" ? read_stream(stdin, name) : read_file(name);
     }
+    text = plain_text(std::move(text), name);
     if (file && is_graph(text, name)) {
       reader.add_graph(text, name);
     } else if (reader.add_text(text, name, file) == 0) {

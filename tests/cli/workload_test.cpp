@@ -43,6 +43,19 @@ TEST_F(CliWorkload, ReadsFilesAsPeopleSaveThem) {
   }
 }
 
+TEST_F(CliWorkload, TellsGraphsFromLinesHoweverTheyAreSaved) {
+  const std::string graph = R"({"hotplan_graph": 1, "sizes": {"s": [1, 3]}, "ops": []})";
+  for (const std::string& bytes :
+       {as_utf16("// a graph\r\n" + graph, true), "/* caf\xe9 */\xc2\xa0" + graph + "\r\n\x1a"}) {
+    write("mon modèle (2).JSON", bytes);
+    EXPECT_EQ(lines_of("'mon modèle (2).JSON'"), std::vector{"graph of 0 ops, s=1..3"s}) << bytes;
+  }
+  write("graph", "# a graph\n" + graph);
+  expect_refusal("hotplan run graph", 2, "graph: parse error at line 1");
+  write("lines", "// two lines\n"s + kPlain);
+  expect_refusal("hotplan run lines", 2, "lines:1: '//' is not an op");
+}
+
 TEST_F(CliWorkload, TakesLinesQuotedOrNotAndMixedWithFiles) {
   write("plain.txt", kPlain);
   write("k=2.txt", "gemm m=1..4 n=3 k=2");
@@ -77,6 +90,7 @@ TEST_F(CliWorkload, RefusesWhatIsNoWorkload) {
   expect_refusal("hotplan run binary", 2, "binary: not a text file");
   expect_refusal("hotplan run huge.txt", 2, "at most 16 MiB");
   expect_refusal("yes nonsense | head -n 25 | hotplan run -", 2, "and 15 more");
+  expect_refusal("yes nonsense | head -n 5000 | hotplan run -", 2, "and at least 990 more");
 }
 
 }  // namespace
