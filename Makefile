@@ -3,6 +3,7 @@
 #   make run      build, then run a GPT-2 block on the GPU, or else on the CPU; ARGS adds options
 #   make test     build and run the tests; PRESET=asan or PRESET=tsan for the sanitizers
 #   make test-python   build the wheel, install it beside PyTorch, and test it; ARGS goes to pytest
+#   make fuzz     fuzz each parser for FUZZ_SECONDS; PARSERS narrows them down
 #   make lint     check format and run the linters; FILES narrows them down
 #   make format   rewrite the sources in the project's format
 #
@@ -11,8 +12,9 @@
 PRESET ?= dev
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CUDA ?= $(if $(filter asan tsan,$(PRESET)),OFF,AUTO)
+FUZZ_SECONDS ?= 600
 
-.PHONY: run test test-python lint format configure clean
+.PHONY: run test test-python fuzz lint format configure clean
 .NOTPARALLEL:
 
 run:
@@ -31,6 +33,12 @@ test: configure
 
 test-python: configure
 	@CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) scripts/test-wheel.sh build/$(PRESET) $(ARGS)
+
+fuzz:
+	@scripts/install-packages.sh build test fuzz
+	@scripts/configure.sh fuzz OFF
+	cmake --build build/fuzz --target fuzzer --parallel $(JOBS)
+	@scripts/fuzz.sh $(FUZZ_SECONDS) $(PARSERS)
 
 lint: configure
 	@scripts/install-wheels.sh lint

@@ -1,0 +1,22 @@
+add_library(fuzz_targets STATIC graph.cpp line.cpp plan_file.cpp spec.cpp target.cpp)
+target_link_libraries(fuzz_targets PUBLIC hotplan)
+target_include_directories(fuzz_targets SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(fuzz_targets PRIVATE
+  GRAPH_FIXTURES="${PROJECT_SOURCE_DIR}/tests/graph/fixtures")
+
+if(HOTPLAN_FUZZ)
+  target_compile_options(hotplan PRIVATE -fsanitize=fuzzer-no-link)
+  add_executable(fuzzer fuzzer.cpp)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  # libFuzzer looks for the optional entry points by name.
+  set_target_properties(fuzzer PROPERTIES CXX_VISIBILITY_PRESET default)
+else()
+  # Compiled and linted, but only Clang has the library to link it with.
+  add_library(fuzzer OBJECT fuzzer.cpp)
+  target_compile_options(fuzz_targets PUBLIC -O0)
+endif()
+target_link_libraries(fuzzer PRIVATE fuzz_targets)
+
+add_executable(fuzz_tests seeds_test.cpp)
+target_link_libraries(fuzz_tests PRIVATE fuzz_targets GTest::gtest_main)
+gtest_discover_tests(fuzz_tests DISCOVERY_MODE PRE_TEST)
