@@ -10,8 +10,13 @@
 namespace hotplan::cpu::gemm {
 namespace {
 
-/// Up to this many multiply-adds, threads do better on a product each than on parts of one.
-constexpr double kSmallProduct = 128.0 * 128 * 128;
+/// Whether threads do better on a product each than on parts of one.
+bool shares_whole_products(const Batch& batch) {
+  constexpr double kSmallProduct = 128.0 * 128 * 128;
+  constexpr std::int64_t kEnoughForEachThread = 8;
+  return batch.first().multiply_adds() <= kSmallProduct ||
+         (batch.count() >= kEnoughForEachThread * available_threads() && blas_follows_openmp());
+}
 
 const char* refusal(const Product& p) {
   if (sdk::element_size(p.a.dtype) == 2) return "CBLAS has no 16-bit types";
@@ -63,7 +68,7 @@ class CblasPlan final : public sdk::Plan {
     if (How == Sharing::in_slabs) {
       for_each_block(batch, slab_shape(batch),
                      [&](const Product& slab) { multiply(slab, c_is_out); });
-    } else if (batch.first().multiply_adds() <= kSmallProduct) {
+    } else if (shares_whole_products(batch)) {
       parallel_for(batch.count(), batch.cost(), multiply_one);
     } else {
       for (std::int64_t index = 0; index < batch.count(); ++index) multiply_one(index);
