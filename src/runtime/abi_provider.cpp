@@ -22,6 +22,18 @@ const hotplan_op_support* support_for(const hotplan_provider& table, std::int32_
   return nullptr;
 }
 
+/// Makes the owner of what a provider has handed over. An owner takes it last of all, so if one
+/// cannot be made, it is still to be released.
+template <class Owner, class Release, class... Arguments>
+std::shared_ptr<const Owner> make_owner(const Release& release, Arguments&&... arguments) {
+  try {
+    return std::make_shared<const Owner>(std::forward<Arguments>(arguments)...);
+  } catch (...) {
+    release();
+    throw;
+  }
+}
+
 class ProviderPlan final : public Plan {
  public:
   ProviderPlan(std::shared_ptr<const Provider> provider, const hotplan_provider& table,
@@ -259,8 +271,9 @@ PlanPtr AbiProvider::build(const Problem& problem, const Candidate& candidate, b
   hotplan_message message{};
   const hotplan_status status = library_.table->build(instance_.get(), &args, &message);
   if (status != HOTPLAN_OK) throw Error(code_of(status), text_of(message));
-  auto plan = std::make_shared<const ProviderPlan>(shared_from_this(), *library_.table, device_,
-                                                   candidate, args);
+  auto plan =
+      make_owner<ProviderPlan>([&] { library_.table->destroy(args.plan); }, shared_from_this(),
+                               *library_.table, device_, candidate, args);
   if (plan->workspace_bytes() > std::min<std::uint64_t>(raw.workspace_limit, kMaxSpan)) {
     fail(ErrorCode::unsupported, "", "it needs {} bytes of workspace, but the limit leaves {}",
          plan->workspace_bytes(), raw.workspace_limit);
@@ -292,7 +305,8 @@ std::shared_ptr<const Provider> open_provider(const ProviderLibrary& library,
   hotplan_message message{};
   const hotplan_status status = library.table->open(&args, &message);
   if (status != HOTPLAN_OK) throw Error(code_of(status), text_of(message));
-  return std::make_shared<const AbiProvider>(library, *device.device, args);
+  return make_owner<AbiProvider>([&] { library.table->close(args.instance); }, library,
+                                 *device.device, args);
 }
 
 }  // namespace hotplan::impl
