@@ -45,14 +45,17 @@ template <class Real>
 void multiply_block(const Product& block, bool by_dots) {
   // Sweeping few rows of b at a time reads it in the order that the prefetcher expects.
   const std::int64_t step = by_dots ? 4096 : 16;
-  const auto add = [&](auto... args) {
-    return by_dots ? add_dot_products<Real>(args...) : add_scaled_rows<Real>(args...);
-  };
   alignas(64) Real sums[kBlockElements];
   std::fill_n(sums, block.m * block.n, Real{0});
   for (std::int64_t p = 0; p < block.k; p += step) {
-    add(block.a.from(0, p), block.b.from(p, 0), Shape{block.m, block.n},
-        std::min(step, block.k - p), sums);
+    const Matrix a = block.a.from(0, p);
+    const Matrix b = block.b.from(p, 0);
+    const std::int64_t depth = std::min(step, block.k - p);
+    if (by_dots) {
+      add_dot_products(a, b, {block.m, block.n}, depth, sums);
+    } else {
+      add_scaled_rows(a, b, {block.m, block.n}, depth, sums);
+    }
   }
   finish(block, row_major(sums, block.n));
 }
