@@ -10,8 +10,6 @@ if(HOTPLAN_HAVE_CUDA)
     cublaslt/provider.cpp)
   target_link_libraries(hotplan_cublaslt PRIVATE
     hotplan_blaslt_engine CUDA::cublasLt CUDA::cudart_static)
-  # Else CMake pads the run path with an empty entry, which means the working directory.
-  set_target_properties(hotplan_cublaslt PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   hotplan_optimize_hit_path(hotplan_cublaslt)
 endif()
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 
 #include "cpu/elements.hpp"
 #include "cpu/runs.hpp"
@@ -67,21 +66,6 @@ struct Standardizer {
   float shift;
 };
 
-namespace detail {
-
-template <int Lanes>
-float add_lanes(Vector<float, Lanes> vector) {
-  if constexpr (Lanes == 4) {
-    return (vector[0] + vector[2]) + (vector[1] + vector[3]);
-  } else {
-    Vector<float, Lanes / 2> halves[2];
-    std::memcpy(halves, &vector, sizeof vector);
-    return add_lanes<Lanes / 2>(halves[0] + halves[1]);
-  }
-}
-
-}  // namespace detail
-
 /// The compiler drops whichever sum the caller ignores.
 template <class P>
 Sums sums_around(float centre, Run<typename P::Element> run, std::int64_t count) {
@@ -109,7 +93,7 @@ Sums sums_around(float centre, Run<typename P::Element> run, std::int64_t count)
     if (at + P::kSize <= count) add_packet(0);
   }
   const auto total = [](const Floats* chains) {
-    return detail::add_lanes<P::kLanes>((chains[0] + chains[1]) + (chains[2] + chains[3]));
+    return sum_of_lanes<P::kLanes, float>((chains[0] + chains[1]) + (chains[2] + chains[3]));
   };
   // A strided run is all tail: too long a chain for f32.
   double tail_values = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <type_traits>
 
 namespace hotplan::cpu {
@@ -64,6 +65,17 @@ template <class Body>
 /// Avoid comparing these: GCC picks the type of a mask before it knows the instruction set.
 template <class T, int Lanes>
 using Vector = typename detail::VectorOf<T, Lanes>::Type;
+
+template <int Lanes, class Real>
+Real sum_of_lanes(Vector<Real, Lanes> vector) {
+  if constexpr (Lanes == 2) {
+    return vector[0] + vector[1];
+  } else {
+    Vector<Real, Lanes / 2> halves[2];
+    std::memcpy(halves, &vector, sizeof vector);
+    return sum_of_lanes<Lanes / 2, Real>(halves[0] + halves[1]);
+  }
+}
 
 /// Calls `body(VectorBytes<N>{})`, compiled with all that it calls for this CPU's widest vectors.
 template <class Body>

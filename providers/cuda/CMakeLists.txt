@@ -11,7 +11,9 @@ hotplan_add_provider(cuda
   contract/direct.cu
   contract/dots.cu
   contract/tiling.cpp
+  copy/box.cpp
   copy/general.cu
+  copy/runs.cpp
   copy/tiled.cu
   copy/tiling.cpp
   device/device.cpp
@@ -21,8 +23,8 @@ hotplan_add_provider(cuda
   gemm/general.cu
   norm/norm.cu)
 
-# Its instructions exist on this one architecture, whatever the others are.
-add_library(hotplan_cuda_hopper OBJECT attention/hopper/plan.cu)
+# Their instructions exist on this one architecture, whatever the others are.
+add_library(hotplan_cuda_hopper OBJECT attention/hopper/plan.cu copy/chunked.cu)
 set_target_properties(hotplan_cuda_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
 target_compile_options(hotplan_cuda_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
 target_link_libraries(hotplan_cuda_hopper PRIVATE hotplan_private_sdk)

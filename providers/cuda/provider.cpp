@@ -26,7 +26,6 @@ constexpr std::array kAlgorithms{&kGeneralGemm,
                                  &copy::kTiled,
                                  &copy::kGeneral,
                                  &contract::kDirect256x32,
-
                                  &contract::kDirect256x96,
                                  &contract::kDirect128x64,
                                  &contract::kDirect128x96,

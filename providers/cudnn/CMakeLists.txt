@@ -8,5 +8,3 @@ target_compile_options(hotplan_cudnn_graph PRIVATE -O1)
 hotplan_add_provider(cudnn handles.cpp provider.cpp support.cpp)
 target_link_libraries(hotplan_cudnn PRIVATE hotplan_cudnn_graph)
 target_link_options(hotplan_cudnn PRIVATE LINKER:--no-undefined)
-# Else CMake pads the run path with an empty entry, which means the working directory.
-set_target_properties(hotplan_cudnn PROPERTIES BUILD_WITH_INSTALL_RPATH ON)

@@ -1,6 +1,12 @@
 #pragma once
 
+#include <cstdint>
+
 namespace hotplan::cuda {
+
+__device__ inline std::uint32_t shared_address(const void* pointer) {
+  return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
+}
 
 /// What the launch asked for, aligned to 16 bytes.
 template <class T>

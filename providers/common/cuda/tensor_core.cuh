@@ -12,11 +12,9 @@
 
 #include "common/cuda/warp.cuh"
 
-namespace hotplan::cuda {
+#include "common/cuda/shared_memory.cuh"
 
-__device__ inline std::uint32_t shared_address(const void* pointer) {
-  return static_cast<std::uint32_t>(__cvta_generic_to_shared(pointer));
-}
+namespace hotplan::cuda {
 
 __device__ inline void store_shared(std::uint32_t to, std::uint32_t value) {
   asm volatile("st.shared.b32 [%0], %1;" ::"r"(to), "r"(value) : "memory");

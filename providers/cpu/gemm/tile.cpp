@@ -16,17 +16,6 @@ constexpr int kTallRows = 6;
 /// Vectors across a block of kRows rows: only AVX-512 has the registers for 16 sums.
 constexpr int vectors_across(int vector_bytes) { return vector_bytes == 64 ? 4 : 2; }
 
-template <int Lanes, class Real>
-Real sum_of_lanes(Vector<Real, Lanes> vector) {
-  if constexpr (Lanes == 2) {
-    return vector[0] + vector[1];
-  } else {
-    Vector<Real, Lanes / 2> halves[2];
-    std::memcpy(halves, &vector, sizeof vector);
-    return sum_of_lanes<Lanes / 2, Real>(halves[0] + halves[1]);
-  }
-}
-
 template <class T>
 class Tile {
  public:

@@ -1,6 +1,7 @@
 #include <hotplan/ops/batch_norm.h>
 
 #include <algorithm>
+#include <limits>
 #include <memory>
 #include <string>
 
@@ -84,6 +85,10 @@ class Split final : public sdk::Plan {
 
 sdk::Verdict judge_split(const Environment& environment, const sdk::Problem& problem) {
   if (!trains(problem)) return sdk::decline("it is for training");
+  // Its kernels may need a block for each channel, and do not stride over a grid that is too small.
+  if (problem.size(HOTPLAN_BATCH_NORM_CHANNELS) > std::numeric_limits<std::int32_t>::max()) {
+    return sdk::decline("it has 2^31 channels or more");
+  }
   const std::uint64_t bytes = Split(environment, problem).workspace_bytes();
   return bytes <= problem.workspace_limit()
              ? sdk::preferred()

@@ -181,7 +181,7 @@ class DotsPlan final : public sdk::Plan {
 };
 
 sdk::Verdict judge_dots(const Environment& /*environment*/, const sdk::Problem& problem) {
-  constexpr double kSecondsPerTerm = 1.8e-12;
+  constexpr double kSecondsPerTerm = 1.45e-12;
   const Work work(problem);
   const Indices& across_threads = work.team > 1 ? work.groups.k : work.kept;
   double per_term = work.groups.k.size() > 1 ? 2 : 1;

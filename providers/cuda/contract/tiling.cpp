@@ -78,6 +78,7 @@ class Planning {
     // A multiprocessor needs several tiles at once to hide its waits.
     const double idle = std::max(1.0, 2 * multiprocessors / tiles);
     return gpu.launch_seconds + (tiles * kSecondsPerTile) + seconds_for_ragged_runs(own) +
+           seconds_for_narrow_writes(own) +
            idle * rates::overlapped(arithmetic, std::max(memory, cache / kCacheBytesPerSecond));
   }
 
@@ -91,6 +92,17 @@ class Planning {
     const std::int64_t run = own.rest.empty() ? 1 : own.rest[0].extent;
     if (run * element_bytes(kOut) % kSectorBytes == 0) return 0;
     return groups_.elements(kOut) / static_cast<double>(run) * kSecondsPerRun;
+  }
+
+  /// Single 2-byte stores, and tiles that write less than a sector at a stretch.
+  double seconds_for_narrow_writes(const TileSide& own) const {
+    constexpr double kPerStore = 1.2e-12;
+    constexpr double kPerElementOfAShortStretch = 1.4e-12;
+    if (element_bytes(kOut) != 2) return 0;
+    const std::int64_t run = own.rest.empty() ? 1 : own.rest[0].extent;
+    const bool is_short = std::min<std::int64_t>(run, own.rest_tile) * 2 < kSectorBytes;
+    return groups_.elements(kOut) *
+           ((tiling_.writes_vectors ? 0 : kPerStore) + (is_short ? kPerElementOfAShortStretch : 0));
   }
 
   const hotplan_layout& layout(int operand) const {

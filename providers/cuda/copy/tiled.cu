@@ -1,10 +1,13 @@
-// Picks the tiled kernel for each launch: its words depend on alpha as well as on the layouts.
+// Picks the kernel for each launch: its words depend on alpha as well as on the layouts.
 #include <algorithm>
 #include <memory>
+#include <optional>
 
 #include "common/cuda/launch.cuh"
 #include "cuda/algorithms.hpp"
+#include "cuda/copy/chunked.hpp"
 #include "cuda/copy/general.cuh"
+#include "cuda/copy/runs.hpp"
 #include "cuda/copy/tiled.cuh"
 
 namespace hotplan::cuda::copy {
@@ -43,7 +46,14 @@ constexpr std::int64_t kLeastElements = 4096;
 
 class TiledCopy final : public sdk::Plan {
  public:
-  explicit TiledCopy(int multiprocessors) : multiprocessors_(multiprocessors) {}
+  TiledCopy(const Environment& environment, const sdk::Problem& problem)
+      : multiprocessors_(environment.multiprocessors),
+        overlaps_(can_overlap_previous(kKernels[0].function)) {
+    if (environment.compute_capability == 90 &&
+        sdk::element_size(problem.operand(kX).dtype) == sizeof(NarrowWord)) {
+      chunked_.emplace(multiprocessors_);
+    }
+  }
 
   bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
 
@@ -65,20 +75,27 @@ class TiledCopy final : public sdk::Plan {
       bytes = widen_words(indices, bytes, alignment);
       mode = bytes == 2 && moves_in_pairs(indices, alignment) ? Mode::pairs : Mode::moves;
     }
+    if (chunked_ && mode == Mode::moves && bytes == sizeof(NarrowWord) &&
+        alignment >= kChunkBytes &&
+        chunked_->launch(launch.buffer(kX), launch.buffer(kOut), indices, launch.stream())) {
+      return true;
+    }
     const Kernel& kernel = *std::ranges::find_if(kKernels, [&](const Kernel& one) {
       return one.mode == mode && one.limits.word_bytes == bytes;
     });
     const std::optional<Tiling> tiling = make_tiling(indices, kernel.limits);
     if (!tiling) return false;
     launch_kernel(kernel.function,
-                  std::min<unsigned>(tiling->boxes, kernel.blocks * multiprocessors_),
+                  std::min<unsigned>(tiling->grid.boxes, kernel.blocks * multiprocessors_),
                   kernel.threads, launch.stream(),
                   {launch.buffer(kX), launch.buffer(kOut), conversion, *tiling},
-                  static_cast<std::size_t>(tiling->shared_words) * bytes);
+                  static_cast<std::size_t>(tiling->shared_words) * bytes, overlaps_);
     return true;
   }
 
   int multiprocessors_;
+  bool overlaps_;
+  std::optional<ChunkedKernel> chunked_;
 };
 
 sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& /*problem*/) {
@@ -90,7 +107,7 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
     load_general_kernels();
     for (const Kernel& kernel : kKernels) load_kernel(kernel.function);
   }
-  return std::make_unique<TiledCopy>(environment.multiprocessors);
+  return std::make_unique<TiledCopy>(environment, request.problem);
 }
 
 }  // namespace

@@ -6,7 +6,9 @@
 #include <type_traits>
 
 #include "common/cuda/address.cuh"
+#include "common/cuda/launch.cuh"
 #include "common/cuda/shared_memory.cuh"
+#include "cuda/copy/box_place.cuh"
 #include "cuda/copy/conversion.cuh"
 #include "cuda/copy/tiling.hpp"
 
@@ -28,7 +30,7 @@ struct Config {
   static constexpr int kWordsPerItem = TheMode == Mode::pairs ? 2 : 1;
   using Item = std::conditional_t<TheMode == Mode::pairs, std::uint32_t, Word>;
   static constexpr BoxLimits kLimits{sizeof(Word), Threads * Items * kWordsPerItem,
-                                     TheMode == Mode::pairs};
+                                     TheMode == Mode::pairs ? Piece::pair : Piece::word};
   static_assert(Items <= 16 && kLimits.capacity * sizeof(Word) * 3 / 2 <= 48 * 1024);
 };
 
@@ -37,23 +39,6 @@ struct TiledArguments {
   void* out;
   Conversion conversion;
   Tiling tiling;
-};
-
-struct BoxPlace {
-  __device__ BoxPlace(const Tiling& tiling, std::uint32_t number) {
-#pragma unroll 1
-    for (int at = 0; at < tiling.step_count; ++at) {
-      const Tiling::Step& step = tiling.steps[at];
-      const int index = step.count.peel(number);
-      x += index * step.x_stride;
-      out += index * step.out_stride;
-      if (step.cut >= 0 && index + 1U == step.count.value) cuts |= 1U << step.cut;
-    }
-  }
-
-  std::int64_t x = 0;
-  std::int64_t out = 0;
-  unsigned cuts = 0;  ///< Those along which it is the last.
 };
 
 /// Where a thread's items lie. Masks and places in shared memory have the reads in their low half
@@ -79,9 +64,9 @@ struct Share {
         rests[item] = 0;
     }
 #pragma unroll 1
-    for (int dim = 0; dim < tiling.box_rank; ++dim) {
+    for (int dim = 0; dim < order.rank; ++dim) {
       const BoxOrder::Dimension& dimension = order.dimensions[dim];
-      const int last_size = dimension.cut < 0 ? 0 : tiling.last_sizes[dimension.cut];
+      const int last_size = dimension.cut < 0 ? 0 : tiling.grid.last_sizes[dimension.cut];
       unsigned past = 0;
 #pragma unroll
       for (int item = 0; item < C::kItems; ++item) {
@@ -108,14 +93,14 @@ struct Share {
   unsigned past_second_cut = 0;
 };
 
-/// Narrow loads ask L2 for their neighbourhood too. If x is out, no word is read after its write.
+/// Narrow loads ask L2 for their neighbourhood too.
 template <class Item>
 __device__ Item load(const Item* source) {
   Item item;
   if constexpr (sizeof(Item) == 2) {
-    asm volatile("ld.global.nc.L2::256B.u16 %0, [%1];" : "=h"(item) : "l"(source));
+    asm volatile("ld.global.L2::256B.u16 %0, [%1];" : "=h"(item) : "l"(source));
   } else if constexpr (sizeof(Item) == 4) {
-    asm volatile("ld.global.nc.L2::256B.u32 %0, [%1];" : "=r"(item) : "l"(source));
+    asm volatile("ld.global.L2::256B.u32 %0, [%1];" : "=r"(item) : "l"(source));
   } else {
     item = *source;
   }
@@ -171,20 +156,22 @@ __global__ void __launch_bounds__(C::kThreads, C::kBlocks)
     }
   };
 
-  BoxPlace box(tiling, blockIdx.x);
+  BoxPlace box(tiling.grid, blockIdx.x);
+  let_next_kernel_start();
+  wait_for_previous_kernel();
   fetch(box);
   for (std::uint32_t number = blockIdx.x + gridDim.x;; number += gridDim.x) {
-    const BoxPlace next(tiling, number);
+    const BoxPlace next(tiling.grid, number);
 #pragma unroll
     for (int item = 0; item < C::kItems; ++item) {
       if ((share.inside >> item & 1U) != 0) {
         *reinterpret_cast<Item*>(staged + (share.shared[item] & 0xffffU)) = held[item];
       }
     }
-    if (number < tiling.boxes) fetch(next);
+    if (number < tiling.grid.boxes) fetch(next);
     __syncthreads();
     deliver(box);
-    if (number >= tiling.boxes) return;
+    if (number >= tiling.grid.boxes) return;
     box = next;
     __syncthreads();
   }

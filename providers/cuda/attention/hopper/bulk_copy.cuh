@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "cuda/attention/hopper/barrier.cuh"
+#include "common/cuda/bulk_copy.cuh"
 
 namespace hotplan::cuda::attention::hopper {
 
@@ -38,16 +38,6 @@ __device__ inline void store_box(std::uint32_t from, const CUtensorMap& map, Cor
           from),
       "l"(&map), "r"(at.column), "r"(at.head), "r"(at.position), "r"(at.batch)
       : "memory");
-}
-
-/// Until this thread's stores have read their shared memory.
-__device__ inline void wait_for_stored_boxes() {
-  asm volatile("cp.async.bulk.commit_group;\ncp.async.bulk.wait_group.read 0;" ::: "memory");
-}
-
-/// Orders this thread's writes to shared memory before bulk copies that a barrier then allows.
-__device__ inline void publish_to_bulk_copies() {
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 }  // namespace hotplan::cuda::attention::hopper

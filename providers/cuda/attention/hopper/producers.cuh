@@ -72,10 +72,10 @@ __device__ void exchange_rows(const Work& work, const Shared<S>& shared) {
     if (!deal.has(round)) continue;
     const RowTile tile = deal[round];
     shared.sweeps[place.slot] = sweep_of<S>(work.args, tile);
-    wait_for_stored_boxes();
+    wait_for_bulk_stores();
     fill(shared.rows, place.slot, work.q, corner_of(tile));
   }
-  wait_for_stored_boxes();
+  wait_for_bulk_stores();
 }
 
 }  // namespace hotplan::cuda::attention::hopper

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
+#include "common/cuda/barrier.cuh"
 #include "common/cuda/tensor_core.cuh"
-#include "cuda/attention/hopper/barrier.cuh"
 #include "cuda/attention/hopper/warpgroup.cuh"
 #include "cuda/attention/hopper/work.cuh"
 

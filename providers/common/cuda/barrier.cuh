@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace hotplan::cuda::attention::hopper {
+namespace hotplan::cuda {
 
 class Barrier {
  public:
@@ -54,4 +54,4 @@ struct RingPlace {
   std::uint32_t parity = 0;
 };
 
-}  // namespace hotplan::cuda::attention::hopper
+}  // namespace hotplan::cuda
