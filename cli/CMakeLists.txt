@@ -24,3 +24,7 @@ target_link_libraries(hotplan_cli
   PRIVATE hotplan::hotplan CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 # Nothing here is hot, and CLI11 and the JSON library take twice as long to compile at -O3.
 target_compile_options(hotplan_cli PRIVATE $<$<CONFIG:Release>:-O1>)
+if(HOTPLAN_SANITIZE)
+  target_compile_options(hotplan_cli PRIVATE -O0)
+endif()
+hotplan_merge_sources(hotplan_cli)

@@ -58,7 +58,6 @@ Json check_provider(Context& context, const std::string& provider,
 
 Exit check(const CommonOptions& common, const CheckOptions& options) {
   const std::vector<std::string> cases = conformance_cases(options.op);
-  if (cases.empty()) throw Failure(Exit::bad_input, "there is no op named '" + options.op + "'");
   Context context = open_context(common);
 
   Json counts = Json::array();

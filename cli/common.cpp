@@ -11,16 +11,17 @@
 namespace hotplan::cli {
 namespace {
 
-void require_in_use(const Context& context, const std::string& path) {
+void require_in_use(const std::string& path, std::span<const ProviderInfo> found,
+                    std::string_view device) {
   std::string reason = "it is not for this kind of device";
-  for (const ProviderInfo& provider : context.providers()) {
+  for (const ProviderInfo& provider : found) {
     std::error_code no_such_file;
     if (!std::filesystem::equivalent(provider.path, path, no_such_file)) continue;
     if (provider.skipped.empty()) return;
     reason = provider.skipped;
   }
-  throw Failure(Exit::cannot_run, fmt::format("cannot use the provider {} on {}: {}", path,
-                                              context.device().name, reason));
+  throw Failure(Exit::cannot_run,
+                fmt::format("cannot use the provider {} on {}: {}", path, device, reason));
 }
 
 }  // namespace
@@ -41,13 +42,18 @@ Exit exit_code_of(const std::exception& error) {
   }
 }
 
+void require_named_providers(const CommonOptions& options, std::span<const ProviderInfo> found,
+                             std::string_view device) {
+  for (const std::string& path : options.providers) {
+    if (!std::filesystem::is_directory(path)) require_in_use(path, found, device);
+  }
+}
+
 Context open_context(const CommonOptions& options, ContextOptions rest) {
   rest.device = options.device;
   rest.providers = options.providers;
   Context context(rest);
-  for (const std::string& path : options.providers) {
-    if (!std::filesystem::is_directory(path)) require_in_use(context, path);
-  }
+  require_named_providers(options, context.providers(), context.device().name);
   return context;
 }
 

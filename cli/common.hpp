@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -40,8 +41,11 @@ struct CommonOptions {
   bool json = false;
 };
 
-/// Unlike the library, fails if a provider file that the user named is not in use. `rest` has
-/// the options other than the device and the providers.
+/// Unlike the library, fails if a provider file that the user named is not in use among `found`.
+void require_named_providers(const CommonOptions& options, std::span<const ProviderInfo> found,
+                             std::string_view device);
+
+/// Requires the named providers. `rest` has the options other than those and the device.
 Context open_context(const CommonOptions& options, ContextOptions rest = {});
 
 /// Keeps later contexts from loading HOTPLAN_PLAN_FILE.

@@ -135,7 +135,7 @@ void check_results(Run& run, const MeasureOptions& options, Progress& progress,
     run.select(i == 0 ? Pick::largest : i == 1 ? Pick::smallest : Pick::drawn, i < 2 ? 0 : seeds());
     const CheckResult check = run.check();
     result.compared += check.compared;
-    result.worst_error = std::max(result.worst_error, check.worst);
+    result.worst_error = std::max(result.worst_error, check.worst_error);
     if (!check.failure.empty()) result.failure = run.selected() + ": " + check.failure;
   }
 }

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <tuple>
+#include <vector>
 
 #include "commands.hpp"
 #include "output.hpp"
@@ -27,13 +28,17 @@ std::set<Origin> origins_here(const CommonOptions& common) {
     device_of_model.emplace("", common.device);
   }
   std::set<Origin> origins;
+  std::vector<ProviderInfo> found;
   for (const auto& [model, device] : device_of_model) {
     const Context context({.device = device, .providers = common.providers});
     for (const ProviderInfo& provider : context.providers()) {
+      found.push_back(provider);
       if (!provider.skipped.empty()) continue;
       origins.emplace(context.device().model, provider.name, provider.version);
     }
   }
+  // The entries of one that did not load would pass for foreign, and be pruned.
+  require_named_providers(common, found, common.device == "auto" ? "any device" : common.device);
   return origins;
 }
 

@@ -108,7 +108,7 @@ std::size_t share_size(const std::vector<TunedItem>& items) {
   return size;
 }
 
-void print_text(const Json& result) {
+void print_rank_report(const Json& result) {
   // Ranks may share a terminal, so each writes its tables in one piece.
   static std::array<char, 1 << 16> buffer;
   static_cast<void>(std::setvbuf(stdout, buffer.data(), _IOFBF, buffer.size()));
@@ -161,7 +161,7 @@ Exit tune(const CommonOptions& common, const TuneCommandOptions& options) {
               {"share_items", share_size(items)},
               {"trials", context.stats().trials}};
   result.update(summarize_tuning(workload, items));
-  (common.json ? print_json : print_text)(result);
+  (common.json ? print_json : print_rank_report)(result);
   const Exit verdict = report_wrong_candidates(workload, items);
   return stopped != Exit::success ? stopped : verdict;
 }

@@ -34,6 +34,7 @@ add_library(hotplan SHARED
   runtime/worker.cpp
   sample/comparison.cpp
   sample/mirrored_buffer.cpp
+  sample/runs_in_flight.cpp
   sample/sample_data.cpp
   planner/bucket_list.cpp
   planner/builder.cpp
@@ -118,3 +119,12 @@ target_link_options(hotplan PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map LINKER:-z,nodelete)
 set_target_properties(hotplan PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
 hotplan_optimize_hit_path(hotplan)
+
+if(HOTPLAN_SANITIZE AND NOT HOTPLAN_FUZZ)
+  # Only the loops over elements repay the optimizer's time. They stay apart, as the ops share names.
+  get_target_property(loops hotplan SOURCES)
+  list(FILTER loops INCLUDE REGEX "^(ops/|sample/|core/host_tensor)")
+  set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS -O1 SKIP_UNITY_BUILD_INCLUSION ON)
+  target_compile_options(hotplan PRIVATE -O0)
+  hotplan_merge_sources(hotplan)
+endif()

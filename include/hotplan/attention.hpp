@@ -36,7 +36,7 @@ inline Slots<6, 2, 1> pack(const AttentionArgs& args) {
   return {HOTPLAN_OP_ATTENTION,
           {&args.q, &args.k, &args.v, &args.mask, &args.kv_lengths, &args.out},
           {static_cast<std::int64_t>(args.causal), args.window},
-          {args.scale.value_or(kUnsetScalar)}};
+          {pack_optional(args.scale, kUnsetScalar)}};
 }
 }  // namespace detail
 

@@ -23,7 +23,7 @@ enum class Tuning : std::int32_t {
 };
 
 struct ContextOptions {
-  /// "cpu", "cuda", "cuda:1", or "auto": the first GPU if there is one, else the CPU.
+  /// "cpu", "cuda", "cuda:1", "hip:0", or "auto": the first NVIDIA GPU, else the CPU.
   std::string device = "auto";
   /// Cache entries besides the prepared ones. 0 turns caching off.
   std::size_t capacity = 1024;
@@ -45,14 +45,22 @@ struct ContextOptions {
 };
 
 /// Scratch memory on the context's device, for one call at a time.
-struct Workspace {
+class Workspace {
+ public:
   /// None given: the context supplies it.
   Workspace() = default;
-  Workspace(void* memory, std::size_t size) : data(memory), bytes(size), given(true) {}
+  /// With 0 bytes, the call runs on a plan that needs none.
+  Workspace(void* data, std::size_t bytes) noexcept : data_(data), bytes_(bytes), given_(true) {}
 
-  void* data = nullptr;
-  std::size_t bytes = 0;
-  bool given = false;
+  void* data() const noexcept { return data_; }
+  std::size_t bytes() const noexcept { return bytes_; }
+  bool given() const noexcept { return given_; }
+  bool operator==(const Workspace&) const = default;
+
+ private:
+  void* data_ = nullptr;
+  std::size_t bytes_ = 0;
+  bool given_ = false;
 };
 
 struct CallOptions {

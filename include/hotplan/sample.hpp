@@ -22,11 +22,12 @@ struct CheckResult {
   std::string failure{};       ///< What was wrong; empty if nothing was.
   std::uint64_t compared = 0;  ///< Elements compared with the reference.
   std::uint64_t elements = 0;  ///< Elements of the outputs. More than `compared` if sampled.
-  double worst = 0.0;          ///< The largest error, as a share of its tolerance.
+  double worst_error = 0.0;    ///< The largest error, as a share of its tolerance.
 };
 
 /// Operands on the context's device, big enough for every problem of an envelope. They fit any
-/// context on that device. For one thread at a time.
+/// context on that device. For one thread at a time. Destroying it waits for its runs, but not
+/// for replays of a graph that has captured one.
 class HOTPLAN_API Sample {
  public:
   Sample(const Context& context, const Envelope& envelope, std::uint64_t seed = 0);
@@ -61,7 +62,7 @@ class HOTPLAN_API ProgramSample {
 
   /// For setting sizes and scalars. The tensors must stay the sample's own.
   Bindings& bindings() { return bindings_; }
-  void run(const CallOptions& options = {}) { program_.run(bindings_, options); }
+  void run(const CallOptions& options = {}) { run_packed(detail::pack(options)); }
   void synchronize(void* stream = nullptr);
   /// Of the last run.
   double flops() const;
@@ -73,6 +74,7 @@ class HOTPLAN_API ProgramSample {
   }
 
  private:
+  void run_packed(const detail::PackedCallOptions& options);
   void check_packed(const detail::PackedCallOptions& options,
                     const detail::Visitor<CheckResult>& visit);
 

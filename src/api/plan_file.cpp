@@ -1,6 +1,7 @@
 #include <hotplan/plan_file.hpp>
 
 #include "api/access.hpp"
+#include "api/callback.hpp"
 #include "core/files.hpp"
 #include "planner/file/format.hpp"
 
@@ -68,12 +69,13 @@ std::uint64_t detail::visit_plan_file(std::string_view path, const Visitor<PlanI
 std::uint64_t detail::prune_plan_file(std::string_view path,
                                       const std::function<bool(const PlanInfo&)>& unwanted) {
   std::uint64_t removed = 0;
-  as_errors([&] {
+  impl::Callback is_unwanted(unwanted);
+  is_unwanted.as_errors([&] {
     impl::update_file(path, impl::kMaxPlanFileBytes, [&](const auto& old) {
       if (!old) impl::fail(ErrorCode::file_not_found, path, "there is no such file");
       std::vector<impl::EntryPtr> entries = impl::decode_plan_file(*old, path).entries;
       removed =
-          std::erase_if(entries, [&](const auto& entry) { return unwanted(info_of(*entry)); });
+          std::erase_if(entries, [&](const auto& entry) { return is_unwanted(info_of(*entry)); });
       return impl::encode_plan_file(entries, path);
     });
   });

@@ -111,11 +111,19 @@ ProgramSample::ProgramSample(const Program& program, std::uint64_t seed)
         return std::make_shared<impl::ProgramSampleData>(Access::state(bindings_), seed);
       })) {}
 
+void ProgramSample::run_packed(const detail::PackedCallOptions& options) {
+  as_errors([&] {
+    planner_of(*Access::state(program_));
+    const auto& checked = impl::checked(options);
+    const auto run = [&] { Access::state(bindings_).run(checked); };
+    state_->runs().enqueue(checked.stream, std::cref(run));
+  });
+}
+
 void ProgramSample::synchronize(void* stream) {
   as_errors([&] {
-    impl::Device& device = planner_of(*Access::state(program_)).providers().device();
-    const impl::DeviceScope scope(device, "hotplan synchronize");
-    device.synchronize(stream);
+    planner_of(*Access::state(program_));
+    state_->runs().synchronize(stream);
   });
 }
 

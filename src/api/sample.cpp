@@ -66,16 +66,15 @@ void Sample::select(const Problem& problem) {
 }
 
 void Sample::synchronize(void* stream) {
-  as_errors([&] {
-    impl::Device& device = *data_of(state_).device().device;
-    const impl::DeviceScope scope(device, "hotplan synchronize");
-    device.synchronize(stream);
-  });
+  as_errors([&] { data_of(state_).runs().synchronize(stream); });
 }
 
 void Sample::run_packed(Context& context, const detail::PackedCallOptions& options) {
   as_errors([&] {
-    impl::call_on_sample(Access::planner(context), data_of(state_), impl::checked(options));
+    impl::SampleData& data = data_of(state_);
+    const auto& checked = impl::checked(options);
+    const auto call = [&] { impl::call_on_sample(Access::planner(context), data, checked); };
+    data.runs().enqueue(checked.stream, std::cref(call));
   });
 }
 
@@ -83,7 +82,9 @@ void Sample::check_packed(Context& context, const detail::PackedCallOptions& opt
                           const detail::Visitor<CheckResult>& visit) {
   as_errors([&] {
     impl::SampleData& data = data_of(state_);
-    visit(data.check([&] { run_packed(context, options); }, impl::checked(options)));
+    const auto& checked = impl::checked(options);
+    visit(data.check([&] { impl::call_on_sample(Access::planner(context), data, checked); },
+                     checked));
   });
 }
 

@@ -1,8 +1,7 @@
 #include <hotplan/tune.hpp>
 
-#include <exception>
-
 #include "api/access.hpp"
+#include "api/callback.hpp"
 #include "graph/sweep.hpp"
 
 namespace hotplan {
@@ -10,27 +9,18 @@ namespace {
 
 using impl::Access;
 
-/// What `report` throws reaches the caller as it is, and not as an Error.
 template <class ListTasks>
 void run_tasks(Context& context, const ListTasks& list_tasks,
                const detail::PackedTuneOptions& options,
                const std::function<bool(const TuneResult&)>& report) {
-  std::exception_ptr from_report;
-  impl::as_errors([&] {
+  impl::Callback goes_on(report);
+  goes_on.as_errors([&] {
     impl::Planner& planner = Access::planner(context);
     planner.tune(
         list_tasks(planner.prepare_budget()),
         impl::checked(options, HOTPLAN_STRUCT_SIZE(detail::PackedTuneOptions, share_count)),
-        [&](const TuneResult& result) {
-          try {
-            return !report || report(result);
-          } catch (...) {
-            from_report = std::current_exception();
-            return false;
-          }
-        });
+        [&](const TuneResult& result) { return !report || goes_on(result); });
   });
-  if (from_report) std::rethrow_exception(from_report);
 }
 
 }  // namespace

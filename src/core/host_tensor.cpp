@@ -47,13 +47,6 @@ std::uint16_t encode(HalfFormat format, double value) {
 }
 
 template <class T>
-T read(const std::byte* address) {
-  T value;
-  std::memcpy(&value, address, sizeof value);
-  return value;
-}
-
-template <class T>
 void write(std::byte* address, T value) {
   std::memcpy(address, &value, sizeof value);
 }
@@ -63,15 +56,15 @@ void write(std::byte* address, T value) {
 double load_element(DType dtype, const std::byte* address) {
   switch (dtype) {
     case DType::f32:
-      return read<float>(address);
+      return read_as<float>(address);
     case DType::f16:
-      return decode(kF16, read<std::uint16_t>(address));
+      return decode(kF16, read_as<std::uint16_t>(address));
     case DType::bf16:
-      return decode(kBf16, read<std::uint16_t>(address));
+      return decode(kBf16, read_as<std::uint16_t>(address));
     case DType::f64:
-      return read<double>(address);
+      return read_as<double>(address);
     case DType::i32:
-      return read<std::int32_t>(address);
+      return read_as<std::int32_t>(address);
     default:
       return *address != std::byte{0} ? 1.0 : 0.0;
   }

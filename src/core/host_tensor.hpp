@@ -5,11 +5,19 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 
 #include "core/problem.hpp"
 
 namespace hotplan::impl {
+
+template <class T>
+T read_as(const std::byte* address) {
+  T value;
+  std::memcpy(&value, address, sizeof value);
+  return value;
+}
 
 double load_element(DType dtype, const std::byte* address);
 /// Rounds to the nearest.

@@ -70,17 +70,17 @@ using Regions = std::array<Region, kMaxOperands>;
 
 void check_workspace(const Problem& problem, const Regions& regions, const Workspace& workspace) {
   const Schema& schema = *problem.schema;
-  if (workspace.data == nullptr || workspace.bytes > kMaxSpan) {
-    reject(schema.name, "no workspace of {} bytes can be at address {}", workspace.bytes,
-           workspace.data);
+  if (workspace.data() == nullptr || workspace.bytes() > kMaxSpan) {
+    reject(schema.name, "no workspace of {} bytes can be at address {}", workspace.bytes(),
+           workspace.data());
   }
   const Layout layout{.dtype = HOTPLAN_DTYPE_BOOL,
                       .rank = 1,
                       .alignment = 1,
                       .alias = kNoSlot,
-                      .sizes = {static_cast<std::int64_t>(workspace.bytes)},
+                      .sizes = {static_cast<std::int64_t>(workspace.bytes())},
                       .strides = {1}};
-  const Region region = region_of(layout, byte_range(layout), workspace.data);
+  const Region region = region_of(layout, byte_range(layout), workspace.data());
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
     if (problem.has(slot) && region.near(regions[slot])) {
       check_apart(schema, "the workspace", region, schema.operands[slot].name, regions[slot]);
@@ -204,7 +204,7 @@ void Invocation::check_memory(const Workspace& workspace) const {
                   regions[slot]);
     }
   }
-  if (workspace.given && workspace.bytes != 0) check_workspace(problem(), regions, workspace);
+  if (workspace.given() && workspace.bytes() != 0) check_workspace(problem(), regions, workspace);
 }
 
 }  // namespace hotplan::impl

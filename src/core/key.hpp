@@ -76,6 +76,13 @@ class StoredKey {
   std::vector<std::uint64_t> words_;
 };
 
+/// A key that ordered containers can hold.
+using KeyWords = std::vector<std::uint64_t>;
+
+inline KeyWords words_of(const Key& key) {
+  return {key.view().words.begin(), key.view().words.end()};
+}
+
 /// The inverse of Key::exact.
 Problem problem_of(KeyView exact);
 

@@ -19,6 +19,10 @@ inline constexpr int kMaxAlignment = 16;
 inline constexpr int kSpanBits = 56;
 inline constexpr std::int64_t kMaxSpan = std::int64_t{1} << kSpanBits;
 
+inline std::int64_t round_up_to(std::int64_t value, std::int64_t step) {
+  return (value + step - 1) / step * step;
+}
+
 inline bool present(const Layout& layout) { return layout.dtype != HOTPLAN_DTYPE_NONE; }
 inline DType dtype(const Layout& layout) { return static_cast<DType>(layout.dtype); }
 inline int element_bytes(const Layout& layout) { return sdk::element_size(layout.dtype); }

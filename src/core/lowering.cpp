@@ -38,11 +38,21 @@ void Step::finish(int size_count) {
 }
 
 Placed Lowering::add_temporary(const Layout& layout) {
-  constexpr std::uint64_t kStep = HOTPLAN_WORKSPACE_ALIGNMENT;
   Placed temporary{layout, {kNoSlot, static_cast<std::int64_t>(temporary_bytes_)}};
   temporary.layout.alignment = kMaxAlignment;
-  temporary_bytes_ += (byte_range(layout).bytes() + kStep - 1) / kStep * kStep;
+  temporary_bytes_ += round_up_to(byte_range(layout).bytes(), HOTPLAN_WORKSPACE_ALIGNMENT);
   return temporary;
+}
+
+bool Lowering::changes_input_before(int step, const Problem& whole) const {
+  for (int earlier = 0; earlier < step; ++earlier) {
+    const Step& one = (*this)[earlier];
+    const int written = one.places[one.problem.schema->main_output].operand;
+    for (int slot = 0; written != kNoSlot && slot < whole.schema->operand_count(); ++slot) {
+      if (whole.has(slot) && whole.operands[slot].alias == written) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace hotplan::impl

@@ -42,8 +42,7 @@ struct Step {
   bool may_take_general_path = false;  ///< Else a lowering that would need it is not built.
 };
 
-/// It allocates nothing, since a bucket's plan makes one for each call. A step with runtime scalars
-/// may decline them, and the general path then runs: no step before it may change an input.
+/// It allocates nothing, since a bucket's plan makes one for each call.
 class Lowering {
  public:
   static constexpr int kMaxSteps = 8;
@@ -53,6 +52,9 @@ class Lowering {
   Step& add_step(const Op& op) { return steps_[count_++].emplace(op); }
   /// Gives the layout a place of its own. Its strides are positive.
   Placed add_temporary(const Layout& layout);
+
+  /// Whether a step before this one writes an input of `whole`, which then cannot start over.
+  bool changes_input_before(int step, const Problem& whole) const;
 
   int size() const { return count_; }
   // NOLINTBEGIN(bugprone-unchecked-optional-access): those below the count are there.

@@ -167,9 +167,7 @@ void Execution::resolve_scalars() {
     if (!given && named.scalar.state() == ScalarState::runtime) {
       reject("", "the scalar {} has no default, and is not set", named.name);
     }
-    scalars_[index] = given ? *given
-                            : as_typed(named, named.scalar.constant_value().value_or(
-                                                  named.scalar.default_value().value_or(0)));
+    scalars_[index] = given ? *given : preset_value(named);
   }
 }
 
@@ -237,7 +235,7 @@ void Execution::resolve(const Workspace& workspace) {
             }
             if (Room(workspace).bytes < program_->layout.bytes) {
               reject("", "the workspace has {} bytes, but the virtual tensors alone need {}",
-                     workspace.bytes, with_alignment_slack(program_->layout.bytes));
+                     workspace.bytes(), with_alignment_slack(program_->layout.bytes));
             }
           });
   checked_workspace_ = workspace;
@@ -286,10 +284,7 @@ void Execution::run_steps(detail::PackedCallOptions options, const Room& room,
 void Execution::run(const detail::PackedCallOptions& options, const Observer* observer) {
   check_like_compile(options, program_->options);
   const Workspace& workspace = options.workspace;
-  if (!resolved_ || workspace.given != checked_workspace_.given ||
-      workspace.data != checked_workspace_.data || workspace.bytes != checked_workspace_.bytes) {
-    resolve(workspace);
-  }
+  if (!resolved_ || workspace != checked_workspace_) resolve(workspace);
   const auto body = [&](const Room& room) { run_steps(options, room, observer); };
   program_->planner->run_batch(options, program_->aligned_workspace_bytes(), std::cref(body));
 }

@@ -67,6 +67,11 @@ double as_typed(const NamedScalar& scalar, double value) {
   return rounded;
 }
 
+double preset_value(const NamedScalar& scalar) {
+  const GraphScalar& state = scalar.scalar;
+  return as_typed(scalar, state.constant_value().value_or(state.default_value().value_or(0)));
+}
+
 Named GraphData::find(std::string_view name) const {
   const auto found = names_.find(name);
   if (found == names_.end()) reject("", "nothing is named '{}'", name);
@@ -120,7 +125,7 @@ void GraphData::add_scalar(std::string_view name, const GraphScalar& scalar) {
     reject("", "{} is {}, not f32, f16, bf16, f64 or i32", name, to_string(scalar.dtype()));
   }
   NamedScalar named{std::string(name), scalar};
-  as_typed(named, scalar.constant_value().value_or(scalar.default_value().value_or(0)));
+  preset_value(named);  // Throws if its type cannot hold it.
   scalars_.push_back(std::move(named));
   names_.emplace(name, Named{NameKind::scalar, static_cast<int>(scalars_.size()) - 1});
 }

@@ -103,6 +103,9 @@ const char* to_string(NameKind kind);
 /// Rounded to the scalar's type. Throws if the type cannot hold it.
 double as_typed(const NamedScalar& scalar, double value);
 
+/// Its constant or default in its type, or else 0, which is valid for every scalar of every op.
+double preset_value(const NamedScalar& scalar);
+
 /// Runs `body`, and puts `where()` in front of the message of an Error that it throws.
 template <class Where, class Body>
 decltype(auto) located(const Where& where, const Body& body) {

@@ -19,11 +19,6 @@ struct Block {
   std::uint64_t start = 0;
 };
 
-std::uint64_t aligned(std::int64_t bytes) {
-  constexpr std::uint64_t kStep = HOTPLAN_WORKSPACE_ALIGNMENT;
-  return (static_cast<std::uint64_t>(bytes) + kStep - 1) / kStep * kStep;
-}
-
 std::vector<Life> lives_of(const GraphData& graph) {
   std::vector<Life> lives(graph.tensors().size());
   for (int step = 0; step < std::ssize(graph.ops()); ++step) {
@@ -79,7 +74,8 @@ VirtualLayout place_virtual_tensors(const GraphData& graph) {
     const Tensor largest = tensor_at(tensor, sizes, nullptr);
     // With strides that only grow, and none below 0, no smaller sizes reach further.
     const ByteRange range = byte_range(largest);
-    blocks.push_back({index, lives[index], aligned(range.end)});
+    const std::uint64_t bytes = round_up_to(range.end, HOTPLAN_WORKSPACE_ALIGNMENT);
+    blocks.push_back({index, lives[index], bytes});
   }
   std::ranges::stable_sort(blocks, std::greater(), &Block::bytes);
 

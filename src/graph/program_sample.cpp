@@ -133,7 +133,7 @@ CheckResult ProgramSampleData::check(const detail::PackedCallOptions& options) {
   const Execution::Observer observer = [&](std::size_t step, const Launch& launch) {
     check_step(step, launch, result);
   };
-  execution_.run(options, &observer);
+  runs_.run_to_end(options.stream, [&] { execution_.run(options, &observer); });
   return result;
 }
 

@@ -8,6 +8,7 @@
 
 #include "graph/execution.hpp"
 #include "sample/mirrored_buffer.hpp"
+#include "sample/runs_in_flight.hpp"
 
 namespace hotplan::impl {
 
@@ -19,6 +20,7 @@ class ProgramSampleData {
   /// Checks each op on what the earlier ones wrote. That is kept apart on the host, so a virtual
   /// tensor that was overwritten meanwhile shows too.
   CheckResult check(const detail::PackedCallOptions& options);
+  RunsInFlight& runs() { return runs_; }
 
  private:
   void fill(std::size_t index, ByteRange range);
@@ -32,6 +34,7 @@ class ProgramSampleData {
   std::vector<ByteRange> ranges_;
   std::vector<std::unique_ptr<MirroredBuffer>> memory_;  ///< Of inputs and outputs.
   std::vector<std::vector<std::byte>> shadows_;          ///< Of outputs and virtual tensors.
+  RunsInFlight runs_{device_};
 };
 
 }  // namespace hotplan::impl

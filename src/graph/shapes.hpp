@@ -36,7 +36,7 @@ Invocation call_of(const GraphData& graph, const GraphOp& op, std::span<const Te
                    std::span<const double> scalars, const detail::PackedCallOptions& options,
                    std::optional<KeyedProblem>& home);
 
-/// As "op 3 at s=17", for errors.
+/// As "ops[3] at s=17", for errors.
 std::string step_name(const GraphData& graph, std::size_t step, SizeValues sizes);
 
 }  // namespace hotplan::impl

@@ -32,12 +32,7 @@ class StepSweep {
   StepSweep(const GraphData& graph, const VirtualLayout& layout,
             const detail::PackedCallOptions& options)
       : graph_(graph), layout_(layout), options_(options), tensors_(graph.tensors().size()) {
-    for (const NamedScalar& named : graph.scalars()) {
-      const GraphScalar& scalar = named.scalar;
-      // 0 is valid for every scalar of every op.
-      scalars_.push_back(
-          as_typed(named, scalar.constant_value().value_or(scalar.default_value().value_or(0))));
-    }
+    for (const NamedScalar& named : graph.scalars()) scalars_.push_back(preset_value(named));
   }
 
   /// Empty if the op's problems look like those of an earlier one, as in a model's repeated layers.

@@ -20,11 +20,9 @@ struct Coarseness {
   bool lists_as_ranges;
 };
 
-std::vector<std::uint64_t> identity(const Problem& problem,
-                                    const std::optional<Rounding>& rounding) {
+KeyWords identity(const Problem& problem, const std::optional<Rounding>& rounding) {
   const auto bucket = rounding ? bucket_of(problem, *rounding) : std::nullopt;
-  const Key key = Key::exact(bucket ? *bucket : problem);
-  return {key.view().words.begin(), key.view().words.end()};
+  return words_of(Key::exact(bucket ? *bucket : problem));
 }
 
 /// Visits one problem of every bucket of an envelope, at one coarseness.
@@ -148,7 +146,7 @@ class Walk {
   Sizes point_{};
   Sizes granules_{};
   std::size_t points_ = 0;
-  std::set<std::vector<std::uint64_t>> seen_;
+  std::set<KeyWords> seen_;
   std::vector<Target> targets_;
 };
 
@@ -176,7 +174,7 @@ std::optional<Envelope> folded_form(const Envelope& envelope, bool lists_as_rang
 
 /// One problem of each bucket.
 std::vector<StoredKey> thinned(std::span<const StoredKey> problems, const Rounding& rounding) {
-  std::set<std::vector<std::uint64_t>> buckets;
+  std::set<KeyWords> buckets;
   std::vector<StoredKey> kept;
   for (const StoredKey& key : problems) {
     if (buckets.insert(identity(problem_of(key.view()), rounding)).second) kept.push_back(key);

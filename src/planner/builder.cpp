@@ -216,13 +216,8 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
 }
 
 PlanPtr Builder::build_general(const Problem& example) const {
-  const Candidate general{.provider = providers_.named_device().provider,
-                          .name = device_table::kGeneralCandidate,
-                          .reach = Reach::family};
-  const Provider& provider = providers_.named(general.provider);
-  if (!provider.objection(example).empty()) return nullptr;
-  PlanPtr plan = provider.build(example, general, true, {});
-  counters_.builds.add();
+  PlanPtr plan = providers_.named(providers_.named_device().provider).build_general(example, true);
+  if (plan) counters_.builds.add();
   return plan;
 }
 

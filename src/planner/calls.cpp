@@ -76,7 +76,7 @@ void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
 void Planner::run_batch(const detail::PackedCallOptions& options, std::uint64_t bytes,
                         const std::function<void(const Room&)>& steps) {
   const DeviceScope scope(providers_.device(), "hotplan program");
-  if (options.workspace.given) return steps(Room(options.workspace));
+  if (options.workspace.given()) return steps(Room(options.workspace));
   launcher_.batch(options.stream, bytes, steps);
 }
 

@@ -93,7 +93,7 @@ std::shared_ptr<const Preparation> Planner::prepare(Envelope envelope,
   if (recorder_) recorder_->note(envelope);
   auto preparation = preparer_.prepare(std::move(envelope), options.workspace, cache_for(options),
                                        prepare_tuning(options));
-  if (!options.workspace.given) reserve(options.stream, preparation->aligned_workspace_bytes);
+  if (!options.workspace.given()) reserve(options.stream, preparation->aligned_workspace_bytes);
   return preparation;
 }
 

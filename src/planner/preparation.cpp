@@ -69,9 +69,7 @@ class Pass {
   }
 
   PlanPtr obtain(const Problem& problem, Goal goal, const Rounding* rounding = nullptr) {
-    const Key family = Key::family(problem);
-    std::vector<PlanPtr>& agnostic =
-        agnostic_[{family.view().words.begin(), family.view().words.end()}];
+    std::vector<PlanPtr>& agnostic = agnostic_[words_of(Key::family(problem))];
     const BuildOrder order{
         .goal = goal, .preload = true, .reusable = agnostic, .rounding = rounding};
     // Made first, so that no pin is left without its record.
@@ -120,7 +118,7 @@ class Pass {
   bool outgrew_room_ = false;
   bool refused_by_freeze_ = false;
   std::set<PlanPtr> plans_;
-  std::map<std::vector<std::uint64_t>, std::vector<PlanPtr>> agnostic_;  // by family
+  std::map<KeyWords, std::vector<PlanPtr>> agnostic_;  // by family
   std::vector<std::pair<std::uint64_t, Rounding>> declared_;
 };
 

@@ -7,10 +7,6 @@
 namespace hotplan::impl {
 namespace {
 
-std::int64_t round_up_to(std::int64_t value, std::int64_t step) {
-  return (value + step - 1) / step * step;
-}
-
 /// Gives `layout`, which has its new sizes, strides with the order, signs and alignment of `old`.
 /// With `padded`, no dimension continues the one inside it. False if it would be too large.
 bool restride(const Layout& old, Layout& layout, bool padded) {

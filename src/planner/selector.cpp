@@ -30,7 +30,7 @@ Rounding fixed_rounding(const Schema& schema) { return learned_rounding(schema, 
 void limit_to(const Workspace& workspace, Problem& problem) {
   // A power of two, so that a workspace whose size varies does not make every call a new problem.
   problem.workspace_limit =
-      std::min<std::uint64_t>(problem.workspace_limit, std::bit_floor(workspace.bytes));
+      std::min<std::uint64_t>(problem.workspace_limit, std::bit_floor(workspace.bytes()));
 }
 
 Selection Selector::find(const Problem& problem, KeyView key, const Room& room,

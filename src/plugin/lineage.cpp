@@ -61,10 +61,12 @@ std::shared_ptr<Lineage> Lineage::restore(Context context, const SavedPlugin& sa
   std::vector<Graph> graphs(saved.graphs.size());
   std::ranges::transform(saved.graphs, graphs.begin(), Graph::from_json);
   auto lineage = std::make_shared<Lineage>(context, graphs);
-  // All of them first, since a profile's sizes may have their plans in another's file.
-  for (const SavedProfile& profile : saved.profiles) {
-    if (Access::planner(context).deterministic()) break;
-    for (const std::vector<std::byte>& plans : profile.plan_files) context.load(plans);
+  // All of them first, since a profile's sizes may have their plans in another's file. A
+  // deterministic context loads none.
+  if (!Access::planner(context).deterministic()) {
+    for (const SavedProfile& profile : saved.profiles) {
+      for (const std::vector<std::byte>& plans : profile.plan_files) context.load(plans);
+    }
   }
   for (const SavedProfile& saved_profile : saved.profiles) {
     Profile profile = lineage->plan(saved_profile.variant, saved_profile.ranges);

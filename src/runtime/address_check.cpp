@@ -59,8 +59,8 @@ void AddressCheck::check(const Launch& launch, const Workspace& workspace) const
       doubt(schema.operands[slot].name, launch.buffers[slot]);
     }
   }
-  if (workspace.given && workspace.bytes != 0 && !usable(workspace.data)) {
-    doubt("the workspace", workspace.data);
+  if (workspace.given() && workspace.bytes() != 0 && !usable(workspace.data())) {
+    doubt("the workspace", workspace.data());
   }
 }
 

@@ -6,15 +6,15 @@ namespace hotplan::impl {
 namespace {
 
 /// A graph's reference. The driver's callback may not call the driver, so it only lists it.
-struct Reference {
+struct GraphReference {
   std::shared_ptr<const void> hold;
-  Reference* next = nullptr;
+  GraphReference* next = nullptr;
 };
 
-std::atomic<Reference*> released{nullptr};
+std::atomic<GraphReference*> released{nullptr};
 
 void release(void* object) {
-  auto* const reference = static_cast<Reference*>(object);
+  auto* const reference = static_cast<GraphReference*>(object);
   reference->next = released.load();
   while (!released.compare_exchange_weak(reference->next, reference)) {
   }
@@ -23,8 +23,8 @@ void release(void* object) {
 }  // namespace
 
 void bury_released_holds() {
-  for (Reference* next = released.exchange(nullptr); next != nullptr;) {
-    const std::unique_ptr<Reference> reference(next);
+  for (GraphReference* next = released.exchange(nullptr); next != nullptr;) {
+    const std::unique_ptr<GraphReference> reference(next);
     next = reference->next;
   }
 }
@@ -38,7 +38,7 @@ std::shared_ptr<Captures::Hold> Captures::hold_for(std::uint64_t capture, void* 
   bury_released_holds();
   std::erase_if(holds_, [](const auto& entry) { return entry.second.expired(); });
   auto hold = std::make_shared<Hold>();
-  device_.retain_in_capture(stream, release, new Reference{hold});
+  device_.retain_in_capture(stream, release, new GraphReference{hold});
   holds_[key] = hold;
   return hold;
 }

@@ -11,9 +11,12 @@ constexpr std::chrono::seconds kIdle{5};
 }  // namespace
 
 Room::Room(const Workspace& workspace) {
-  if (!workspace.given) return;
-  aligned = workspace.data;
-  std::size_t space = workspace.bytes;
+  if (!workspace.given()) return;
+  aligned = workspace.data();
+  bytes = workspace.bytes();
+  // Only planning gets a null one, and there it counts as aligned, as an operand does.
+  if (aligned == nullptr) return;
+  std::size_t space = bytes;
   bytes = std::align(HOTPLAN_WORKSPACE_ALIGNMENT, 1, aligned, space) == nullptr ? 0 : space;
 }
 

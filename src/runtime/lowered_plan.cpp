@@ -15,12 +15,26 @@ std::uint64_t workspace_of(const Lowering& lowering, const std::vector<Child>& c
   return lowering.temporary_bytes() + most;
 }
 
+bool has_device_state(const Child& child) {
+  return child.plan->owns_device_state() || (child.stand_in && child.stand_in->owns_device_state());
+}
+
+void run_child(const Child& child, Launch launch, void* workspace) {
+  try {
+    child.plan->run(launch, child.plan->workspace_bytes() == 0 ? nullptr : workspace);
+  } catch (const LaunchDeclined&) {
+    if (!child.stand_in) throw;
+    launch.as_built = false;
+    child.stand_in->run(launch, nullptr);
+  }
+}
+
 class LoweredPlan final : public Plan {
  public:
   LoweredPlan(const Candidate& candidate, LoweringChoice choice,
               std::unique_ptr<const Lowering> lowering, std::vector<Child> children)
       : Plan(candidate, workspace_of(*lowering, children),
-             std::ranges::any_of(children, &Plan::owns_device_state, &Child::plan)),
+             std::ranges::any_of(children, has_device_state)),
         choice_(choice),
         built_(std::move(lowering)),
         children_(std::move(children)) {
@@ -54,7 +68,7 @@ class LoweredPlan final : public Plan {
 
   std::vector<std::byte> serialize() const override {
     Writer out;
-    for (const auto& [plan, version] : children_) {
+    for (const auto& [plan, version, stand_in] : children_) {
       const Candidate& child = plan->candidate();
       out.put(child.provider);
       out.put(child.name);
@@ -96,9 +110,8 @@ class LoweredPlan final : public Plan {
         const int source = step.scalar_sources[slot];
         if (source != kNoSlot) scalars[slot] = launch.scalars[source];
       }
-      const Plan& plan = *children_[index].plan;
-      plan.run({step.problem, buffers, scalars, launch.stream, launch.as_built},
-               plan.workspace_bytes() == 0 ? nullptr : workspace + built_->temporary_bytes());
+      run_child(children_[index], {step.problem, buffers, scalars, launch.stream, launch.as_built},
+                workspace + built_->temporary_bytes());
     }
   }
 

@@ -25,6 +25,8 @@ struct LoweringChoice {
 struct Child {
   PlanPtr plan;
   std::string provider_version;
+  /// The general path, for a step whose launch may be declined after an input has been changed.
+  PlanPtr stand_in{};
 };
 
 /// What a saved plan says of a step.

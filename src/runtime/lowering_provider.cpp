@@ -18,6 +18,7 @@ class LoweringProvider final : public Provider {
   LoweringProvider(const NamedDevice& device, std::vector<std::shared_ptr<const Provider>> others)
       : Provider(std::string(kLoweringProvider), HOTPLAN_VERSION),
         device_kind_(device.kind),
+        device_provider_(device.provider),
         rates_(device.device->asynchronous() ? rates::kGpu : rates::kCpu),
         others_(std::move(others)) {
     std::vector<std::string> served;
@@ -103,6 +104,9 @@ class LoweringProvider final : public Provider {
       }
       children.push_back(saved.empty() ? build_child((*lowering)[step], preload)
                                        : restore_child(part, saved_children[step], preload));
+      if (lowering->changes_input_before(step, problem)) {
+        children.back().stand_in = build_stand_in(part, preload);
+      }
     }
     return make_lowered_plan(candidate, choice, std::move(lowering), std::move(children));
   }
@@ -150,7 +154,15 @@ class LoweringProvider final : public Provider {
     return {(*provider)->build(part, saved.candidate, preload, saved.plan), saved.provider_version};
   }
 
+  PlanPtr build_stand_in(const Problem& part, bool preload) const {
+    const Provider& provider = **std::ranges::find(others_, device_provider_, &Provider::name);
+    if (PlanPtr plan = provider.build_general(part, preload)) return plan;
+    fail(ErrorCode::unsupported, "", "no general path could finish its {} in place",
+         part.schema->name);
+  }
+
   std::string device_kind_;
+  std::string device_provider_;
   const rates::Rates& rates_;
   std::vector<std::shared_ptr<const Provider>> others_;
   std::vector<const Op*> ops_;

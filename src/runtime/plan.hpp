@@ -42,7 +42,7 @@ struct Launch {
   bool as_built = false;  ///< The problem is known to be the one that the plan was built for.
 };
 
-/// The plan cannot take a call's scalars. Nothing was enqueued.
+/// The plan cannot take a call's scalars. No input was changed, so the call can start over.
 class LaunchDeclined : public Error {
  public:
   explicit LaunchDeclined(const std::string& message) : Error(ErrorCode::unsupported, message) {}

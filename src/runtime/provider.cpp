@@ -15,4 +15,11 @@ void rank(std::vector<Candidate>& candidates) {
   }
 }
 
+PlanPtr Provider::build_general(const Problem& example, bool preload) const {
+  if (!objection(example).empty()) return nullptr;
+  const Candidate general{
+      .provider = name_, .name = device_table::kGeneralCandidate, .reach = Reach::family};
+  return build(example, general, preload, {});
+}
+
 }  // namespace hotplan::impl

@@ -51,6 +51,8 @@ class Provider {
   /// Throws an Error whose code is `unsupported` if the provider declines.
   virtual PlanPtr build(const Problem& problem, const Candidate& candidate, bool preload,
                         std::span<const std::byte> saved) const = 0;
+  /// Of the provider that supplies a device. Null if it has none for the example's op.
+  PlanPtr build_general(const Problem& example, bool preload) const;
 
  private:
   std::string name_;

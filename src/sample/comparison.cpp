@@ -41,13 +41,6 @@ struct Difference {
   double size;
 };
 
-template <class T>
-T read_as(const std::byte* address) {
-  T value;
-  std::memcpy(&value, address, sizeof value);
-  return value;
-}
-
 /// Calls `body` with the mask of the type's exponent, as an integer of the type's size.
 template <class Body>
 auto with_exponent_mask(DType type, const Body& body) {
@@ -133,7 +126,7 @@ void Comparison::compare_row(int slot, const HostTensor& output, RowIndex row,
         output.load(output.offset(row) + (columns[at] * column_stride(output.layout())));
     const double error = std::abs(got - wanted);
     ++result.compared;
-    if (error > 0.0) result.worst = std::max(result.worst, error / tolerance);
+    if (error > 0.0) result.worst_error = std::max(result.worst_error, error / tolerance);
     if (error <= tolerance || !result.failure.empty()) continue;
     result.failure =
         fmt::format("{} is {:.9g} but should be {:.9g} within {:.3g}",

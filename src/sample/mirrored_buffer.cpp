@@ -39,7 +39,7 @@ MirroredBuffer::MirroredBuffer(Device& device, std::int64_t capacity)
       host_(memory_.bytes()) {}
 
 void MirroredBuffer::place(ByteRange range, int misalignment) {
-  origin_ = ((kGuardBytes - range.begin + kBoundary - 1) / kBoundary * kBoundary) + misalignment;
+  origin_ = round_up_to(kGuardBytes - range.begin, kBoundary) + misalignment;
   window_start_ = origin_ + range.begin - kGuardBytes;
   window_size_ = range.bytes() + (2 * kGuardBytes);
 }

@@ -122,7 +122,7 @@ CheckResult SampleData::check(const std::function<void()>& launch,
     watched |= HOTPLAN_SLOT(slot);
   }
   refill(read, stream, true);
-  launch();
+  runs_.run_to_end(stream, launch);
   Problem called = problem_;  // The tolerance depends on the options.
   called.apply(options);
   finish(called);

@@ -12,6 +12,7 @@
 #include "core/op.hpp"
 #include "runtime/device.hpp"
 #include "sample/mirrored_buffer.hpp"
+#include "sample/runs_in_flight.hpp"
 
 namespace hotplan::impl {
 
@@ -37,6 +38,7 @@ class SampleData {
   const Problem& problem() const { return problem_; }
   const Buffers& buffers() const { return buffers_; }
   const Scalars& scalars() const { return scalars_; }
+  RunsInFlight& runs() { return runs_; }
 
   /// Resets the outputs, calls `launch`, and judges what it did. An empty `baseline` gets the
   /// outputs if they pass; with a full one, both are also checked where they differ most.
@@ -62,6 +64,7 @@ class SampleData {
   Buffers buffers_{};
   Scalars scalars_{};
   std::uint32_t spoiled_ = 0;  ///< Slots whose memory is no longer random all over.
+  RunsInFlight runs_{*device_.device};
 };
 
 }  // namespace hotplan::impl

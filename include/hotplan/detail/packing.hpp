@@ -10,6 +10,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +19,17 @@ namespace hotplan::detail {
 
 /// For a scalar whose default depends on the problem: a NaN that no arithmetic yields.
 inline constexpr double kUnsetScalar = std::bit_cast<double>(std::uint64_t{0x7ff8'756e'7365'7400});
+
+// Under AddressSanitizer, GCC takes the guarded read of an empty optional for an uninitialized one.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+template <class Packed, class T>
+Packed pack_optional(const std::optional<T>& value, Packed unset) {
+  return value ? static_cast<Packed>(*value) : unset;
+}
+#pragma GCC diagnostic pop
 
 /// An op's arguments by slot. Slots past the end of a span take their defaults.
 struct Call {
@@ -57,7 +69,7 @@ inline PackedCallOptions pack(const CallOptions& options) {
           .tag = options.tag,
           .use = options.use,
           .workspace_limit = options.workspace_limit,
-          .tuning = options.tuning ? static_cast<std::int32_t>(*options.tuning) : -1,
+          .tuning = pack_optional<std::int32_t>(options.tuning, -1),
           .candidates = options.candidates,
           .cache = options.cache,
           .tf32 = options.tf32};

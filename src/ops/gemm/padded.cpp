@@ -21,17 +21,13 @@ constexpr std::array kMatrices{kA, kB, kOut};
 /// Of the general path, which is all there is for a layout that the vendor does not take.
 constexpr double kGeneralFlops = 1e13;
 
-bool is_ragged(const GemmSteps& steps, const Layout& layout) {
-  return steps.is_ragged(layout, 1) || steps.is_ragged(layout, 2);
-}
-
-bool needs_copy(const GemmSteps& steps, const Problem& problem, int slot) {
+bool needs_copy(const Problem& problem, int slot, bool tensor_cores) {
   const Layout& layout = problem.operands[slot];
+  if (!is_blas_matrix(layout)) return true;
   // Only zeros in both inputs can lengthen k.
   const bool ragged_k =
-      steps.is_ragged(problem.operands[kA], 2) || steps.is_ragged(problem.operands[kB], 1);
-  return !is_blas_matrix(layout) || (slot != kOut && ragged_k) ||
-         (steps.on_tensor_cores() && sdk::row_alignment(layout) < kMaxAlignment);
+      has_ragged_rows(problem.operands[kA], 2) || has_ragged_rows(problem.operands[kB], 1);
+  return tensor_cores && ((slot != kOut && ragged_k) || sdk::row_alignment(layout) < kMaxAlignment);
 }
 
 /// The order that makes a copy cheap.
@@ -56,10 +52,11 @@ class Padded final : public Lowerings {
     if (!device.gpu) return "a CPU gains nothing from padded rows";
     if (problem.operands[kOut].rank != 3) return "the batch dimensions do not fold into one";
     if (problem.sizes[HOTPLAN_GEMM_K] == 0) return "k is 0";
-    Lowering unused;
-    const GemmSteps steps(problem, device, unused);
+    const bool tensor_cores = runs_on_tensor_cores(problem, device);
     const auto needed = [&](int slot) {
-      return needs_copy(steps, problem, slot) || is_ragged(steps, problem.operands[slot]);
+      const Layout& layout = problem.operands[slot];
+      return needs_copy(problem, slot, tensor_cores) ||
+             (tensor_cores && (has_ragged_rows(layout, 1) || has_ragged_rows(layout, 2)));
     };
     return std::ranges::any_of(kMatrices, needed) ? nullptr : "no operand needs padding";
   }
@@ -67,7 +64,8 @@ class Padded final : public Lowerings {
   const char* lower(int /*which*/, const Problem& problem, const rates::Rates& device,
                     Lowering& lowering) const override {
     GemmSteps steps(problem, device, lowering);
-    const auto is_copied = [&](int slot) { return needs_copy(steps, problem, slot); };
+    const bool tensor_cores = runs_on_tensor_cores(problem, device);
+    const auto is_copied = [&](int slot) { return needs_copy(problem, slot, tensor_cores); };
     const auto matrix = [&](int slot) {
       const Layout& layout = problem.operands[slot];
       return is_copied(slot) ? steps.add_matrix(layout, is_nearer_row_major(layout))

@@ -15,11 +15,9 @@ constexpr int kSizeCount = 4;
 /// So many elements fill whole multiples of 16 bytes in any type.
 constexpr std::int64_t kRun = 8;
 
-std::int64_t round_up(std::int64_t value, std::int64_t step) {
-  return (value + step - 1) / step * step;
-}
+bool allows_tf32(const Problem& whole) { return whole.options[whole.schema->tf32_option] != 0; }
 
-std::int64_t widened(std::int64_t size) { return size == 1 ? 1 : round_up(size, kRun); }
+std::int64_t widened(std::int64_t size) { return size == 1 ? 1 : round_up_to(size, kRun); }
 
 bool is_temporary(const Placed& matrix) { return matrix.place.operand == kNoSlot; }
 
@@ -52,6 +50,22 @@ double share_at_alignment(int bytes) {
   return bytes == 2 ? 0.15 : 0.35;
 }
 
+/// The seconds that neither flops nor bytes explain.
+double gpu_overhead(const Layout& a, const Layout& out) {
+  constexpr double kPerClearedElement = 3e-11;
+  constexpr double kPerTermOfADot = 2.7e-9;
+  constexpr double kPerProduct = 2.5e-9;
+  const auto products = static_cast<double>(out.sizes[0]);
+  const auto rows = static_cast<double>(out.sizes[kRows]);
+  const auto columns = static_cast<double>(out.sizes[kColumns]);
+  const auto terms = static_cast<double>(a.sizes[kColumns]);
+  // It runs on the general path.
+  if (terms == 0) return products * rows * columns * kPerClearedElement;
+  if (rows > 1 && columns > 1) return products * kPerProduct;
+  // The vendor splits no sum of a batch of dot products.
+  return products > 1 && rows * columns == 1 ? terms * kPerTermOfADot : 0;
+}
+
 }  // namespace
 
 bool is_blas_matrix(const Layout& layout) {
@@ -62,19 +76,22 @@ bool is_blas_matrix(const Layout& layout) {
   return layout.strides[0] >= 0 && (stored_along(1, 2) || stored_along(2, 1));
 }
 
+bool runs_on_tensor_cores(const Problem& whole, const rates::Rates& device) {
+  return device.gpu && (element_bytes(whole.operands[0]) == 2 || allows_tf32(whole));
+}
+
+bool has_ragged_rows(const Layout& matrix, int dim) {
+  // A vector has a kernel of its own.
+  return matrix.strides[dim] == 1 && matrix.sizes[kRows] > 1 && matrix.sizes[kColumns] > 1 &&
+         matrix.sizes[dim] * element_bytes(matrix) % kMaxAlignment != 0;
+}
+
 GemmSteps::GemmSteps(const Problem& whole, const rates::Rates& device, Lowering& lowering)
     : whole_(whole),
       device_(device),
       lowering_(lowering),
-      tf32_(whole.options[whole.schema->tf32_option] != 0),
-      tensor_cores_(device.gpu && (element_bytes(whole.operands[0]) == 2 || tf32_)) {}
-
-bool GemmSteps::is_ragged(const Layout& matrix, int dim) const {
-  // A vector has a kernel of its own.
-  return tensor_cores_ && matrix.strides[dim] == 1 && matrix.sizes[kRows] > 1 &&
-         matrix.sizes[kColumns] > 1 &&
-         matrix.sizes[dim] * element_bytes(matrix) % kMaxAlignment != 0;
-}
+      tf32_(allows_tf32(whole)),
+      tensor_cores_(runs_on_tensor_cores(whole, device)) {}
 
 int GemmSteps::alignment(const GemmOperands& operands) const {
   std::int64_t bits = kMaxAlignment;
@@ -92,7 +109,8 @@ double GemmSteps::seconds(const GemmOperands& operands) const {
   const Layout& a = operands.a.layout;
   const Layout& out = operands.out.layout;
   const auto padded = [&](std::int64_t size, std::int64_t on_plain_cores) {
-    return static_cast<double>(size == 1 ? 1 : round_up(size, tensor_cores_ ? 64 : on_plain_cores));
+    return static_cast<double>(size == 1 ? 1
+                                         : round_up_to(size, tensor_cores_ ? 64 : on_plain_cores));
   };
   const std::int64_t tile = device_.gpu ? 32 : 8;
   const auto products = static_cast<double>(out.sizes[0]);
@@ -104,7 +122,7 @@ double GemmSteps::seconds(const GemmOperands& operands) const {
                         (std::max(share, 0.5) * device_.bytes_per_second);
   // A CPU's BLAS packs its operands and then multiplies, one product at a time.
   if (!device_.gpu) return (products * device_.launch_seconds) + arithmetic + memory;
-  return device_.launch_seconds + rates::overlapped(arithmetic, memory);
+  return device_.launch_seconds + rates::overlapped(arithmetic, memory) + gpu_overhead(a, out);
 }
 
 Placed GemmSteps::add_matrix(Layout like, bool row_major) {
@@ -116,7 +134,7 @@ Placed GemmSteps::add_matrix(Layout like, bool row_major) {
     if (tensor_cores_) like.sizes[dim] = widened(like.sizes[dim]);
   }
   like.strides[inner] = 1;
-  like.strides[outer] = round_up(like.sizes[inner], kMaxAlignment / element_bytes(like));
+  like.strides[outer] = round_up_to(like.sizes[inner], kMaxAlignment / element_bytes(like));
   if (like.strides[0] != 0) like.strides[0] = like.strides[outer] * like.sizes[outer];
   static_cast<void>(normalize(like));
   Placed matrix = lowering_.add_temporary(like);

@@ -22,14 +22,17 @@ struct GemmOperands {
 /// Whether a BLAS takes this batch of matrices as it lies.
 bool is_blas_matrix(const Layout& layout);
 
+/// The first operand of `whole` has the inputs' type.
+bool runs_on_tensor_cores(const Problem& whole, const rates::Rates& device);
+
+/// Whether the rows along `dim` are no multiple of 16 bytes long, which slows tensor cores down.
+bool has_ragged_rows(const Layout& matrix, int dim);
+
 /// Alpha and beta are the first scalars of `whole`, and the first operand has the inputs' type.
 class GemmSteps {
  public:
   GemmSteps(const Problem& whole, const rates::Rates& device, Lowering& lowering);
 
-  bool on_tensor_cores() const { return tensor_cores_; }
-  /// Whether the rows along `dim` are no multiple of 16 bytes long, and that matters.
-  bool is_ragged(const Layout& matrix, int dim) const;
   /// An estimate for the vendor's GEMM.
   double seconds(const GemmOperands& operands) const;
 
@@ -41,6 +44,9 @@ class GemmSteps {
                 const std::optional<Placed>& bias = {}, std::int64_t activation = 0);
 
  private:
+  bool is_ragged(const Layout& matrix, int dim) const {
+    return tensor_cores_ && has_ragged_rows(matrix, dim);
+  }
   int alignment(const GemmOperands& operands) const;
   void clear(const Placed& matrix);
   Step& add_step(const GemmOperands& operands);

@@ -93,7 +93,10 @@ EntryPtr parse_payload(Bytes payload) {
   return entry->fits_its_role() ? entry : nullptr;
 }
 
-std::uint64_t checksum(Bytes payload) { return hash_bytes(payload, kPlanFileVersion); }
+std::uint64_t checksum(Bytes payload) {
+  constexpr std::uint64_t kSeed = 1;  // Part of the format, in every later version too.
+  return hash_bytes(payload, kSeed);
+}
 
 /// Finds the entries after the header, and the next one after each damaged stretch.
 class Scanner {

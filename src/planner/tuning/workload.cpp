@@ -11,14 +11,10 @@ namespace {
 /// With more fixed problems than this, a family's sizes are taken to vary freely.
 constexpr std::size_t kMostExact = 32;
 
-using Words = std::vector<std::uint64_t>;
-
-Words words_of(const Key& key) { return {key.view().words.begin(), key.view().words.end()}; }
-
 struct FamilySeen {
   Sizes first{};
   std::uint32_t varying = 0;
-  std::set<Words> problems{};
+  std::set<KeyWords> problems{};
 };
 
 class TaskList {
@@ -34,12 +30,12 @@ class TaskList {
   std::vector<Task> take() { return std::move(tasks_); }
 
  private:
-  std::set<std::pair<Words, bool>> seen_;
+  std::set<std::pair<KeyWords, bool>> seen_;
   std::vector<Task> tasks_;
 };
 
-std::map<Words, FamilySeen> families_of_fixed(std::span<const Envelope* const> workload) {
-  std::map<Words, FamilySeen> families;
+std::map<KeyWords, FamilySeen> families_of_fixed(std::span<const Envelope* const> workload) {
+  std::map<KeyWords, FamilySeen> families;
   for (const Envelope* envelope : workload) {
     if (!envelope->fixed()) continue;
     const Problem problem = envelope->largest();
@@ -55,7 +51,7 @@ std::map<Words, FamilySeen> families_of_fixed(std::span<const Envelope* const> w
 }  // namespace
 
 std::vector<Task> list_tasks(std::span<const Envelope* const> workload, std::size_t budget) {
-  const std::map<Words, FamilySeen> families = families_of_fixed(workload);
+  const std::map<KeyWords, FamilySeen> families = families_of_fixed(workload);
   TaskList tasks;
   for (std::size_t index = 0; index < workload.size(); ++index) {
     const Envelope& envelope = *workload[index];
