@@ -49,6 +49,12 @@ struct Argument {
   [[noreturn]] void expected(std::string_view kind) const;
 };
 
+/// For text that may quote a path or a provider, and so need not be UTF-8.
+inline nb::object to_text(std::string_view text) {
+  return nb::steal(
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
+}
+
 inline nb::bytes to_bytes(std::span<const std::byte> bytes) {
   return nb::bytes(bytes.data(), bytes.size());
 }

@@ -117,12 +117,12 @@ nb::list explain(const BoundContext& self, handle line, const nb::kwargs& option
     nb::dict row;
     row["provider"] = info.provider;
     row["name"] = info.name;
-    row["refusal"] = info.refusal;
+    row["refusal"] = to_text(info.refusal);
     row["grade"] = to_string(info.grade);
     row["reach"] = to_string(info.reach);
     row["current"] = info.current;
     row["seconds"] = info.seconds;
-    row["remark"] = info.remark;
+    row["remark"] = to_text(info.remark);
     row["estimate"] = info.estimate;
     result.append(row);
   }
@@ -133,13 +133,13 @@ nb::list describe(const std::vector<ProviderInfo>& infos) {
   nb::list result;
   for (const ProviderInfo& info : infos) {
     nb::dict row;
-    row["name"] = info.name;
+    row["name"] = to_text(info.name);
     row["path"] = nb::steal(PyUnicode_DecodeFSDefault(info.path.c_str()));
     row["device_kind"] = info.device_kind;
-    row["version"] = info.version;
+    row["version"] = to_text(info.version);
     row["abi_version"] = info.abi_version;
     row["ops"] = info.ops;
-    row["skipped"] = info.skipped;
+    row["skipped"] = to_text(info.skipped);
     result.append(row);
   }
   return result;

@@ -1,4 +1,3 @@
-#include <cstring>
 #include <exception>
 
 #include "bindings.hpp"
@@ -10,10 +9,8 @@ void raise_as_python_error(const std::exception_ptr& thrown, void* error_type) {
   try {
     std::rethrow_exception(thrown);
   } catch (const Error& error) {
-    // A message may quote a path, which need not be UTF-8.
-    const auto length = static_cast<Py_ssize_t>(std::strlen(error.what()));
-    const nb::object arguments = nb::steal(Py_BuildValue(
-        "Ns", PyUnicode_DecodeUTF8(error.what(), length, "replace"), to_string(error.code())));
+    const nb::object arguments =
+        nb::steal(Py_BuildValue("Os", to_text(error.what()).ptr(), to_string(error.code())));
     if (!arguments.is_valid()) return;
     in_python([&] { PyErr_SetObject(static_cast<PyObject*>(error_type), arguments.ptr()); });
   }

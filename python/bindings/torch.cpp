@@ -42,6 +42,13 @@ void follow_tf32_setting(Call& call, const Tensor& input) {
   if (precision.equal(nb::str("tf32"))) call.allow_tf32();
 }
 
+/// PyTorch refuses much that has a `__float__`, such as a tensor that wants a gradient.
+double plain_number(const Argument& argument) {
+  PyObject* const value = argument.value.ptr();
+  if (!PyFloat_Check(value) && !PyLong_Check(value)) argument.expected("a float or an int");
+  return argument.number();
+}
+
 bool is_dense(const Tensor& tensor) {
   std::int64_t elements = 1;
   for (std::size_t dim = tensor.sizes().size(); dim-- > 0;) {
@@ -97,6 +104,7 @@ nb::object run_linear(BoundContext& self, handle input, handle weight, handle bi
       .a = call.first(), .b = call.tensor("weight", weight), .bias = call.optional("bias", bias)};
   if (args.a.rank() == 0) call.argument("input", input).wrong_value("has no dimensions");
   if (args.b.rank() != 2) call.argument("weight", weight).wrong_value("is not a matrix");
+  if (args.bias.rank() > 1) call.argument("bias", bias).wrong_value("is not a vector");
   // So that the batch folds into one tall product.
   if (args.a.rank() > 2) args.a = dense(call, "input", input, args.a);
   args.b = args.b.transposed();
@@ -124,7 +132,10 @@ class Rows {
     const Argument shape = call.argument("normalized_shape", normalized_shape);
     const nb::tuple sizes = shape.items();
     if (sizes.empty() || sizes.size() > kMaxRank) shape.wrong_value("is empty or too long");
-    for (const handle size : sizes) shape_[rank_++] = call.argument(shape.name, size).integer();
+    for (const handle size : sizes) {
+      if (PyBool_Check(size.ptr())) shape.wrong_type("holds a bool");
+      shape_[rank_++] = call.argument(shape.name, size).integer();
+    }
   }
 
   Tensor vector(std::string_view name, handle array) const {
@@ -171,7 +182,12 @@ nb::object run_layer_norm(BoundContext& self, handle input, handle weight, handl
   const Rows rows(call, normalized_shape);
   LayerNormArgs args{.weight = rows.vector("weight", weight),
                      .bias = rows.vector("bias", bias),
-                     .epsilon = call.argument("eps", eps).number()};
+                     .epsilon = plain_number(call.argument("eps", eps))};
+  // PyTorch takes f32 parameters for a 16-bit input only on the CPU, and only both.
+  const DType type = (call.place().is_host() && args.weight ? args.weight : call.first()).dtype();
+  if ((args.weight && args.weight.dtype() != type) || (args.bias && args.bias.dtype() != type)) {
+    call.argument("input", input).wrong_value("and its parameters have mixed types");
+  }
   rows.read_input(input, args);
   return call.run<layer_norm>(self.context, args);
 }
@@ -182,8 +198,9 @@ nb::object run_rms_norm(BoundContext& self, handle input, handle weight, handle 
   constexpr double kDefaultEpsilon = std::numeric_limits<float>::epsilon();
   Call call("rms_norm", self.place, "input", input);
   const Rows rows(call, normalized_shape);
-  RmsNormArgs args{.weight = rows.vector("weight", weight),
-                   .epsilon = eps.is_none() ? kDefaultEpsilon : call.argument("eps", eps).number()};
+  RmsNormArgs args{
+      .weight = rows.vector("weight", weight),
+      .epsilon = eps.is_none() ? kDefaultEpsilon : plain_number(call.argument("eps", eps))};
   rows.read_input(input, args);
   return call.run<rms_norm>(self.context, args);
 }
@@ -215,10 +232,16 @@ nb::object run_attention(BoundContext& self, handle query, handle key, handle va
       .v = of_rank(4, v),
       .mask = mask,
       .causal = call.argument("is_causal", is_causal).boolean() ? Causal::top_left : Causal::none};
-  if (!scale.is_none()) args.scale = call.argument("scale", scale).number();
+  // Whether PyTorch takes these depends on the kernel that it picks.
+  if (mask && (mask.rank() < 2 || args.causal != Causal::none)) {
+    call.argument("attn_mask", attn_mask).wrong_value("is not a matrix, or comes with is_causal");
+  }
+  if (!scale.is_none()) args.scale = plain_number(call.argument("scale", scale));
   const Argument grouping = call.argument("enable_gqa", enable_gqa);
+  const bool grouped = grouping.boolean();
+  if (grouped && q.rank() == 2) grouping.wrong_value("is set, but there are no heads");
   for (const std::int64_t heads : {args.k.size(1), args.v.size(1)}) {
-    if (heads != 1 && heads != args.q.size(1) && !grouping.boolean()) {
+    if (heads != 1 && heads != args.q.size(1) && !grouped) {
       grouping.wrong_value("is not set, but the numbers of heads differ");
     }
   }

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 import reference
@@ -109,3 +111,12 @@ def test_resize_clear_and_freeze():
 def test_a_bad_option_is_named(message, options):
     with pytest.raises((TypeError, hotplan.Error), match=message):
         hotplan.Context(**options)
+
+
+def test_a_skipped_provider_is_listed_whatever_its_path(tmp_path):
+    broken = tmp_path / os.fsdecode(b"caf\xe9.so")
+    broken.write_text("not a library")
+    skipped = [
+        one for one in hotplan.Context(providers=[broken]).providers() if one["skipped"]
+    ]
+    assert [one["path"] for one in skipped] == [str(broken)]

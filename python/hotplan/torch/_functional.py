@@ -140,7 +140,7 @@ def scaled_dot_product_attention(
 ) -> Tensor:
     """torch.nn.functional.scaled_dot_product_attention"""
     tensors = query, key, value, attn_mask
-    if dropout_p:
+    if dropout_p != 0:
         arguments = *tensors, is_causal, scale, enable_gqa, dropout_p
         return _attention.fall_back(arguments, "dropout")
     return _attention.run(tensors, is_causal, scale, enable_gqa)

@@ -56,9 +56,8 @@ def test_a_trace_holds_the_ops_and_not_their_results(tensor, calls, trace):
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float64])
 def test_the_custom_ops_describe_their_results_truly(tensor, dtype):
-    if (
-        dtype == torch.float64
-    ):  # For the norms and attention, the custom op itself falls back.
+    if dtype == torch.float64:
+        # For the norms and attention, the custom op itself falls back.
         warnings.simplefilter("ignore", drop_in.FallbackWarning)
     x, ops = tensor(2, 5, 3, 8, dtype=dtype).transpose(1, 2), torch.ops.hotplan
     for op, arguments in [

@@ -13,6 +13,7 @@ import hotplan.torch as drop_in
 
 X = torch.randn(2, 4, 8, 8, generator=torch.Generator().manual_seed(0))
 W = X[0, 0]
+LEARNED = torch.tensor(0.5, requires_grad=True)
 with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # That they are a prototype.
     NESTED = torch.nested.nested_tensor([W, W[:3]])
@@ -59,6 +60,8 @@ CASES = [
     ("f64", lambda f: f.layer_norm(X.double(), (8,))),
     ("int64", lambda f: f.linear(X.long(), W.long())),
     ("not a matrix", lambda f: f.linear(X, W[0])),
+    ("not a vector", lambda f: f.linear(W, W, W[:1])),
+    ("is_causal", lambda f: f.scaled_dot_product_attention(X, X, X, W, is_causal=True)),
     ("negated", lambda f: f.linear(torch.complex(W, W).conj().imag, W)),
     ("extent", lambda f: f.einsum("ij,ij->ij", W, W[:1])),
     ("broadcast", lambda f: f.scaled_dot_product_attention(X[:1], X, X)),
@@ -104,6 +107,11 @@ def test_another_device_goes_to_pytorch():
         lambda f: f.linear(X, W.half()),
         lambda f: f.linear(None, W),
         lambda f: f.linear(X, None),
+        lambda f: f.linear(W, W, X[:1, :1, 0]),
+        lambda f: f.layer_norm(X.half(), (8,), W[0], W[0].half()),
+        lambda f: f.layer_norm(X.half(), (8,), W[0].half(), W[0]),
+        lambda f: f.layer_norm(X, (8,), eps=torch.ones(1)),
+        lambda f: f.rms_norm(X[..., :1], (True,)),
         lambda f: f.layer_norm(X, (4,)),
         lambda f: f.layer_norm(X, 8),
         lambda f: f.rms_norm(X, (8,), W[0, :1]),
@@ -112,6 +120,12 @@ def test_another_device_goes_to_pytorch():
         lambda f: f.scaled_dot_product_attention(X, X[:, :2], X[:, :2]),
         lambda f: f.scaled_dot_product_attention(X, X, X, W.int()),
         lambda f: f.scaled_dot_product_attention(X, None, X),
+        lambda f: f.scaled_dot_product_attention(W, W, W, W, is_causal=True),
+        lambda f: f.scaled_dot_product_attention(X, X, X, W[0]),
+        lambda f: f.scaled_dot_product_attention(W, W, W, enable_gqa=True),
+        lambda f: f.scaled_dot_product_attention(X, X, X, enable_gqa=1),
+        lambda f: f.scaled_dot_product_attention(X, X, X, None, None),
+        lambda f: f.scaled_dot_product_attention(X, X, X, scale=LEARNED),
     ],
 )
 def test_a_wrong_call_raises_pytorchs_error(call):

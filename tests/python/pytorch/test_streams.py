@@ -17,9 +17,8 @@ def test_calls_are_ordered_on_the_current_stream(tensor):
     block.run(x, weight)
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
-        torch.cuda._sleep(
-            200_000_000
-        )  # A launch on another stream would overtake the copy.
+        # A launch on another stream would overtake the copy.
+        torch.cuda._sleep(200_000_000)
         x.copy_(values)
         assert_close(block.run(x, weight), block.expected(values, weight))
 

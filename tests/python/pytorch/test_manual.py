@@ -1,0 +1,73 @@
+"""Runs the manual's Python blocks, with "cpu" for "cuda"."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+import torch
+import transformers
+from manual import blocks
+from reference import wide
+
+import hotplan.torch
+
+
+@pytest.fixture
+def device():
+    return "cpu"
+
+
+def run_block(block_name, /, **variables):
+    """Returns the variables as it leaves them."""
+    (block,) = [one for one in blocks("python") if one.name == block_name]
+    page, line = block.place
+    source = "\n" * (line - 1) + block.text.replace('"cuda"', '"cpu"')
+    exec(compile(source, page, "exec"), variables)
+    return variables
+
+
+def random_bf16(*shape):
+    values = np.random.default_rng(shape).random(shape, np.float32) - 0.5
+    return (values / 5).astype(ml_dtypes.bfloat16)
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("block", ["README/hotplan", "python/pytorch-and-transformers"])
+def test_a_model_loads_with_our_attention(block, tmp_path, calls):
+    config = transformers.LlamaConfig(
+        vocab_size=8,
+        hidden_size=32,
+        intermediate_size=8,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+    )
+    transformers.LlamaForCausalLM(config).save_pretrained(tmp_path)
+    model = run_block(block, name=tmp_path)["model"]
+    model(torch.tensor([[1, 2, 3]]))
+    assert calls() == 1
+
+
+def test_the_attention_drop_in(tensor, calls):
+    q, k, v = tensor(1, 4, 5, 8), tensor(1, 2, 5, 8), tensor(1, 2, 5, 8)
+    block = "python/pytorch-and-transformers.2"
+    y = run_block(block, hotplan=hotplan, q=q, k=k, v=v)["y"]
+    expected = torch.nn.functional.scaled_dot_product_attention(
+        q.double(), k.double(), v.double(), is_causal=True, enable_gqa=True
+    )
+    np.testing.assert_allclose(wide(y), wide(expected), atol=1e-5)
+    assert calls() == 1
+
+
+def test_a_gemm_runs_on_its_prepared_plans():
+    x, w = random_bf16(2, 4096), random_bf16(4096, 4096)
+    after = run_block("python/contexts-and-ops", x=x, w=w)
+    expected = wide(x) @ wide(w[:64]).T
+    np.testing.assert_allclose(wide(after["y"][:, :64]), expected, atol=5e-3)
+    assert after["context"].stats()["misses"] == 0
+
+
+def test_a_graph_runs(context):
+    x, w = random_bf16(2, 768), random_bf16(768, 3072)
+    y = np.full((2, 3072), np.nan, ml_dtypes.bfloat16)
+    run_block("python/graphs", hotplan=hotplan, context=context, x=x, w=w, y=y)
+    sums = wide(x) / np.sqrt((wide(x) ** 2).mean(1, keepdims=True) + 1e-5) @ wide(w)
+    np.testing.assert_allclose(wide(y), sums / (1 + np.exp(-sums)), atol=0.05)
