@@ -3,7 +3,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(hotplan_examples LANGUAGES CXX)
 
-find_package(hotplan 0.1 REQUIRED)
+find_package(hotplan 1.0 REQUIRED)
 
 add_executable(dynamic_gemm dynamic_gemm.cpp)
 target_link_libraries(dynamic_gemm PRIVATE hotplan::hotplan)

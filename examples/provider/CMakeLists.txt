@@ -4,7 +4,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(hotplan_example_provider LANGUAGES C)
 
-find_package(hotplan 0.1 REQUIRED)
+find_package(hotplan 1.0 REQUIRED)
 
 add_library(example MODULE rms_norm.c)
 set_target_properties(example PROPERTIES PREFIX "" C_STANDARD 11 C_VISIBILITY_PRESET hidden)

@@ -45,6 +45,10 @@ TEST_F(Cli, OnlyInfoGoesOnWithoutANamedProvider) {
   expect_refusal("hotplan check --provider broken.so", 3, "cannot use the provider broken.so");
 }
 
+TEST_F(Cli, TheCaseOfADeviceDoesNotMatter) {
+  EXPECT_EQ(sh("hotplan info --device AUTO").out, sh("hotplan info").out);
+}
+
 TEST_F(Cli, ExplainListsCandidatesAndRefusals) {
   const Json result = json_of("hotplan explain gemm dtype=bf16 m=512 n=512 k=512");
   EXPECT_EQ(result.at("candidates").front().at("name"), "cpu/packed");

@@ -56,6 +56,14 @@ TEST_F(CliPlans, ABarePruneRemovesOnlyTheDamaged) {
   EXPECT_EQ(count(), 5);
 }
 
+TEST_F(CliPlans, PrunesNothingWithoutANamedProvider) {
+  write("broken.so", "not a library");
+  expect_refusal("hotplan plans p --prune --foreign --provider broken.so", 3,
+                 "cannot use the provider broken.so");
+  EXPECT_EQ(count(), 6);
+  EXPECT_EQ(count("--foreign --provider \"$NULL\""), 2);
+}
+
 TEST_F(CliPlans, RefusesBadInput) {
   write("notes", "my notes\n");
   expect_refusal("hotplan plans missing", 2, "no such file");

@@ -1,4 +1,4 @@
-add_library(fuzz_targets STATIC graph.cpp line.cpp plan_file.cpp spec.cpp target.cpp)
+add_library(fuzz_targets STATIC graph.cpp line.cpp plan_file.cpp plugin.cpp spec.cpp target.cpp)
 target_link_libraries(fuzz_targets PUBLIC hotplan)
 target_include_directories(fuzz_targets SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(fuzz_targets PRIVATE
@@ -17,6 +17,5 @@ else()
 endif()
 target_link_libraries(fuzzer PRIVATE fuzz_targets)
 
-add_executable(fuzz_tests seeds_test.cpp)
-target_link_libraries(fuzz_tests PRIVATE fuzz_targets GTest::gtest_main)
-gtest_discover_tests(fuzz_tests DISCOVERY_MODE PRE_TEST)
+hotplan_add_tests(fuzz_tests seeds_test.cpp)
+target_link_libraries(fuzz_tests PRIVATE fuzz_targets)

@@ -44,7 +44,8 @@ int LLVMFuzzerInitialize(int* count, char*** arguments) {
     if (*count > 2 && (*arguments)[1] == "--" + std::string(one->name)) target = one;
   }
   if (target == nullptr) {
-    std::cerr << "Usage: fuzzer --line|--spec|--graph|--plan_file CORPUS_FOLDER|INPUT [FLAG...]\n";
+    std::cerr
+        << "Usage: fuzzer --line|--spec|--graph|--plan_file|--plugin CORPUS|INPUT [FLAG...]\n";
     std::exit(2);
   }
   seeds = target->seeds();

@@ -23,5 +23,19 @@ TEST(FuzzTargets, AChangedPlanFileGetsPastItsChecksums) {
   EXPECT_TRUE(kPlanFile.run(file));
 }
 
+TEST(FuzzTargets, APluginCutOrChangedBehindItsChecksumLoadsOrIsRefused) {
+  const std::string whole = kPlugin.seeds().at(1);
+  set_log_callback([](LogLevel, std::string_view) {});  // Nearly every change gets a warning.
+  int loaded = 0;
+  for (std::size_t at = 0; at < whole.size(); ++at) {
+    EXPECT_FALSE(kPlugin.run(whole.substr(0, at))) << at;
+    std::string changed = whole;
+    changed[at] = static_cast<char>(changed[at] ^ 1);
+    loaded += kPlugin.run(changed) ? 1 : 0;
+  }
+  set_log_callback({});
+  EXPECT_GT(loaded, 0);
+}
+
 }  // namespace
 }  // namespace hotplan::fuzz

@@ -25,7 +25,8 @@ extern const Target kLine;
 extern const Target kSpec;
 extern const Target kGraph;
 extern const Target kPlanFile;
-inline constexpr std::array kTargets{&kLine, &kSpec, &kGraph, &kPlanFile};
+extern const Target kPlugin;
+inline constexpr std::array kTargets{&kLine, &kSpec, &kGraph, &kPlanFile, &kPlugin};
 
 void require(bool holds, std::string_view property, std::string_view detail = {});
 

@@ -5,13 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "support/captured_graph.hpp"
 #include "support/fixture.hpp"
 
 namespace hotplan::gpu_support {
 namespace {
 
 using Element = __nv_bfloat16;
-constexpr std::int64_t kDepth = 64;
+constexpr std::int64_t kHeadDim = 64;
 
 /// With q and k all 1, every key that is seen weighs the same.
 struct Uniform {
@@ -19,18 +20,20 @@ struct Uniform {
       : batch(batches),
         queries(query_count),
         keys(key_count),
-        q(batch * queries * kDepth, 1),
-        k(batch * keys * kDepth, 1),
-        v(batch * keys * kDepth, 1),
-        out(batch * queries * kDepth, kNan) {}
+        q(batch * queries * kHeadDim, 1),
+        k(batch * keys * kHeadDim, 1),
+        v(batch * keys * kHeadDim, 1),
+        out(batch * queries * kHeadDim, kNan) {}
 
   AttentionArgs args() const {
-    return {.q = q.view({batch, 1, queries, kDepth}),
-            .k = k.view({batch, 1, keys, kDepth}),
-            .v = v.view({batch, 1, keys, kDepth}),
-            .out = out.view({batch, 1, queries, kDepth})};
+    return {.q = q.view({batch, 1, queries, kHeadDim}),
+            .k = k.view({batch, 1, keys, kHeadDim}),
+            .v = v.view({batch, 1, keys, kHeadDim}),
+            .out = out.view({batch, 1, queries, kHeadDim})};
   }
-  std::vector<float> row(std::int64_t number) const { return out.read(number * kDepth, kDepth); }
+  std::vector<float> row(std::int64_t number) const {
+    return out.read(number * kHeadDim, kHeadDim);
+  }
 
   std::int64_t batch, queries, keys;
   DeviceArray<Element> q, k, v, out;
@@ -80,7 +83,7 @@ TEST_P(AttentionKernel, TheMostNegativeMaskOverAWholeRowWeighsItsKeysAlike) {
   EXPECT_TRUE(all_are(problem.out.read(), 1));
 }
 
-TEST_P(AttentionKernel, HugeScoresStayFinite) {
+TEST_P(AttentionKernel, VeryLargeScoresStayFinite) {
   Uniform problem(1, 4, 300);
   problem.q.fill(3.3e9F);
   attention(context(), problem.args(), options());
@@ -89,10 +92,27 @@ TEST_P(AttentionKernel, HugeScoresStayFinite) {
 
 TEST_P(AttentionKernel, ANanInAKeyThatIsSeenShows) {
   const Uniform problem(1, 4, 700);
-  cuda::check(cudaMemsetAsync(problem.k.data() + 333 * kDepth, 0xff, 2, stream()), "cudaMemset");
+  cuda::check(cudaMemsetAsync(problem.k.data() + 333 * kHeadDim, 0xff, 2, stream()), "cudaMemset");
   cuda::check(cudaMemsetAsync(problem.out.data(), 0, problem.out.bytes(), stream()), "cudaMemset");
   attention(context(), problem.args(), options());
   EXPECT_TRUE(std::ranges::all_of(problem.out.read(), [](float x) { return std::isnan(x); }));
+}
+
+// A kernel may start while the one before it runs. In a graph no time on the host keeps them apart.
+TEST_P(AttentionKernel, WaitsForTheCallThatWritesItsQueries) {
+  constexpr std::int64_t kCalls = 20;
+  const Uniform problem(1, 16, 4096);
+  const DeviceArray<Element> results(kCalls * problem.out.size(), kNan);
+  const CapturedGraph graph(stream(), [&] {
+    AttentionArgs args = problem.args();
+    for (std::int64_t call = 0; call < kCalls; ++call) {
+      args.out = results.view({1, 1, problem.queries, kHeadDim}, call * problem.out.size());
+      attention(context(), args, options());
+      args.q = args.out;
+    }
+  });
+  graph.launch(stream());
+  EXPECT_TRUE(all_are(results.read(), 1));
 }
 
 TEST_P(AttentionKernel, IsRightOnBothSidesOfEveryTileEdge) {
@@ -138,8 +158,8 @@ TEST_P(AttentionKernel, HugeOperandsBeyond2To31Elements) {
   if (!has_free_memory(18)) GTEST_SKIP() << "needs 18 GiB of free GPU memory";
   const Uniform problem((1 << 21) + 2, 16, 16);
   const std::int64_t last = problem.batch - 1;
-  cuda::check(cudaMemsetAsync(problem.v.data() + last * 16 * kDepth, 0,
-                              16 * kDepth * sizeof(Element), stream()),
+  cuda::check(cudaMemsetAsync(problem.v.data() + last * 16 * kHeadDim, 0,
+                              16 * kHeadDim * sizeof(Element), stream()),
               "cudaMemsetAsync");
   attention(context(), problem.args(), options());
   EXPECT_TRUE(all_are(problem.row(0), 1));

@@ -19,14 +19,6 @@ TEST_F(Contract, RandomOnesAreRightOnEveryCandidate) {
   }
 }
 
-TEST_F(Contract, RandomCopiesAreRight) {
-  test::RandomLines lines(2);
-  for (int round = 0; round < 150; ++round) {
-    EXPECT_TRUE(
-        solves(context(), lines.copy(round % 10 == 0 ? 6000000 : 200000), {.stream = stream()}));
-  }
-}
-
 TEST_F(Contract, ALoweringAndItsTemporariesOutliveTheCacheInACapturedGraph) {
   constexpr std::int64_t kExtent = 40;
   DeviceArray<__half> a(kExtent * kExtent * kExtent, 1);

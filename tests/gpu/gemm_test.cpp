@@ -61,10 +61,11 @@ TEST_P(Gemm, KeepsF32PrecisionUnlessTf32IsAskedFor) {
 }
 
 TEST_P(Gemm, ASumBelowTheOutputsRangeActivatesToZero) {
-  const UniformGemm product(16, 16, 64, -2048);
+  UniformGemm product(16, 16, 64, -2048);
   for (const Activation activation : {Activation::gelu, Activation::silu}) {
     GemmArgs args = product.args();
     args.activation = activation;
+    product.out.fill(kNan);
     gemm(context(), args, options());
     EXPECT_TRUE(all_are(product.out.read(), 0));
   }

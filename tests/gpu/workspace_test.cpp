@@ -13,7 +13,7 @@ namespace hotplan::gpu_support {
 namespace {
 
 constexpr std::int64_t kSize = 64;
-constexpr std::int64_t kDepth = 16384;
+constexpr std::int64_t kSplitDepth = 16384;
 constexpr const char* kLine = "gemm dtype=f16 m=64 n=64 k=16384 b=transposed bias=1";
 
 /// One of two users of the same plan. Every run has its own output, so none hides a wrong one.
@@ -21,7 +21,7 @@ class Tenant {
  public:
   Tenant(float value, int runs)
       : value_(value),
-        product_(kSize, kSize, kDepth, value),
+        product_(kSize, kSize, kSplitDepth, value),
         bias_(kSize, 64 * value),
         outs_(runs * kSize * kSize, kNan) {}
 
@@ -34,7 +34,9 @@ class Tenant {
   void run_all(Context& context, const CallOptions& options) const {
     for (int index = 0; index * kSize * kSize < outs_.size(); ++index) run(context, index, options);
   }
-  testing::AssertionResult correct() const { return all_are(outs_.read(), (kDepth + 64) * value_); }
+  testing::AssertionResult correct() const {
+    return all_are(outs_.read(), (kSplitDepth + 64) * value_);
+  }
 
  private:
   float value_;
@@ -101,14 +103,15 @@ TEST_F(Scratch, HugeRunCountFromTwoThreadsOnThePerThreadStream) {
   expect_two_threads_stay_apart(cudaStreamPerThread);
 }
 
-TEST_F(Scratch, TwoGraphsFromOneStreamReplayAtOnce) {
-  const Tenant first(1, 40);
-  const Tenant second(2, 40);
+TEST_F(Scratch, HugeRunCountInTwoGraphsFromOneStreamThatReplayAtOnce) {
+  constexpr int kReplays = 10;
+  const Tenant first(1, kManyRuns / kReplays);
+  const Tenant second(2, kManyRuns / kReplays);
   const CapturedGraph first_graph(stream(), [&] { first.run_all(context(), on(stream())); });
   const CapturedGraph second_graph(stream(), [&] { second.run_all(context(), on(stream())); });
   EXPECT_GT(context().stats().workspace_bytes, 0U);
   const cuda::PrivateStream other;
-  for (int replay = 0; replay < 5; ++replay) {
+  for (int replay = 0; replay < kReplays; ++replay) {
     first_graph.launch(stream());
     second_graph.launch(other.get());
     ASSERT_TRUE(first.correct());

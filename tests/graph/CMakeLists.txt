@@ -1,15 +1,14 @@
-add_executable(graph_tests
+hotplan_add_tests(graph_tests
   bad_graph_test.cpp
   device_test.cpp
   file_test.cpp
   limits_test.cpp
   program_test.cpp
   scalar_test.cpp)
-target_link_libraries(graph_tests PRIVATE mock_fixture GTest::gtest_main)
+target_link_libraries(graph_tests PRIVATE mock_fixture)
 target_compile_definitions(graph_tests PRIVATE
   GRAPH_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures"
   HOTPLAN_WORKLOADS="${PROJECT_SOURCE_DIR}/workloads"
   PROVIDER_V1="$<TARGET_FILE:sdk_provider_v1>"
   PROVIDER_V2="$<TARGET_FILE:sdk_provider_v2>")
 add_dependencies(graph_tests sdk_provider_v1 sdk_provider_v2)
-gtest_discover_tests(graph_tests DISCOVERY_MODE PRE_TEST)

@@ -9,14 +9,14 @@ namespace hotplan::mock {
 namespace {
 
 using ProgramOnDevice = MockTest;
-constexpr int kWidth = 16;
+constexpr int kSide = 16;
 constexpr int kRows = 8;
 
 /// Three steps that each double.
 class Doubling {
  public:
   Doubling(const Program& program, float value) : bindings(program) {
-    std::fill_n(w_.data<float>(), kWidth * kWidth, 2.0F / kWidth);
+    std::fill_n(w_.data<float>(), kSide * kSide, 2.0F / kSide);
     fill(value);
     bindings.set_size("s", kRows)
         .set_pointer("x", x_.data<float>())
@@ -25,10 +25,10 @@ class Doubling {
   }
 
   void fill(float value) {
-    std::fill_n(x_.data<float>(), kRows * kWidth, value);
-    std::fill_n(y_.data<float>(), kRows * kWidth, test::kNan);
+    std::fill_n(x_.data<float>(), kRows * kSide, value);
+    std::fill_n(y_.data<float>(), kRows * kSide, test::kNan);
   }
-  float result() const { return y_.data<float>()[(kRows * kWidth) - 1]; }
+  float result() const { return y_.data<float>()[(kRows * kSide) - 1]; }
 
   Bindings bindings;
 
@@ -53,23 +53,35 @@ TEST_F(ProgramOnDevice, StreamsDoNotShareVirtualTensorsAndARunCostsOneEvent) {
   EXPECT_EQ(other.result(), 24);
 }
 
+TEST_F(ProgramOnDevice, ASampleWaitsForItsRunsBeforeItFreesTheirMemory) {
+  script().offer({bucket()});
+  const Program program = open().compile(test::chain(3));
+  const Stream stream;
+  {
+    ProgramSample sample(program);
+    sample.run({.stream = stream.handle()});
+    EXPECT_GT(stream.pending(), 0U);
+  }
+  EXPECT_EQ(stream.pending(), 0U);
+}
+
 TEST_F(ProgramOnDevice, ACapturedRunOutlivesTheProgramAndItsContext) {
   Candidate stateful = bucket();
   stateful.owns_device_state = true;
   script().offer({stateful});
   const Stream stream;
   Memory x(4096), w(4096), y(4096);
-  std::fill_n(w.data<float>(), kWidth * kWidth, 2.0F / kWidth);
+  std::fill_n(w.data<float>(), kSide * kSide, 2.0F / kSide);
   stream.begin_capture();
   open()
       .compile(test::chain(3), {.stream = stream.handle()})
-      .run({{"x", Tensor(x.data<float>(), {kRows, kWidth})},
-            {"w", Tensor(w.data<float>(), {kWidth, kWidth})},
-            {"y", Tensor(y.data<float>(), {kRows, kWidth})}},
+      .run({{"x", Tensor(x.data<float>(), {kRows, kSide})},
+            {"w", Tensor(w.data<float>(), {kSide, kSide})},
+            {"y", Tensor(y.data<float>(), {kRows, kSide})}},
            {.stream = stream.handle()});
   std::optional<Graph> graph = stream.end_capture();
   for (const float value : {1.0F, 5.0F}) {
-    std::fill_n(x.data<float>(), kRows * kWidth, value);
+    std::fill_n(x.data<float>(), kRows * kSide, value);
     stream.replay(*graph);
     stream.finish();
     EXPECT_EQ(*y.data<float>(), 8 * value);
@@ -107,9 +119,9 @@ TEST_F(ProgramOnDevice, HostMemoryInTheLastStepIsRefusedBeforeTheFirstRuns) {
   script().offer({bucket()});
   const Program program = open().compile(test::chain(3));
   Doubling run(program, 1);
-  std::vector<float> host(kRows * kWidth);
-  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "ops[2]",
-                     [&] { program.run(run.bindings.set_pointer("y", host.data())); }));
+  std::vector<float> host(kRows * kSide);
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "ops[2]",
+                         [&] { program.run(run.bindings.set_pointer("y", host.data())); }));
   EXPECT_TRUE(script().record().runs.empty());
 }
 

@@ -11,12 +11,12 @@ set(folder ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(fake_rocm SHARED fake_hip.cpp fake_hipblaslt.cpp)
 target_link_libraries(fake_rocm PUBLIC hotplan_hip_headers)
-target_compile_options(fake_rocm PUBLIC -O0)
+target_compile_options(fake_rocm PRIVATE -O0)
 set_target_properties(fake_rocm PROPERTIES
   CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${folder})
 
-add_executable(hip_tests hip_test.cpp)
-target_link_libraries(hip_tests PRIVATE hotplan fake_rocm GTest::gtest_main)
+hotplan_add_tests(hip_tests hip_test.cpp)
+target_link_libraries(hip_tests PRIVATE hotplan fake_rocm)
 set_target_properties(hip_tests PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${folder} INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH OFF
   BUILD_WITH_INSTALL_RPATH ON)
@@ -29,4 +29,3 @@ foreach(name hip hipblaslt)
   target_link_options(faked_${name} PRIVATE LINKER:--no-undefined)
   add_dependencies(hip_tests faked_${name})
 endforeach()
-gtest_discover_tests(hip_tests DISCOVERY_MODE PRE_TEST)

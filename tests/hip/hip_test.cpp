@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "hip/fake_rocm.hpp"
+#include "support/conformance.hpp"
 #include "support/errors.hpp"
 
 namespace hotplan::fake_rocm {
@@ -32,13 +33,10 @@ TEST(Hip, ItIsListedButNeverChosenUnasked) {
 
 TEST(Hip, ItPassesTheSmallConformanceCasesThatItTakes) {
   Context context({.device = "hip"});
-  int passed = 0;
+  std::size_t passed = 0;
   for (const std::string& line : conformance_cases("gemm")) {
     if (Envelope(line).largest().flops() > 3e5) continue;
-    check_conformance(context, "hipblaslt", line, [&](const ConformanceResult& result) {
-      EXPECT_NE(result.outcome, Outcome::failed) << result.line << ": " << result.detail;
-      passed += result.outcome == Outcome::passed ? 1 : 0;
-    });
+    passed += test::count_passes(context, "hipblaslt", line);
   }
   EXPECT_GT(passed, 30);
 }

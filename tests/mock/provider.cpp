@@ -1,4 +1,5 @@
 // The scripted providers. They report every promise to a provider that hotplan breaks.
+#include <hotplan/ops/copy.h>
 #include <hotplan/ops/gemm.h>
 #include <hotplan/sdk/provider.hpp>
 
@@ -230,6 +231,9 @@ constexpr hotplan_op_support kGemm =
                     sdk::first_slots(HOTPLAN_GEMM_TF32 + 1), kScalars);
 constexpr hotplan_op_support kPlainGemm = sdk::op_support(
     HOTPLAN_OP_GEMM, kGemm.operand_slots & ~HOTPLAN_SLOT(HOTPLAN_GEMM_BIAS), 0, kScalars);
+/// With it a device gets the lowerings. It knows no operand, so it is never offered a copy.
+constexpr hotplan_op_support kCopy = sdk::op_support(HOTPLAN_OP_COPY, 0, 0, 0);
+constexpr std::array kCopyOps{&kCopy};
 constexpr std::array kOps{&kGemm};
 constexpr std::array kPlainOps{&kPlainGemm};
 
@@ -239,6 +243,7 @@ std::map<std::string, hotplan_provider> make_tables() {
   for (const hotplan_provider& table : {
            sdk::make_provider<Scripted<script>>("mock", "mock", kOps),
            sdk::make_provider<Scripted<rival_script>>("rival", "mock", kOps),
+           sdk::make_provider<Scripted<rival_script>>("copier", "mock", kCopyOps),
            sdk::make_provider<Host>("host", "cpu", kOps),
            sdk::make_provider<Host>("few_slots", "cpu", kPlainOps),
            sdk::make_provider<Host>("short_table", "cpu", kOps),

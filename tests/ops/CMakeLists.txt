@@ -1,6 +1,13 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_executable(op_tests
+# There the CPU's kernels keep to the caller's thread, so only several callers can race.
+if(HOTPLAN_SANITIZE STREQUAL "thread")
+  hotplan_add_tests(op_tests cpu_threads_test.cpp)
+  target_link_libraries(op_tests PRIVATE hotplan OpenMP::OpenMP_CXX)
+  return()
+endif()
+
+hotplan_add_tests(op_tests
   attention_bad_input_test.cpp
   attention_test.cpp
   blas_test.cpp
@@ -15,9 +22,11 @@ add_executable(op_tests
   lowering_test.cpp
   norm_bad_input_test.cpp
   norm_test.cpp)
-set_source_files_properties(contract_bad_input_test.cpp lowering_test.cpp
-  norm_bad_input_test.cpp norm_test.cpp PROPERTIES COMPILE_OPTIONS -O0)
-target_link_libraries(op_tests PRIVATE hotplan GTest::gtest_main OpenMP::OpenMP_CXX)
-gtest_discover_tests(op_tests DISCOVERY_MODE PRE_TEST)
+target_link_libraries(op_tests PRIVATE hotplan OpenMP::OpenMP_CXX)
+if(HOTPLAN_SANITIZE)
+  # Their references take longer than compiling them. UBSan would double the compiler's time, and
+  # check only the tests' own arithmetic.
+  target_compile_options(op_tests PRIVATE -O1 -fno-sanitize=undefined)
+endif()
 add_test(NAME CpuVariants.OnFiveThreads COMMAND op_tests --gtest_filter=CpuVariants.*)
 set_tests_properties(CpuVariants.OnFiveThreads PROPERTIES ENVIRONMENT OMP_NUM_THREADS=5)

@@ -54,7 +54,7 @@ TEST(Sample, ComparesAllOfASmallOutputAndPartOfALargeOne) {
   EXPECT_EQ(large.failure, "");
   EXPECT_EQ(large.elements, 180000);
   EXPECT_LT(large.compared, large.elements);
-  EXPECT_GT(large.worst, 0.0);
+  EXPECT_GT(large.worst_error, 0.0);
   sample.select(envelope.smallest());
   EXPECT_EQ(sample.check(context).compared, 300);
 }

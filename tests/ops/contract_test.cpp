@@ -12,9 +12,9 @@ namespace hotplan::test {
 namespace {
 
 /// A contraction on random values in random layouts, with a reference of its own.
-class Case {
+class RandomContraction {
  public:
-  Case(std::string a_term, std::string b_term, std::string out_term, unsigned seed)
+  RandomContraction(std::string a_term, std::string b_term, std::string out_term, unsigned seed)
       : random_(seed),
         terms_{std::move(a_term), std::move(b_term), std::move(out_term)},
         a(make(terms_[0])),
@@ -84,7 +84,7 @@ TEST_F(Contract, EveryKindOfIndexIsRightOnEveryCandidate) {
   unsigned seed = 0;
   for (const auto& [a, b, out] : specs) {
     for (const char* use : {"", "cpu/direct", "cpu/general", "lowering", "lowering/turn_a_b_out"}) {
-      Case one(a, b, out, ++seed);
+      RandomContraction one(a, b, out, ++seed);
       const std::string spec = one.spec();
       contract(context,
                {spec, one.a.tensor(), one.b.tensor(), one.c.tensor(), one.out.tensor(), 0.5, -2},
@@ -95,7 +95,7 @@ TEST_F(Contract, EveryKindOfIndexIsRightOnEveryCandidate) {
 }
 
 TEST_F(Contract, ModesAnEllipsisAndAnImpliedOutputMeanWhatLettersDo) {
-  Case one("xyk", "ykn", "xyn", 1);
+  RandomContraction one("xyk", "ykn", "xyn", 1);
   const ContractArgs tensors{.a = one.a.tensor(), .b = one.b.tensor(), .out = one.out.tensor()};
   ContractArgs by_modes = tensors;
   by_modes.a_modes = {1000, -7, 0};
@@ -115,7 +115,7 @@ TEST_F(Contract, ModesAnEllipsisAndAnImpliedOutputMeanWhatLettersDo) {
 }
 
 TEST_F(Contract, AddsToOutInPlaceOnceForEachCallWhileItIsTuned) {
-  Case one("akb", "kn", "bna", 2);
+  RandomContraction one("akb", "kn", "bna", 2);
   one.out = one.c;
   const std::string spec = one.spec();
   constexpr int kCalls = 60;

@@ -3,8 +3,6 @@
 
 #include <gtest/gtest.h>
 #include <omp.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <array>
 #include <future>
@@ -12,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "support/child_process.hpp"
 #include "support/host_array.hpp"
 
 namespace hotplan::test {
@@ -44,15 +43,11 @@ TEST(CpuThreads, AForkedChildComputesAfterItsParentHas) {
 #endif
   Context parents({.device = "cpu"});
   ASSERT_EQ(first_failure(parents, 1), "");
-  const pid_t child = fork();
-  ASSERT_GE(child, 0);
-  if (child == 0) {
+  const auto in_child = [] {
     Context own({.device = "cpu"});
-    _exit(first_failure(own, 2).empty() ? 0 : 1);
-  }
-  int status = -1;
-  ASSERT_EQ(waitpid(child, &status, 0), child);
-  EXPECT_EQ(status, 0);
+    return first_failure(own, 2).empty() ? 0 : 1;
+  };
+  EXPECT_EQ(outcome_in_child(in_child), 0);
 }
 
 TEST(CpuThreads, TheSameCallGivesTheSameBits) {

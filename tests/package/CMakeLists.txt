@@ -8,6 +8,13 @@ if(HOTPLAN_HAVE_CUDA)
   target_link_libraries(example_plan_cache PRIVATE CUDA::cudart_static)
 endif()
 
+# GCC warns of more when it optimizes under AddressSanitizer.
+if(NOT HOTPLAN_SANITIZE)
+  add_library(default_arguments OBJECT default_arguments.cpp)
+  target_link_libraries(default_arguments PRIVATE hotplan::hotplan)
+  target_compile_options(default_arguments PRIVATE -O2 -fsanitize=address)
+endif()
+
 function(hotplan_add_script_test name script)
   add_test(NAME Package.${name}
     COMMAND ${CMAKE_COMMAND} -DLIBRARY=$<TARGET_FILE:hotplan> ${ARGN}

@@ -25,12 +25,12 @@ class BadFile : public FileTest {
     return context.save();
   }
   void expect_refused(ErrorCode code, const std::string& words) const {
-    EXPECT_TRUE(throws(code, words, [&] { open().load(file); }));
-    EXPECT_TRUE(throws(code, words, [&] { open({.plan_file = file}); }));
-    EXPECT_TRUE(throws(code, words, [&] { open().save(file); }));
-    EXPECT_TRUE(throws(code, words, [&] { list_plan_file(file); }));
-    EXPECT_TRUE(
-        throws(code, words, [&] { prune_plan_file(file, [](const PlanInfo&) { return true; }); }));
+    EXPECT_TRUE(fails_with(code, words, [&] { open().load(file); }));
+    EXPECT_TRUE(fails_with(code, words, [&] { open({.plan_file = file}); }));
+    EXPECT_TRUE(fails_with(code, words, [&] { open().save(file); }));
+    EXPECT_TRUE(fails_with(code, words, [&] { list_plan_file(file); }));
+    EXPECT_TRUE(fails_with(code, words,
+                           [&] { prune_plan_file(file, [](const PlanInfo&) { return true; }); }));
     EXPECT_EQ(files_in_folder(), Names{"plans.hotplan"});
   }
 };
@@ -120,9 +120,9 @@ TEST_F(BadFile, WhatIsNotARegularFileIsRefused) {
 }
 
 TEST_F(BadFile, APathThatLeadsNowhereIsAnError) {
-  EXPECT_TRUE(
-      throws(ErrorCode::io_failure, "absent", [&] { open().save(folder / "absent" / "plans"); }));
-  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "empty", [&] { open().save(""); }));
+  EXPECT_TRUE(fails_with(ErrorCode::io_failure, "absent",
+                         [&] { open().save(folder / "absent" / "plans"); }));
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "empty", [&] { open().save(""); }));
 }
 
 }  // namespace

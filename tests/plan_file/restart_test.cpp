@@ -223,8 +223,8 @@ class DeterministicRestart : public Restart {
 TEST_F(DeterministicRestart, FollowsThePlanFileWhateverTheCallOrder) {
   save_after(up);
   expect_always("z97 z104 z104 z112 x208 ");
-  EXPECT_TRUE(throws(ErrorCode::unsupported, "deterministic",
-                     [&] { open({.deterministic = true}).load(file); }));
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, "deterministic",
+                         [&] { open({.deterministic = true}).load(file); }));
 }
 
 TEST_F(DeterministicRestart, AStaleEntryDoesNotMakeTheOrderMatter) {

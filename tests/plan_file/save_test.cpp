@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "support/mock_files.hpp"
 
@@ -51,7 +52,7 @@ TEST_F(Save, APreparedSerializesItsOwnPlansOnly) {
     EXPECT_EQ(other.prepare(kLine).plan_count(), prepared.plan_count());
     EXPECT_EQ(other.stats().queries, 0);
   }
-  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "gone", [&] { prepared.serialize(); }));
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "gone", [&] { prepared.serialize(); }));
   EXPECT_EQ(counts(open().load(Prepared().serialize())), "0l 0f 0d");
 }
 
@@ -60,7 +61,7 @@ TEST_F(Save, ThePlanFileIsTheOptionsElseTheVariablesAndIsOnlyRead) {
   const Variable variable("HOTPLAN_PLAN_FILE", file);
   used();
   EXPECT_EQ(files_in_folder(), Names());
-  EXPECT_TRUE(throws(ErrorCode::file_not_found, file, [&] { open().load(file); }));
+  EXPECT_TRUE(fails_with(ErrorCode::file_not_found, file.native(), [&] { open().load(file); }));
   used().save(file);
   EXPECT_EQ(open().save(), read_bytes(file));
   EXPECT_EQ(open({.plan_file = folder / "other"}).save(), nothing);
@@ -138,8 +139,16 @@ TEST_F(Save, ListAndPrune) {
   const auto rivals = [](const PlanInfo& entry) { return entry.provider == "rival"; };
   EXPECT_EQ(prune_plan_file(file, rivals), 1);
   EXPECT_EQ(candidates_in(file), Names{"bucket"});
-  EXPECT_TRUE(throws(ErrorCode::file_not_found, "absent",
-                     [&] { prune_plan_file(folder / "absent", rivals); }));
+  EXPECT_TRUE(fails_with(ErrorCode::file_not_found, "absent",
+                         [&] { prune_plan_file(folder / "absent", rivals); }));
+}
+
+TEST_F(Save, WhatPruningsFilterThrowsComesOutAsItIs) {
+  used().save(file);
+  const Bytes before = read_bytes(file);
+  const auto gives_up = [](const PlanInfo&) -> bool { throw std::out_of_range("mine"); };
+  EXPECT_THROW(prune_plan_file(file, gives_up), std::out_of_range);
+  EXPECT_EQ(read_bytes(file), before);
 }
 
 TEST_F(Save, RecordingWritesEachDistinctLineOnceAcrossContexts) {
@@ -154,7 +163,7 @@ TEST_F(Save, RecordingWritesEachDistinctLineOnceAcrossContexts) {
             "gemm dtype=f32 m=8 n=16 k=16\ngemm dtype=f32 m=9 n=16 k=16\n"
             "gemm dtype=f32 m=1..4 n=8 k=8\ngemm dtype=f32 m=10 n=16 k=16\n");
   const Variable nowhere("HOTPLAN_RECORD", folder / "absent" / "trace");
-  EXPECT_TRUE(throws(ErrorCode::io_failure, "HOTPLAN_RECORD", [] { open(); }));
+  EXPECT_TRUE(fails_with(ErrorCode::io_failure, "HOTPLAN_RECORD", [] { open(); }));
 }
 
 TEST_F(Save, EveryReleaseLoadsAndFollowsTheVersion1Fixture) {

@@ -1,35 +1,22 @@
 // Saves from other processes, which fail, die or compete.
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
 #include <csignal>
-#include <cstdlib>
 
+#include "support/child_process.hpp"
 #include "support/mock_files.hpp"
 
 namespace hotplan::mock {
 namespace {
 
 namespace fs = std::filesystem;
+using test::outcome_of;
 
 /// The child exits with 0 if `body` returns true.
 pid_t start(const std::function<bool()>& body) {
-  const pid_t child = fork();
-  if (child != 0) return child;
-  try {
-    std::_Exit(body() ? 0 : 1);
-  } catch (const std::exception&) {
-    std::_Exit(2);
-  }
-}
-
-/// Its exit status, or its signal negated.
-int outcome_of(pid_t child) {
-  int status = 0;
-  EXPECT_EQ(waitpid(child, &status, 0), child);
-  return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+  return test::start_child([&] { return body() ? 0 : 1; });
 }
 
 bool limit(int resource, rlim_t most) {
@@ -51,7 +38,7 @@ class Writers : public FileTest {
     context.save(file);
   }
   bool save_fails(const std::string& words) const {
-    return static_cast<bool>(throws(ErrorCode::io_failure, words, [&] { add_entry(1); }));
+    return static_cast<bool>(fails_with(ErrorCode::io_failure, words, [&] { add_entry(1); }));
   }
   void expect_whole_and_writable() const {
     EXPECT_EQ(read_bytes(file), before);
@@ -102,8 +89,8 @@ TEST_F(Writers, AReadOnlyFolderIsAnErrorOnlyIfThereIsSomethingToWrite) {
               context.load(file);
               context.save(file);
               context.prepare("gemm m=9 n=9 k=9");
-              return static_cast<bool>(
-                  throws(ErrorCode::io_failure, "Permission denied", [&] { context.save(file); }));
+              return static_cast<bool>(fails_with(ErrorCode::io_failure, "Permission denied",
+                                                  [&] { context.save(file); }));
             })),
             0);
   fs::permissions(folder, fs::perms::owner_all);

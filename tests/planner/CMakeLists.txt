@@ -1,4 +1,4 @@
-add_executable(planner_tests
+hotplan_add_tests(planner_tests
   bucket_test.cpp
   cache_test.cpp
   choice_test.cpp
@@ -6,10 +6,8 @@ add_executable(planner_tests
   prepare_test.cpp
   refinement_test.cpp
   threads_test.cpp)
-target_link_libraries(planner_tests PRIVATE mock_fixture GTest::gtest_main)
-gtest_discover_tests(planner_tests DISCOVERY_MODE PRE_TEST)
+target_link_libraries(planner_tests PRIVATE mock_fixture)
 
 # On its own, because it replaces operator new.
-add_executable(allocation_tests allocation_test.cpp)
-target_link_libraries(allocation_tests PRIVATE mock_fixture GTest::gtest_main)
-gtest_discover_tests(allocation_tests DISCOVERY_MODE PRE_TEST)
+hotplan_add_tests(allocation_tests allocation_test.cpp)
+target_link_libraries(allocation_tests PRIVATE mock_fixture)

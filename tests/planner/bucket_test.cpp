@@ -1,5 +1,6 @@
 #include <hotplan/sdk/provider.hpp>
 
+#include <array>
 #include <random>
 
 #include "support/mock_fixture.hpp"
@@ -134,6 +135,25 @@ TEST_F(Buckets, AShiftedPointerGetsAPlanOfItsOwn) {
     const Problem planned = script().last_run().planned;
     for (int slot = 0; slot < 5; ++slot) {
       EXPECT_EQ(planned.operands[slot].alignment, slot == shifted ? 2 : 16);
+    }
+  }
+}
+
+TEST_F(Buckets, AShiftedPointerGetsTheRightResultAlsoAfterSaveAndLoad) {
+  script().offer({family(Grade::preferred)});
+  // The mock computes f32 only.
+  for (const auto& [device, dtype_name, shift] :
+       {std::array{"mock:0", "f32", "4"}, std::array{"cpu", "f16", "2"}}) {
+    const std::string line = std::string("gemm m=64 n=64 k=64 c=1 bias=1 dtype=") + dtype_name;
+    Context planned = open({.device = device});
+    Context restarted = open({.device = device});
+    EXPECT_GT(restarted.load(planned.prepare(line).serialize()).loaded, 0);
+    for (Context context : {planned, restarted}) {
+      EXPECT_EQ(Sample(context, Envelope(line)).check(context).failure, "");
+      for (const char* operand : {"bias", "a", "b", "c", "out"}) {
+        const Envelope shifted(line + " " + operand + "_align=" + shift);
+        EXPECT_EQ(Sample(context, shifted).check(context).failure, "") << shifted.line();
+      }
     }
   }
 }

@@ -144,7 +144,8 @@ TEST_F(Cache, TheEnvironmentSwitchTurnsItOff) {
     EXPECT_EQ(visit(context, {2, 2}), outcomes) << value;
   }
   const Variable variable("HOTPLAN_DISABLE_PLAN_CACHE", "perhaps");
-  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "HOTPLAN_DISABLE_PLAN_CACHE", [] { open(); }));
+  EXPECT_TRUE(
+      fails_with(ErrorCode::invalid_argument, "HOTPLAN_DISABLE_PLAN_CACHE", [] { open(); }));
 }
 
 TEST_F(Cache, ACopyOfAContextSharesIt) {

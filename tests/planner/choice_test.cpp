@@ -96,7 +96,8 @@ TEST_F(Choice, UseThatNothingMeetsIsAnErrorAndWritesNothing) {
   Context context = open();
   const Product product;
   for (const char* use : {"nobody", "rival", "mock/nothing"}) {
-    EXPECT_TRUE(throws(ErrorCode::unsupported, use, [&] { product.run(context, {.use = use}); }));
+    EXPECT_TRUE(
+        fails_with(ErrorCode::unsupported, use, [&] { product.run(context, {.use = use}); }));
   }
   EXPECT_TRUE(product.untouched());
   EXPECT_EQ(context.stats().entries, 0);
@@ -138,7 +139,7 @@ TEST_F(Choice, AFailureOfTheOnlyAllowedCandidateIsReported) {
   script().offer({failing(1, exact())});
   Context context = open();
   const auto run = [&] { call(context, {}, {.use = "mock/exact"}); };
-  EXPECT_TRUE(throws(ErrorCode::provider_failure, "the compiler crashed", run));
+  EXPECT_TRUE(fails_with(ErrorCode::provider_failure, "the compiler crashed", run));
   run();
   EXPECT_EQ(last_candidate(), "exact");
 }
@@ -146,18 +147,40 @@ TEST_F(Choice, AFailureOfTheOnlyAllowedCandidateIsReported) {
 TEST_F(Choice, AFailedLaunchIsReported) {
   script().offer({needing(512, {.name = "broken", .flaw = Flaw::launch_fails})});
   Context context = open();
-  EXPECT_TRUE(throws(ErrorCode::provider_failure, "mock/broken", [&] { call(context); }));
+  EXPECT_TRUE(fails_with(ErrorCode::provider_failure, "mock/broken", [&] { call(context); }));
 }
 
 TEST_F(Choice, ADeclinedLaunchTakesTheGeneralPathUnlessUseForbidsIt) {
   script().offer({needing(512, {.name = "picky", .flaw = Flaw::launch_declines})});
   Context context = open();
   const Product product;
-  EXPECT_TRUE(throws(ErrorCode::unsupported, "not this alpha",
-                     [&] { product.run(context, {.use = "mock/picky"}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, "not this alpha",
+                         [&] { product.run(context, {.use = "mock/picky"}); }));
   product.run(context);
   EXPECT_EQ(last_candidate(), "general");
   EXPECT_TRUE(product.correct());
+}
+
+TEST_F(Choice, ADeclinedEdgeOfASplitGemmAddsToOutOnlyOnce) {
+  const auto for_columns = [](std::int64_t n, Candidate candidate) {
+    candidate.takes = [n](const Problem& problem) { return problem.sizes[HOTPLAN_GEMM_N] == n; };
+    return candidate;
+  };
+  script().offer(
+      {for_columns(64, {"bulk"}), for_columns(13, flawed(Flaw::launch_declines, {"edge"}))});
+  const Envelope envelope("gemm m=8 n=77 k=8 tf32=1 b=strides:80,1 out=strides:80,1 c=out beta=2");
+  const ContextOptions options{.providers = {provider_path("extra/copier")}};
+  Context planned = open(options);
+  Context restarted = open(options);
+  restarted.load(planned.prepare(envelope).serialize());
+  for (Context context : {planned, restarted}) {
+    const Prepared prepared = context.prepare(envelope);
+    context.freeze();
+    script().note([](Record& record) { record.runs.clear(); });
+    EXPECT_EQ(Sample(context, envelope).check(context).failure, "");
+    EXPECT_EQ(served(), (std::vector<std::string>{"bulk", "general"}));
+  }
+  EXPECT_EQ(restarted.stats().restored, 1);
 }
 
 TEST_F(Choice, AFailedPrepareLeavesNothingPinned) {
@@ -165,8 +188,8 @@ TEST_F(Choice, AFailedPrepareLeavesNothingPinned) {
   small_only.takes = [](const Problem& problem) { return m_of(problem) < 8; };
   rival_script().offer({small_only});
   Context context = open();
-  EXPECT_TRUE(throws(ErrorCode::unsupported, "m=8",
-                     [&] { context.prepare("gemm m=2,4,8 n=16 k=16", {.use = "rival"}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, "m=8",
+                         [&] { context.prepare("gemm m=2,4,8 n=16 k=16", {.use = "rival"}); }));
   EXPECT_EQ(context.stats().pinned, 0);
 }
 
@@ -196,8 +219,8 @@ TEST_F(Choice, AFrozenContextTakesTheGeneralPathAndCountsIt) {
   EXPECT_EQ(paths(context), "1h 0c 3m");
   EXPECT_EQ(context.stats().builds, before.builds);
   EXPECT_EQ(context.stats().queries, before.queries);
-  EXPECT_TRUE(throws(ErrorCode::unsupported, "frozen",
-                     [&] { product.run(context, {.use = "mock/exact"}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, "frozen",
+                         [&] { product.run(context, {.use = "mock/exact"}); }));
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
+#include <algorithm>
 #include <bit>
+#include <cstdlib>
 #include <set>
+#include <span>
 #include <stdexcept>
 
 #include "support/mock_fixture.hpp"
@@ -72,6 +75,38 @@ TEST_F(Determinism, BitsDoNotDependOnTheOrderOfEarlierCalls) {
   EXPECT_EQ(bits_after(true, 4092), bits_after(true, 64));
 }
 
+TEST_F(Determinism, BitsAreTheSameInProcessesWithOtherTimingsAndOtherEarlierCalls) {
+  constexpr std::int64_t kDepth = 4096;
+  const Memory in(16 * kDepth * sizeof(float));
+  const Memory out(16 * 16 * sizeof(float));
+  float* const values = in.data<float>();
+  for (int at = 0; at < 16 * kDepth; ++at) values[at] = 1 / static_cast<float>(at + 1);
+  std::vector<float> summed_forwards(16 * 16);
+  for (std::int64_t at = 0; at < 16 * 16; ++at) {
+    for (std::int64_t k = 0; k < kDepth; ++k) {
+      summed_forwards[at] += values[(at / 16 * kDepth) + k] * values[(k * 16) + (at % 16)];
+    }
+  }
+  // The death tests below run this in a process each.
+  const auto exit_with_0_if_summed_forwards = [&](bool deterministic, double microseconds,
+                                                  const std::vector<std::int64_t>& depths) {
+    Candidate backwards = timed("backwards", microseconds);
+    backwards.sums_backwards = true;
+    script().offer({timed("forwards", 400), backwards});
+    Context context = open({.tuning = Tuning::exhaustive, .deterministic = deterministic});
+    for (const std::int64_t k : depths) {
+      gemm(context, {.a = Tensor(values, {16, k}),
+                     .b = Tensor(values, {k, 16}),
+                     .out = Tensor(out.data<float>(), {16, 16})});
+    }
+    std::_Exit(std::ranges::equal(summed_forwards, std::span(out.data<float>(), 256)) ? 0 : 1);
+  };
+  using ::testing::ExitedWithCode;
+  EXPECT_EXIT(exit_with_0_if_summed_forwards(false, 200, {kDepth}), ExitedWithCode(1), "");
+  EXPECT_EXIT(exit_with_0_if_summed_forwards(true, 200, {64, 4000, kDepth}), ExitedWithCode(0), "");
+  EXPECT_EXIT(exit_with_0_if_summed_forwards(true, 800, {4000, 64, kDepth}), ExitedWithCode(0), "");
+}
+
 TEST_F(Determinism, PrepareStillCoversTheEnvelope) {
   script().offer({bucket()});
   Context context = open({.deterministic = true});
@@ -84,7 +119,7 @@ TEST_F(Determinism, AFailedBuildIsAnErrorSinceAnotherPlanWouldGiveOtherBits) {
   script().offer({{.name = "flaky",
                    .on_build = [](const Problem&) { throw std::runtime_error("no memory"); }}});
   Context context = open({.deterministic = true});
-  EXPECT_TRUE(throws(ErrorCode::provider_failure, "no memory", [&] { call(context); }));
+  EXPECT_TRUE(fails_with(ErrorCode::provider_failure, "no memory", [&] { call(context); }));
 }
 
 }  // namespace

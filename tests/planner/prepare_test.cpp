@@ -119,7 +119,7 @@ TEST_F(Prepare, CoarsensToFitASmallBudget) {
 TEST_F(Prepare, SaysSoIfNoSpacingFitsTheBudget) {
   Context context = open({.prepare_budget = 1});
   EXPECT_TRUE(
-      throws(ErrorCode::invalid_argument, "prepare_budget", [&] { context.prepare(kSmall); }));
+      fails_with(ErrorCode::invalid_argument, "prepare_budget", [&] { context.prepare(kSmall); }));
 }
 
 TEST_F(Prepare, BuildsAShapeAgnosticPlanOnce) {

@@ -60,10 +60,17 @@ TEST_F(Refinement, ACoveredProblemIsRefinedOnlyOnceTheDelayHasPassed) {
   EXPECT_GE(std::chrono::steady_clock::now() - start, 50ms);
 }
 
-TEST_F(Refinement, ABurstForEachLengthBuildsNothing) {
-  Context context = open({.refine_after = 1h});
-  for (int m = 2; m <= 100; ++m) repeat(context, 32, m);
-  EXPECT_EQ(context.stats().builds, 1);
+TEST_F(Refinement, ABurstForEachLengthBuildsNothingAndSparesAPreparedPlan) {
+  Candidate any_length = family();
+  any_length.silent = true;
+  script().offer({exact(), any_length});
+  Context context = open({.capacity = 2, .refine_after = 1h});
+  const Prepared prepared = context.prepare("gemm dtype=bf16 m=8 n=32 k=16");
+  for (int m = 1; m <= 4096; ++m) repeat(context, 32, m);
+  call(context, {.m = 8, .n = 32});
+  EXPECT_EQ(last_candidate(), "exact");
+  EXPECT_EQ(builds_of("exact"), 1);
+  EXPECT_LE(builds_of("family"), 2) << "a size of 1 may have a plan of its own";
 }
 
 TEST_F(Refinement, AHotBucketIsRefinedThoughNoneOfItsProblemsIsHot) {

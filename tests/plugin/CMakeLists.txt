@@ -1,18 +1,17 @@
 add_library(plugin_host STATIC host/cases.cpp host/cpu_device.cpp host/operands.cpp host/script.cpp)
 target_include_directories(plugin_host PUBLIC .. PRIVATE ${PROJECT_SOURCE_DIR}/bench)
 target_link_libraries(plugin_host PUBLIC hotplan_attention_graphs)
-target_compile_options(plugin_host PRIVATE -O0)
+hotplan_compile_as_test(plugin_host)
 
 add_executable(lifecycle_host lifecycle_host.cpp)
 target_link_libraries(lifecycle_host PRIVATE plugin_host)
-target_compile_options(lifecycle_host PRIVATE -O0)
+hotplan_compile_as_test(lifecycle_host)
 add_test(NAME PluginHost.DrivesTheLifecycle COMMAND lifecycle_host)
 
-add_executable(plugin_tests bad_input_test.cpp lifecycle_test.cpp state_test.cpp)
-target_link_libraries(plugin_tests PRIVATE hotplan_attention_graphs mock_fixture GTest::gtest_main)
+hotplan_add_tests(plugin_tests bad_input_test.cpp lifecycle_test.cpp state_test.cpp)
+target_link_libraries(plugin_tests PRIVATE hotplan_attention_graphs mock_fixture)
 target_compile_definitions(plugin_tests PRIVATE
   PLUGIN_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
-gtest_discover_tests(plugin_tests DISCOVERY_MODE PRE_TEST)
 
 if(NOT TARGET hotplan_tensorrt)
   return()
@@ -32,7 +31,5 @@ add_test(NAME PluginHost.DrivesTheShellOnTheCpu COMMAND tensorrt_host cpu)
 add_test(NAME PluginHost.DrivesTheShellOnAGpu COMMAND tensorrt_host cuda)
 set_tests_properties(PluginHost.DrivesTheShellOnAGpu PROPERTIES LABELS gpu SKIP_RETURN_CODE 77)
 
-add_executable(tensorrt_tests tensorrt/shell_test.cpp)
-target_link_libraries(tensorrt_tests PRIVATE tensorrt_registry GTest::gmock GTest::gtest_main)
-target_compile_options(tensorrt_tests PRIVATE -O0)
-gtest_discover_tests(tensorrt_tests DISCOVERY_MODE PRE_TEST)
+hotplan_add_tests(tensorrt_tests tensorrt/shell_test.cpp)
+target_link_libraries(tensorrt_tests PRIVATE tensorrt_registry GTest::gmock)

@@ -1,14 +1,12 @@
 // What clones, serialized bytes and the shared context carry.
-#include <sys/wait.h>
-#include <unistd.h>
 #include <hotplan/plugin.hpp>
 
 #include <array>
 #include <cmath>
-#include <cstdlib>
 #include <optional>
 
 #include "plugin/graphs.hpp"
+#include "support/child_process.hpp"
 #include "support/errors.hpp"
 #include "support/mock_files.hpp"
 
@@ -77,14 +75,7 @@ TEST(PluginState, ADeviceHasOneSharedContextUnderAllItsNames) {
 
 TEST(PluginState, AForkedChildGetsASharedContextOfItsOwn) {
   const PluginLifecycle of_parent = configured_norm();
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(120);
-    std::_Exit(normed_by(configured_norm()) == kNormed ? 0 : 1);
-  }
-  int status = -1;
-  ASSERT_EQ(waitpid(child, &status, 0), child);
-  EXPECT_EQ(status, 0);
+  EXPECT_EQ(outcome_in_child([] { return normed_by(configured_norm()) == kNormed ? 0 : 1; }), 0);
 }
 
 }  // namespace

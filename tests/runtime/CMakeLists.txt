@@ -1,4 +1,4 @@
-add_executable(runtime_tests
+hotplan_add_tests(runtime_tests
   capture_test.cpp
   checking_test.cpp
   device_test.cpp
@@ -6,11 +6,11 @@ add_executable(runtime_tests
   loading_test.cpp
   log_test.cpp
   workspace_test.cpp)
-target_link_libraries(runtime_tests PRIVATE mock_fixture GTest::gtest_main)
-gtest_discover_tests(runtime_tests DISCOVERY_MODE PRE_TEST)
+target_link_libraries(runtime_tests PRIVATE mock_fixture)
 
 add_executable(exit_while_building exit_while_building.cpp)
 target_link_libraries(exit_while_building PRIVATE mock_fixture)
+hotplan_compile_as_test(exit_while_building)
 foreach(way return exit_from_thread)
   add_test(NAME Exit.${way} COMMAND exit_while_building ${way})
 endforeach()

@@ -1,4 +1,5 @@
 #include <map>
+#include <optional>
 
 #include "support/mock_fixture.hpp"
 
@@ -83,6 +84,41 @@ TEST_F(Checking, ASampleFindsEveryFlawEvenAfterARightResult) {
     EXPECT_EQ(sample.check(context, {.stream = stream.handle(), .use = "mock/general"}).failure,
               "");
     EXPECT_NE(sample.check(context, {.stream = stream.handle()}).failure, "") << name;
+  }
+}
+
+TEST_F(Checking, ASampleWaitsForItsRunsBeforeItFreesTheirMemory) {
+  script().offer({exact()});
+  Context context = open();
+  Graph captured;
+  const Stream first;
+  std::shared_ptr<Queue> of_destroyed_stream;
+  {
+    Sample sample(context, Envelope(kLine));
+    sample.run(context, {.stream = first.handle()});
+    const Stream second;
+    sample.run(context, {.stream = second.handle()});
+    of_destroyed_stream = second.queue();
+    second.begin_capture();
+    sample.run(context, {.stream = second.handle()});
+    captured = second.end_capture();
+    EXPECT_EQ(first.pending(), 1U);
+  }
+  EXPECT_EQ(first.pending(), 0U);
+  finish_together({first.queue(), of_destroyed_stream});
+  EXPECT_EQ(take_violations(), std::vector<std::string>());
+}
+
+TEST_F(Checking, ASampleWaitsForTheDefaultStreamOnlyIfNobodyHas) {
+  script().offer({exact()});
+  Context context = open();
+  for (const bool waited : {false, true}) {
+    std::optional<Sample> sample(std::in_place, context, Envelope(kLine));
+    sample->run(context);
+    if (waited) sample->synchronize();
+    const int before = ledger().synchronizations;
+    sample.reset();
+    EXPECT_EQ(ledger().synchronizations - before, waited ? 0 : 1);
   }
 }
 

@@ -29,9 +29,10 @@ TEST_F(Devices, EachHasItsOwnPlanAndTheCurrentOneIsLeftAsFound) {
 }
 
 TEST_F(Devices, OneThatDoesNotExistIsRefused) {
-  EXPECT_TRUE(throws(ErrorCode::device_unavailable, "mock:2", [] { open({.device = "mock:2"}); }));
+  EXPECT_TRUE(
+      fails_with(ErrorCode::device_unavailable, "mock:2", [] { open({.device = "mock:2"}); }));
   for (const char* name : {"tpu", "mock:", "mock:-1", "mock:x", ""}) {
-    EXPECT_TRUE(throws(ErrorCode::invalid_argument, "not a device", [&] {
+    EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "not a device", [&] {
       open({.device = name});
     })) << name;
   }
@@ -49,11 +50,11 @@ TEST_F(Devices, APointerOfAnotherDeviceIsRefusedEvenOnAHit) {
                                       {"out is", &GemmArgs::out}}) {
     GemmArgs args = here.args();
     args.*operand = there.args().*operand;
-    EXPECT_TRUE(throws(ErrorCode::invalid_argument, name, [&] { gemm(context, args); }));
+    EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, name, [&] { gemm(context, args); }));
   }
   std::vector<std::byte> host(1024);
-  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "workspace",
-                     [&] { here.run(context, {.workspace = {host.data(), host.size()}}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "workspace",
+                         [&] { here.run(context, {.workspace = {host.data(), host.size()}}); }));
   EXPECT_TRUE(here.untouched() && there.untouched());
   EXPECT_EQ(current_device(), 1);
 }
@@ -61,15 +62,15 @@ TEST_F(Devices, APointerOfAnotherDeviceIsRefusedEvenOnAHit) {
 TEST_F(Devices, TheCpuRefusesDeviceMemory) {
   Context context = open({.device = "cpu"});
   const Product product;
-  EXPECT_TRUE(throws(ErrorCode::invalid_argument, "cpu", [&] { product.run(context); }));
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "cpu", [&] { product.run(context); }));
   EXPECT_TRUE(product.untouched());
 }
 
 TEST_F(Devices, AnErrorOfTheDriverArrivesAsAHotplanError) {
   Context context = open();
   int not_a_stream = 0;
-  EXPECT_TRUE(throws(ErrorCode::provider_failure, "not a stream",
-                     [&] { call(context, {}, {.stream = &not_a_stream}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::provider_failure, "not a stream",
+                         [&] { call(context, {}, {.stream = &not_a_stream}); }));
 }
 
 TEST_F(Devices, APlainCallIsAsynchronousAndCostsNoEvent) {

@@ -1,29 +1,15 @@
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <atomic>
 #include <chrono>
-#include <cstdlib>
 #include <latch>
 #include <optional>
 
+#include "support/child_process.hpp"
 #include "support/mock_fixture.hpp"
 
 namespace hotplan::mock {
 namespace {
 
 using Fork = MockTest;
-
-/// Its exit status, or -1 if a signal ended it.
-int status_of_child(const std::function<int()>& body) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(120);  // A child that hangs must not outlive the test.
-    std::_Exit(body());
-  }
-  int status = 0;
-  return waitpid(child, &status, 0) == child && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-}
 
 TEST_F(Fork, AChildAbandonsABusyContextAndCanMakeANewOne) {
   std::atomic<bool> building = false;
@@ -45,9 +31,9 @@ TEST_F(Fork, AChildAbandonsABusyContextAndCanMakeANewOne) {
   }));
   product.fill(1);
 
-  EXPECT_EQ(0, status_of_child([&] {
-              if (!throws(ErrorCode::forked, "fork", [&] { product.run(*context); })) return 1;
-              if (!throws(ErrorCode::forked, "fork", [&] { context->wait(); })) return 2;
+  EXPECT_EQ(0, test::outcome_in_child([&] {
+              if (!fails_with(ErrorCode::forked, "fork", [&] { product.run(*context); })) return 1;
+              if (!fails_with(ErrorCode::forked, "fork", [&] { context->wait(); })) return 2;
               prepared = {};
               context.reset();
               Context fresh({.device = "cpu"});

@@ -65,10 +65,22 @@ TEST_F(Loading, FaultyProvidersAreSkippedWithReasonsAndTheRestServe) {
     EXPECT_TRUE(skipped(infos, "cmake_install", "ELF"));
   }
   const Product product;
-  EXPECT_TRUE(throws(ErrorCode::unsupported, "the licence has expired",
-                     [&] { product.run(context, {.use = "failing_open"}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, "the licence has expired",
+                         [&] { product.run(context, {.use = "failing_open"}); }));
   product.run(context);
   EXPECT_TRUE(product.correct());
+}
+
+TEST_F(Loading, AWorkingProviderServesFromBehindTwoFaultyOnes) {
+  host_script().offer({family(Grade::preferred)});
+  Context context = cpu_with({provider_path("faulty/null_entry"),
+                              provider_path("faulty/failing_open"), provider_path("working/host")});
+  EXPECT_TRUE(skipped(context.providers(), "null_entry", "this machine lacks what it needs"));
+  EXPECT_TRUE(skipped(context.providers(), "failing_open", "the licence has expired"));
+  const Product product;
+  product.run(context);
+  EXPECT_TRUE(product.correct());
+  EXPECT_EQ(host_script().record().runs.size(), 1);
 }
 
 TEST_F(Loading, AProviderIsNeverOfferedASlotThatItDoesNotKnow) {

@@ -52,6 +52,13 @@ TEST_F(Workspaces, OneThatIsTooSmallIsPlannedForOnce) {
   EXPECT_EQ(paths(context), "2h 0c 1m");
 }
 
+TEST_F(Workspaces, PrepareTakesOneWithoutAnAddress) {
+  Context context = open();
+  EXPECT_GE(context.prepare("gemm m=8 n=16 k=16", {.workspace = {nullptr, 8192}}).workspace_size(),
+            4096);
+  EXPECT_EQ(context.stats().builds, 1);
+}
+
 TEST_F(Workspaces, ALimitRulesOutHungrierPlans) {
   Context context = open();
   call(context, {}, {.workspace_limit = 4000});
@@ -179,9 +186,9 @@ TEST_F(Workspaces, AValidProblemRunsEvenIfThereIsNoMemoryForIt) {
   EXPECT_EQ(paths(context), "1h 0c 1m");
 
   Context deterministic = open({.deterministic = true});
-  EXPECT_TRUE(throws(ErrorCode::out_of_memory, "4096", [&] { product.run(deterministic); }));
-  EXPECT_TRUE(throws(ErrorCode::out_of_memory, "4096",
-                     [&] { product.run(context, {.use = "mock/exact"}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, "4096", [&] { product.run(deterministic); }));
+  EXPECT_TRUE(fails_with(ErrorCode::out_of_memory, "4096",
+                         [&] { product.run(context, {.use = "mock/exact"}); }));
 
   limit_allocations(unbounded);
   product.run(context);

@@ -5,6 +5,7 @@
 #include <array>
 #include <cmath>
 
+#include "support/conformance.hpp"
 #include "support/errors.hpp"
 
 namespace hotplan::test {
@@ -68,17 +69,14 @@ TEST_F(AbiVersions, TheSecondTakesANewValueWithoutANewPlan) {
 
 TEST_F(AbiVersions, TheConformanceSuiteChecksBothOnTheSameCases) {
   const auto passes_of = [&](const char* provider) {
-    int passed = 0;
+    std::size_t passed = 0;
     for (const std::string& line : conformance_cases("rms_norm")) {
       if (line.find(" dtype=f32") == std::string::npos) continue;
-      check_conformance(context, provider, line, [&](const ConformanceResult& result) {
-        EXPECT_NE(result.outcome, Outcome::failed) << result.line << ": " << result.detail;
-        passed += result.outcome == Outcome::passed ? 1 : 0;
-      });
+      passed += count_passes(context, provider, line);
     }
     return passed;
   };
-  const int passed = passes_of("v1");
+  const std::size_t passed = passes_of("v1");
   EXPECT_GT(passed, 30);
   EXPECT_EQ(passed, passes_of("v2"));
 }

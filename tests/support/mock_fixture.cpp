@@ -78,18 +78,6 @@ CandidateInfo explained(const Context& context, const hotplan::Problem& problem,
   return infos.at(std::ranges::find(infos, candidate, &CandidateInfo::name) - infos.begin());
 }
 
-::testing::AssertionResult throws(ErrorCode code, const std::string& part_of_message,
-                                  const std::function<void()>& body) {
-  try {
-    body();
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    const bool as_told = error.code() == code && message.find(part_of_message) != std::string::npos;
-    return ::testing::AssertionResult(as_told) << to_string(error.code()) << ": " << message;
-  }
-  return ::testing::AssertionFailure() << "nothing was thrown";
-}
-
 bool eventually(const std::function<bool()>& condition) {
   for (int attempt = 0; attempt < 60'000; ++attempt) {
     if (condition()) return true;

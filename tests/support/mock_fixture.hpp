@@ -11,6 +11,7 @@
 
 #include "mock/gpu.hpp"
 #include "mock/script.hpp"
+#include "support/errors.hpp"
 #include "support/mock_product.hpp"
 
 namespace hotplan::mock {
@@ -44,8 +45,8 @@ std::vector<std::string> served(const void* stream = nullptr);
 CandidateInfo explained(const Context& context, const hotplan::Problem& problem,
                         const std::string& candidate);
 
-::testing::AssertionResult throws(ErrorCode code, const std::string& part_of_message,
-                                  const std::function<void()>& body);
+using test::fails_with;
+
 /// Tries again and again, for far longer than any machine needs.
 bool eventually(const std::function<bool()>& condition);
 /// Starts them together, gives each its number, and waits for them.

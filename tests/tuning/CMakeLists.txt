@@ -1,3 +1,2 @@
-add_executable(tuning_tests exhaustive_test.cpp incremental_test.cpp wrong_candidate_test.cpp)
-target_link_libraries(tuning_tests PRIVATE mock_fixture GTest::gtest_main)
-gtest_discover_tests(tuning_tests DISCOVERY_MODE PRE_TEST)
+hotplan_add_tests(tuning_tests exhaustive_test.cpp incremental_test.cpp wrong_candidate_test.cpp)
+target_link_libraries(tuning_tests PRIVATE mock_fixture)

@@ -89,8 +89,8 @@ TEST_F(Exhaustive, SharesSplitAWorkloadWithoutGapOrOverlap) {
   sweep(merged, 1, 40);
   EXPECT_EQ(served(), std::vector<std::string>(40, "fast"));
   EXPECT_EQ(merged.stats().queries, 0);
-  EXPECT_TRUE(
-      throws(ErrorCode::invalid_argument, "share", [&] { results_of(merged, {rows}, {3, 3}); }));
+  EXPECT_TRUE(fails_with(ErrorCode::invalid_argument, "share",
+                         [&] { results_of(merged, {rows}, {3, 3}); }));
 }
 
 TEST_F(Exhaustive, StoppingEarlyKeepsWhatIsFinished) {
@@ -150,7 +150,7 @@ TEST_F(Exhaustive, NothingIsTimedInAFrozenOrDeterministicContext) {
     call(context);
     context.prepare(rows);
     EXPECT_TRUE(
-        throws(ErrorCode::unsupported, "the context is", [&] { results_of(context, {rows}); }));
+        fails_with(ErrorCode::unsupported, "the context is", [&] { results_of(context, {rows}); }));
   }
   EXPECT_EQ(ledger().recorded_events, 0);
 }

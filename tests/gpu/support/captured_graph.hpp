@@ -9,12 +9,13 @@
 
 namespace hotplan::gpu_support {
 
-/// What `enqueue` puts on the stream, captured in global mode, the strictest. Only the instance is
-/// kept, as frameworks do.
+/// What `enqueue` puts on the stream, captured by default in the strictest mode. Only the instance
+/// is kept, as frameworks do.
 class CapturedGraph {
  public:
-  CapturedGraph(cudaStream_t stream, const std::function<void()>& enqueue) {
-    cuda::check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), "beginning a capture");
+  CapturedGraph(cudaStream_t stream, const std::function<void()>& enqueue,
+                cudaStreamCaptureMode mode = cudaStreamCaptureModeGlobal) {
+    cuda::check(cudaStreamBeginCapture(stream, mode), "beginning a capture");
     cudaGraph_t graph = nullptr;
     try {
       enqueue();

@@ -206,7 +206,7 @@ int replay(Registry& registry, Device& device, const std::vector<std::string>& a
     Script script(registry, device);
     if (arguments.size() >= 2 && arguments.end()[-2] == kLoadOption) {
       script.load_and_run(arguments.back());
-      gpu_bench::send_to_parent(script.failures());
+      bench::send_to_parent(script.failures());
       return 0;
     }
     script.build_and_run();
@@ -215,7 +215,7 @@ int replay(Registry& registry, Device& device, const std::vector<std::string>& a
     std::vector<std::string> again = arguments;
     again.insert(again.end(), {kLoadOption, folder});
     std::cout << "In a new process:\n";
-    failures = script.failures() + gpu_bench::in_fresh_process<int>(again);
+    failures = script.failures() + bench::in_fresh_process<int>(again);
   } catch (const std::exception& error) {
     std::cout << "FAILED: " << error.what() << '\n';
   }
