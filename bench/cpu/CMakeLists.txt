@@ -2,7 +2,7 @@ hotplan_add_provider_module(bench_null_provider null bench/providers null_provid
 
 function(hotplan_add_cpu_benchmark name)
   add_executable(bench_${name} ${name}.cpp ${ARGN})
-  target_link_libraries(bench_${name} PRIVATE hotplan::hotplan fmt::fmt)
+  target_link_libraries(bench_${name} PRIVATE hotplan::hotplan fmt::fmt Threads::Threads)
   target_compile_definitions(bench_${name} PRIVATE
     HOTPLAN_NULL_PROVIDER="$<TARGET_FILE:bench_null_provider>")
   add_dependencies(bench_${name} bench_null_provider)

@@ -3,13 +3,13 @@
 Usage: python attention_vs_torch.py build/dev/bin/hotplan
 """
 
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch.nn.functional import scaled_dot_product_attention
-from versus_torch import main
+
+from bench.cpu.versus_torch import main
 
 
 @dataclass(frozen=True)
@@ -78,4 +78,4 @@ CASES = [
 
 
 if __name__ == "__main__":
-    sys.exit(main(__doc__, CASES, target=0.8, seconds_a_round=0.15))
+    main(__doc__, CASES, target=0.8, seconds_a_round=0.15)

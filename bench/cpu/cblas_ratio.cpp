@@ -1,5 +1,6 @@
 // The time of hotplan::gemm over that of the same CBLAS call, on the same buffers and in turns.
 #include HOTPLAN_CBLAS_HEADER
+#include <fmt/core.h>
 #include <hotplan/hotplan.hpp>
 
 #include <algorithm>
@@ -8,7 +9,9 @@
 #include <random>
 #include <vector>
 
-#include "report.hpp"
+#include "scorecard.hpp"
+#include "statistics.hpp"
+#include "timing.hpp"
 
 namespace {
 
@@ -70,9 +73,10 @@ void compare(Context& context, const Case& shape, auto routine, bench::Scorecard
     peer_seconds.push_back(peer);
   }
   const double gflops = 2e-9 * m * n * k / bench::median(peer_seconds);
-  card.at_most(fmt::format("{} m={} n={} k={}{} (CBLAS {:.0f} GFLOP/s)", to_string(dtype_of<Real>),
-                           m, n, k, shape.b_transposed ? " b=T" : "", gflops),
-               bench::median(ratios), 1.05, "x");
+  card.at_most(
+      fmt::format("time over CBLAS, {} m={} n={} k={}{} (at {:.0f} GFLOP/s)",
+                  to_string(dtype_of<Real>), m, n, k, shape.b_transposed ? " b=T" : "", gflops),
+      bench::median(ratios), 1.05);
 }
 
 }  // namespace
@@ -83,5 +87,5 @@ int main() {
   bench::Scorecard card;
   for (const Case& shape : kCases) compare<float>(context, shape, cblas_sgemm, card);
   for (const Case& shape : kCases) compare<double>(context, shape, cblas_dgemm, card);
-  return card.exit_code();
+  card.print();
 }

@@ -1,18 +1,19 @@
 """contract, untuned, beside numpy.einsum(optimize=True) in f32 on every core.
 
 NumPy returns its product as it lies, which may be a permuted view, so it is also timed with the
-dense output that hotplan writes. Exits with 1 unless hotplan is faster than both as a geomean.
+dense output that hotplan writes.
 """
 
 import argparse
 import json
 import statistics
 import subprocess
-import sys
 import timeit
 from pathlib import Path
 
 import numpy as np
+
+from bench.scorecard import Scorecard
 
 CALLS = 3
 # A larger product takes many seconds, all of them in the BLAS on either side.
@@ -41,7 +42,7 @@ def numpy_seconds(spec: str, extent: int, *, dense: bool) -> float:
     return statistics.median(timeit.repeat(call, number=1, repeat=CALLS + 1)[1:])
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("hotplan", help="the path of the hotplan command")
     parser.add_argument("--set", default="tccg", choices=["tccg", "other"])
@@ -64,10 +65,14 @@ def main() -> int:
             found.append(theirs / ours)
             row += f"{theirs * 1e3:9.1f}"
         print(row, flush=True)
-    means = [statistics.geometric_mean(found) for found in speeds.values()]
-    print(f"speed, geomean: {means[0]:.2f}x, dense {means[1]:.2f}x; the target is 1x")
-    return int(min(means) < 1)
+    card = Scorecard()
+    for dense, found in speeds.items():
+        peer = "NumPy with a dense result" if dense else "NumPy"
+        card.at_least(
+            f"speed over {peer}, geomean", statistics.geometric_mean(found), 1
+        )
+    card.print()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

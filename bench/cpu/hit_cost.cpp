@@ -1,11 +1,17 @@
 // What a call costs when its plan is cached and does nothing. Making the views is timed too.
+#include <fmt/core.h>
 #include <hotplan/hotplan.hpp>
 
+#include <algorithm>
 #include <cstdint>
+#include <thread>
 #include <vector>
 
 #include "allocations.hpp"
-#include "report.hpp"
+#include "calls_in_threads.hpp"
+#include "scorecard.hpp"
+#include "statistics.hpp"
+#include "timing.hpp"
 
 int main() {
   using namespace hotplan;
@@ -35,10 +41,15 @@ int main() {
 
   fmt::print("{} hits; making the context and the plan took {} allocations\n", hits,
              allocations_before);
+  for (unsigned threads = 1; threads <= std::min(8U, std::thread::hardware_concurrency());
+       threads *= 2) {
+    const double rate =
+        bench::calls_a_second(static_cast<int>(threads), 1'000'000, [&] { return call; });
+    fmt::print("{} threads on one entry: {:.1f} million hits a second\n", threads, rate / 1e6);
+  }
   bench::Scorecard card;
-  card.at_most("time of a hit (median round)", 1e9 * bench::median(rounds), 300, "ns");
-  card.at_most("allocations in all hits", static_cast<double>(allocations), 0, "");
-  card.at_most("calls that were not hits", kRounds * kCallsPerRound - static_cast<double>(hits), 0,
-               "");
-  return card.exit_code();
+  card.at_most("time of a hit (median round), ns", 1e9 * bench::median(rounds), 300);
+  card.at_most("allocations in all hits", static_cast<double>(allocations), 0);
+  card.at_most("calls that were not hits", kRounds * kCallsPerRound - static_cast<double>(hits), 0);
+  card.print();
 }

@@ -1,4 +1,5 @@
 // How much a million distinct shapes grow the process. The provider computes nothing.
+#include <fmt/core.h>
 #include <hotplan/hotplan.hpp>
 
 #include <cstdint>
@@ -7,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "report.hpp"
+#include "scorecard.hpp"
 
 namespace {
 
@@ -58,6 +59,6 @@ int main() {
     call_every_shape(scenario);
   }
   bench::Scorecard card;
-  card.at_most("peak growth of resident memory", megabytes_of("VmHWM:") - before, 64, "MB");
-  return card.exit_code();
+  card.at_most("peak growth of resident memory, MB", megabytes_of("VmHWM:") - before, 64);
+  card.print();
 }

@@ -4,13 +4,13 @@ Usage: python norms_vs_torch.py build/dev/bin/hotplan
 """
 
 import ctypes
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
 from torch.nn.functional import batch_norm, layer_norm, rms_norm
-from versus_torch import main
+
+from bench.cpu.versus_torch import main
 
 DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
 
@@ -100,4 +100,4 @@ def keep_freed_memory() -> None:
 
 if __name__ == "__main__":
     keep_freed_memory()
-    sys.exit(main(__doc__, CASES, target=1.0, seconds_a_round=0.02))
+    main(__doc__, CASES, target=1.0, seconds_a_round=0.02)

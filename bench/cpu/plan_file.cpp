@@ -1,4 +1,5 @@
 // How long a large plan file takes to load. The provider computes nothing.
+#include <fmt/core.h>
 #include <unistd.h>
 #include <hotplan/hotplan.hpp>
 
@@ -7,7 +8,9 @@
 #include <stdexcept>
 #include <vector>
 
-#include "report.hpp"
+#include "scorecard.hpp"
+#include "statistics.hpp"
+#include "timing.hpp"
 
 namespace {
 
@@ -53,7 +56,7 @@ int main() {
   const double large = load_milliseconds(folder / "plans.hotplan", 100'000);
   std::filesystem::remove_all(folder);
   bench::Scorecard card;
-  card.at_most("loading 10,000 entries", small, 100, "ms");
-  card.at_most("loading 100,000 entries", large, 1000, "ms");
-  return card.exit_code();
+  card.at_most("loading 10,000 entries, ms", small, 100);
+  card.at_most("loading 100,000 entries, ms", large, 1000);
+  card.print();
 }

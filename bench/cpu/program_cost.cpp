@@ -1,4 +1,5 @@
 // What a program adds to a step whose plan does nothing, beside the same steps as direct calls.
+#include <fmt/core.h>
 #include <hotplan/hotplan.hpp>
 
 #include <cstdint>
@@ -6,7 +7,9 @@
 #include <vector>
 
 #include "allocations.hpp"
-#include "report.hpp"
+#include "scorecard.hpp"
+#include "statistics.hpp"
+#include "timing.hpp"
 
 namespace {
 
@@ -88,10 +91,10 @@ int main() {
     const char* const what = varying ? "a new size at each run" : "the same size";
     fmt::print("{}: {:.0f} ns a step, {:.0f} ns a direct call\n", what, bench::median(own),
                bench::median(direct));
-    card.at_most(fmt::format("{}: a step {}", what, varying ? "over a direct call" : "in all"),
-                 bench::median(own) - (varying ? bench::median(direct) : 0), 200, "ns");
+    card.at_most(fmt::format("{}: ns a step {}", what, varying ? "over a direct call" : "in all"),
+                 bench::median(own) - (varying ? bench::median(direct) : 0), 200);
   }
-  card.at_most("allocations", static_cast<double>(allocations), 0, "");
-  card.at_most("builds after compile", static_cast<double>(context.stats().builds - builds), 0, "");
-  return card.exit_code();
+  card.at_most("allocations", static_cast<double>(allocations), 0);
+  card.at_most("builds after compile", static_cast<double>(context.stats().builds - builds), 0);
+  card.print();
 }

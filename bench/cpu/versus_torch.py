@@ -1,7 +1,6 @@
 """hotplan and PyTorch take turns, on the same number of threads and on uniformly random data.
 
-A round gives the median of its calls, and each side keeps its best round. Exits with 1 if a case
-misses the target.
+A round gives the median of its calls, and each side keeps its best round.
 """
 
 import argparse
@@ -15,6 +14,8 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import torch
+
+from bench.scorecard import Scorecard
 
 FEWEST_CALLS = 3
 
@@ -72,7 +73,7 @@ def compare(
 
 def main(
     usage: str, cases: Sequence[Case], target: float, seconds_a_round: float
-) -> int:
+) -> None:
     parser = argparse.ArgumentParser(description=usage, epilog=__doc__)
     parser.add_argument("hotplan", help="the path of the hotplan command")
     parser.add_argument("--rounds", type=int, default=5)
@@ -82,8 +83,8 @@ def main(
     arguments = parser.parse_args()
 
     print(f"PyTorch {torch.__version__}, {torch.get_num_threads()} threads")
-    print(f"{'':48}{'hotplan ms':>11}{'PyTorch ms':>12}{'speed':>8}  target")
-    missed = False
+    print(f"{'':48}{'hotplan ms':>11}{'PyTorch ms':>12}")
+    card = Scorecard()
     for case in cases:
         if arguments.only not in case.label():
             continue
@@ -91,11 +92,6 @@ def main(
             ours, theirs = compare(
                 arguments.hotplan, case, arguments.rounds, seconds_a_round
             )
-        speed = theirs / ours
-        missed |= speed < target
-        print(
-            f"{case.label():48}{ours * 1e3:11.3f}{theirs * 1e3:12.3f}{speed:7.2f}x"
-            f"  {target}x {'MISSED' if speed < target else 'met'}",
-            flush=True,
-        )
-    return int(missed)
+        print(f"{case.label():48}{ours * 1e3:11.3f}{theirs * 1e3:12.3f}", flush=True)
+        card.at_least(f"speed over PyTorch, {case.label()}", theirs / ours, target)
+    card.print()

@@ -14,12 +14,12 @@
 
 #include "attention_operands.hpp"
 #include "fresh_process.hpp"
+#include "parts.hpp"
 #include "statistics.hpp"
-#include "targets.hpp"
 #include "timing.hpp"
 #include "torch_peer.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 namespace {
 
 constexpr std::array kOrders{Order::bhsd, Order::bshd};
@@ -52,7 +52,7 @@ double time_unseen(const std::string& contender, Order order) {
   });
 }
 
-void report_unseen(Targets& targets) {
+void report_unseen(Scorecard& card) {
   std::string lengths = std::to_string(kWarmUpLength);
   for (const std::int64_t length : unseen_lengths())
     lengths.append(" ").append(std::to_string(length));
@@ -73,13 +73,13 @@ void report_unseen(Targets& targets) {
     const double per_shape = cold("planned");
     std::printf("%s%10.2f%15.2f%15.2f%22.0f\n", name.c_str(), ours / 1e3, flash / 1e3,
                 planned / 1e3, per_shape / 1e3);
-    targets.at_least(name + " unseen: speed over a cuDNN plan per shape", per_shape / ours, 300);
-    targets.at_most(name + " unseen: time over PyTorch flash", ours / flash, 1.15);
-    targets.at_most(name + " unseen: time over PyTorch's cuDNN, planned", ours / planned, 1);
+    card.at_least(name + " unseen: speed over a cuDNN plan per shape", per_shape / ours, 300);
+    card.at_most(name + " unseen: time over PyTorch flash", ours / flash, 1.15);
+    card.at_most(name + " unseen: time over PyTorch's cuDNN, planned", ours / planned, 1);
   }
 }
 
-void report_prefill(Targets& targets) {
+void report_prefill(Scorecard& card) {
   const std::vector<double> torch = torch_times({"prefill BHSD 4 4096", "prefill BSHD 4 4096"});
   std::puts("\nPrefill at batch 4, length 4096, TFLOP/s\n      cuda/flash  PyTorch flash");
   Context context = gpu_context();
@@ -91,8 +91,8 @@ void report_prefill(Targets& targets) {
     const double flash = torch[static_cast<std::size_t>(order)];
     std::printf("%s%12.0f%15.0f\n", name_of(order), shape.flops() / ours / 1e6,
                 shape.flops() / flash / 1e6);
-    targets.at_least(std::string(name_of(order)) + " cuda/flash: speed over PyTorch flash",
-                     flash / ours, 0.9);
+    card.at_least(std::string(name_of(order)) + " cuda/flash: speed over PyTorch flash",
+                  flash / ours, 0.9);
   }
 }
 
@@ -124,9 +124,9 @@ double host_time_of_a_call(Context& context) {
   return median(times);
 }
 
-void report_hopper(Targets& targets) {
+void report_hopper(Scorecard& card) {
   Context context = gpu_context();
-  targets.at_most("host time of a call at an unseen length, us", host_time_of_a_call(context), 7);
+  card.at_most("host time of a call at an unseen length, us", host_time_of_a_call(context), 7);
   std::puts("\nTFLOP/s\n     depth   heads    batch  length causal  hotplan   cuDNN   ratio");
   std::vector<double> speeds;
   for (const bool causal : {true, false}) {
@@ -139,8 +139,7 @@ void report_hopper(Targets& targets) {
       }
     }
   }
-  targets.at_least("cuda/hopper: speed over exact cuDNN plans, geomean", geometric_mean(speeds),
-                   0.95);
+  card.at_least("cuda/hopper: speed over exact cuDNN plans, geomean", geometric_mean(speeds), 0.95);
   std::puts("Without a target: BSHD with heads that are not grouped, and other head sizes");
   for (const bool causal : {true, false}) {
     for (const std::int64_t depth : {64, 96, 128, 256}) {
@@ -176,7 +175,7 @@ Launches call_until_refined(Context& context, AttentionOperands& operands,
   return {before, building, std::chrono::duration<double>(Clock::now() - hot_at).count()};
 }
 
-void report_hot(Targets& targets) {
+void report_hot(Scorecard& card) {
   std::puts(
       "\nA hot shape, us. p99 is the host time of a call, before and while the worker builds");
   std::puts(
@@ -202,9 +201,9 @@ void report_hot(Targets& targets) {
                   ratios.back());
     }
   }
-  targets.at_most("refined: time over a hand-held cuDNN plan, worst", maximum(ratios), 1.03);
-  targets.at_most("p99 launch time while building over before, all shapes",
-                  percentile(all.building, 0.99) / percentile(all.before, 0.99), 2);
+  card.at_most("refined: time over a hand-held cuDNN plan, worst", maximum(ratios), 1.03);
+  card.at_most("p99 launch time while building over before, all shapes",
+               percentile(all.building, 0.99) / percentile(all.before, 0.99), 2);
 }
 
 std::uint64_t builds_while_a_cache_grows() {
@@ -221,7 +220,7 @@ std::uint64_t builds_while_a_cache_grows() {
   return context.stats().builds - before;
 }
 
-void report_decode(Targets& targets) {
+void report_decode(Scorecard& card) {
   std::puts(
       "\nDecode, TB/s of K and V\n      batch  queries    keys     MB  hotplan   cuDNN   ratio");
   Context context = gpu_context();
@@ -247,9 +246,9 @@ void report_decode(Targets& targets) {
                   bytes / 1e6, bytes / times[0] / 1e6, bytes / times[1] / 1e6, ratios.back());
     }
   }
-  targets.at_least("decode: speed over cuDNN, worst", std::ranges::min(ratios), 0.95);
-  targets.at_most("plans built while a cache grows to 2048 keys",
-                  static_cast<double>(builds_while_a_cache_grows()), 0);
+  card.at_least("decode: speed over cuDNN, worst", std::ranges::min(ratios), 0.95);
+  card.at_most("plans built while a cache grows to 2048 keys",
+               static_cast<double>(builds_while_a_cache_grows()), 0);
 }
 
 void run(const std::vector<std::string>& arguments) {
@@ -265,8 +264,8 @@ void run(const std::vector<std::string>& arguments) {
 }
 
 }  // namespace
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench
 
 int main(int argc, char** argv) {
-  return hotplan::gpu_bench::run_main(argc, argv, hotplan::gpu_bench::run);
+  return hotplan::bench::run_main(argc, argv, hotplan::bench::run);
 }

@@ -12,7 +12,7 @@
 #include "cudnn/graph.hpp"
 #include "operands.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 
 enum class Order : std::uint8_t { bhsd, bshd };
 
@@ -110,4 +110,4 @@ class AttentionOperands {
   cudnnHandle_t handle_ = nullptr;
 };
 
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench

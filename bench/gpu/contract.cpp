@@ -15,11 +15,11 @@
 #include "common/cuda/stream.hpp"
 #include "cublaslt_peer.hpp"
 #include "operands.hpp"
-#include "targets.hpp"
+#include "parts.hpp"
 #include "timing.hpp"
 #include "torch_peer.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 namespace {
 
 constexpr std::int64_t kMostElements = 72 << 20;
@@ -74,7 +74,7 @@ std::string current_candidate(const Context& context, const Problem& problem) {
 }
 
 template <class Element>
-void report_type(Targets& targets, const std::vector<Pattern>& patterns, const double* torch) {
+void report_type(Scorecard& card, const std::vector<Pattern>& patterns, const double* torch) {
   Bench<Element> bench;
   const CallOptions options{.stream = bench.stream.get()};
   std::map<std::string, std::vector<double>> speeds;
@@ -98,14 +98,14 @@ void report_type(Targets& targets, const std::vector<Pattern>& patterns, const d
   }
   for (const auto& [set, of_set] : speeds) {
     const std::string what = set + ", " + bench.kType + ": ";
-    targets.at_least(what + "tuned speed over torch.einsum, geomean", geometric_mean(of_set),
-                     sizeof(Element) == 4 ? 2 : 3);
-    targets.at_least(what + "the same, worst", std::ranges::min(of_set), 0.95);
-    targets.at_most(what + "untuned time over tuned, geomean", geometric_mean(losses[set]), 1.2);
+    card.at_least(what + "tuned speed over torch.einsum, geomean", geometric_mean(of_set),
+                  sizeof(Element) == 4 ? 2 : 3);
+    card.at_least(what + "the same, worst", std::ranges::min(of_set), 0.95);
+    card.at_most(what + "untuned time over tuned, geomean", geometric_mean(losses[set]), 1.2);
   }
 }
 
-void report_contractions(Targets& targets) {
+void report_contractions(Scorecard& card) {
   const std::vector<Pattern> patterns = read_patterns();
   std::vector<std::string> requests;
   for (const std::string type : {"f32", "bf16"}) {
@@ -115,8 +115,8 @@ void report_contractions(Targets& targets) {
     }
   }
   const std::vector<double> torch = torch_times(requests);
-  report_type<float>(targets, patterns, torch.data());
-  report_type<__nv_bfloat16>(targets, patterns, &torch[patterns.size()]);
+  report_type<float>(card, patterns, torch.data());
+  report_type<__nv_bfloat16>(card, patterns, &torch[patterns.size()]);
 }
 
 /// Unequal extents, odd ones too, of 32 to 72 million elements in all.
@@ -133,7 +133,7 @@ Sizes random_sizes(int rank, std::mt19937& random) {
 }
 
 template <class Element>
-void report_copies_of(Targets& targets) {
+void report_copies_of(Scorecard& card) {
   constexpr int kOfEachRank = 8;
   Bench<Element> bench;
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same cases in every run.
@@ -161,16 +161,16 @@ void report_copies_of(Targets& targets) {
       std::printf("%5.2f  %s\n", shares.back(), copy_problem(args).line().c_str());
     }
   }
-  targets.at_least(std::string(bench.kType) + " copy: share of the device's bandwidth, geomean",
-                   geometric_mean(shares), 0.8);
+  card.at_least(std::string(bench.kType) + " copy: share of the device's bandwidth, geomean",
+                geometric_mean(shares), 0.8);
 }
 
-void report_copies(Targets& targets) {
-  report_copies_of<float>(targets);
-  report_copies_of<__nv_bfloat16>(targets);
+void report_copies(Scorecard& card) {
+  report_copies_of<float>(card);
+  report_copies_of<__nv_bfloat16>(card);
 }
 
-void report_unaligned(Targets& targets) {
+void report_unaligned(Scorecard& card) {
   constexpr std::int64_t kM = 512;
   constexpr std::int64_t kN = 50257;
   constexpr std::int64_t kK = 768;
@@ -188,7 +188,7 @@ void report_unaligned(Targets& targets) {
                            }});
   std::printf("\n%s: %.1f us, and %.1f us on cuBLASLt alone\n", gemm_problem(args).line().c_str(),
               times[0], times[1]);
-  targets.at_least("unaligned GEMM: speed over cuBLASLt alone", times[1] / times[0], 2.5);
+  card.at_least("unaligned GEMM: speed over cuBLASLt alone", times[1] / times[0], 2.5);
 }
 
 void run(const std::vector<std::string>& arguments) {
@@ -198,8 +198,8 @@ void run(const std::vector<std::string>& arguments) {
 }
 
 }  // namespace
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench
 
 int main(int argc, char** argv) {
-  return hotplan::gpu_bench::run_main(argc, argv, hotplan::gpu_bench::run);
+  return hotplan::bench::run_main(argc, argv, hotplan::bench::run);
 }

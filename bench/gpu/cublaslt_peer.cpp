@@ -4,7 +4,7 @@
 
 #include "blaslt/cublaslt/status.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 
 using cublaslt::check;
 
@@ -47,4 +47,4 @@ void CublasLtPeer::run(Plan& plan, const void* x, const void* w, void* y, cudaSt
         "cublasLtMatmul");
 }
 
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench

@@ -9,7 +9,7 @@
 
 #include "support/device_array.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 
 class CublasLtPeer {
  public:
@@ -34,4 +34,4 @@ class CublasLtPeer {
   cublasLtMatmulPreferenceOpaque_t preference_{};
 };
 
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench

@@ -14,6 +14,8 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
+from bench.scorecard import Scorecard
+
 Figures = dict[str, float]
 Measurement = Callable[[], Figures]
 # Few enough that the GPU's queue never fills and holds up the host.
@@ -164,13 +166,12 @@ def receive(child: Connection) -> Any:
         return None
 
 
-def report_host_times(figures: Figures) -> None:
-    print(
-        "Host time of a call in us: hotplan, PyTorch, and their ratio (target: below 1)"
-    )
+def report_host_times(figures: Figures, card: Scorecard) -> None:
+    print("Host time of a call in us: hotplan, PyTorch")
     for case in dict.fromkeys(name.split("/")[0] for name in figures):
         ours, theirs = figures[f"{case}/hotplan"], figures[f"{case}/PyTorch"]
-        print(f"  {case:20} {ours:7.1f} {theirs:7.1f} {ours / theirs:6.2f}", flush=True)
+        print(f"  {case:20} {ours:7.1f} {theirs:7.1f}", flush=True)
+        card.at_most(f"host time over PyTorch's, {case}", ours / theirs, 1)
 
 
 def main() -> int:
@@ -191,6 +192,7 @@ def main() -> int:
     ready = [(name, child) for name, child in children if receive(child)]
 
     totals: dict[str, list[float]] = {}
+    card = Scorecard()
     finished = 0
     for name, child in ready:
         child.send("go")
@@ -198,7 +200,7 @@ def main() -> int:
             continue
         finished += 1
         if name == "host":
-            report_host_times(figures)
+            report_host_times(figures, card)
         else:
             totals.setdefault(name, []).append(sum(figures.values()))
             parts = ", ".join(
@@ -210,10 +212,8 @@ def main() -> int:
             speed = statistics.median(totals[peer]) / statistics.median(
                 totals["hotplan"]
             )
-            print(
-                f"Llama: speed over PyTorch's {peer}: {speed:.2f} (target: {target})",
-                flush=True,
-            )
+            card.at_least(f"Llama: speed over PyTorch's {peer}", speed, target)
+    card.print()
     for _, child in children:
         child.close()
     return 0 if finished == len(children) else 1

@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <vector>
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 
 inline constexpr int kResultDescriptor = 3;
 
@@ -51,4 +51,4 @@ Result in_fresh_process(std::vector<std::string> arguments) {
   return result;
 }
 
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench

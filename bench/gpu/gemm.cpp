@@ -1,6 +1,6 @@
 // hotplan's GEMM against direct cuBLASLt, on the layers of Llama-3-8B and GPT-2, beside its
-// targets. The arguments name the parts to run: host, device, builds and hits. Without any, all
-// run.
+// targets. The arguments name the parts to run: host, device, builds, hits and threads. Without
+// any, all run.
 #include <hotplan/hotplan.hpp>
 
 #include <array>
@@ -12,10 +12,10 @@
 
 #include "fresh_process.hpp"
 #include "gemm_experiments.hpp"
+#include "parts.hpp"
 #include "statistics.hpp"
-#include "targets.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 namespace {
 
 constexpr std::array<LayerShape, 5> kLayers{
@@ -25,7 +25,7 @@ constexpr const char* kHeuristicMode = "--cold-heuristic";
 
 void print_layer(LayerShape shape) { std::printf("  %5" PRId64 " x %-5" PRId64, shape.n, shape.k); }
 
-void report_host_time(Targets& targets) {
+void report_host_time(Scorecard& card) {
   std::puts("\nHost time of a call over the sweep, us; each contender in a fresh process");
   std::puts(
       "      n x k       prepared: p50     p99      max  heuristic: p50      p99       max"
@@ -43,12 +43,12 @@ void report_host_time(Targets& targets) {
     queries += ours.queries;
     new_entries += ours.new_entries;
   }
-  targets.at_most("queries after prepare", static_cast<double>(queries), 0);
-  targets.at_most("new entries after prepare", static_cast<double>(new_entries), 0);
-  targets.at_most("p99 host time / heuristic per shape, worst layer", maximum(ratios), 0.02);
+  card.at_most("queries after prepare", static_cast<double>(queries), 0);
+  card.at_most("new entries after prepare", static_cast<double>(new_entries), 0);
+  card.at_most("p99 host time / heuristic per shape, worst layer", maximum(ratios), 0.02);
 }
 
-void report_device_time(Targets& targets) {
+void report_device_time(Scorecard& card) {
   std::puts("\nDevice time on prepared buckets / on the heuristic's choice for each m");
   std::puts("      n x k      geomean     p99   worst  m = 64, 128, 192...");
   std::vector<double> means;
@@ -61,10 +61,10 @@ void report_device_time(Targets& targets) {
     std::printf("%9.3f%8.3f%8.3f%21.3f\n", means.back(), percentile(ratios, 0.99), maximum(ratios),
                 geometric_mean(round));
   }
-  targets.at_most("device time / heuristic per shape, worst geomean", maximum(means), 1.05);
+  card.at_most("device time / heuristic per shape, worst geomean", maximum(means), 1.05);
 }
 
-void report_builds(Targets& targets) {
+void report_builds(Scorecard& card) {
   std::puts("\nPlans built by the sweep without prepare");
   std::vector<double> builds;
   for (const LayerShape shape : kLayers) {
@@ -72,10 +72,10 @@ void report_builds(Targets& targets) {
     print_layer(shape);
     std::printf("%9.0f\n", builds.back());
   }
-  targets.at_most("plans built without prepare, worst layer", maximum(builds), 100);
+  card.at_most("plans built without prepare, worst layer", maximum(builds), 100);
 }
 
-void report_hits(Targets& targets) {
+void report_hits(Scorecard& card) {
   std::puts("\nHost time of a hit, us");
   std::puts("      n x k         m  hand-held  hotplan   ratio  given workspace   ratio");
   std::vector<double> ratios;
@@ -90,10 +90,18 @@ void report_hits(Targets& targets) {
                   ratios.back(), times.given_workspace, given.back());
     }
   }
-  targets.at_most("hit / hand-held plan, geomean", geometric_mean(ratios), 1.10);
-  targets.at_most("hit / hand-held plan, worst case", maximum(ratios), 1.10);
-  targets.at_most("the same given a workspace, geomean", geometric_mean(given), 1.10);
-  targets.at_most("the same given a workspace, worst case", maximum(given), 1.10);
+  card.at_most("hit / hand-held plan, geomean", geometric_mean(ratios), 1.10);
+  card.at_most("hit / hand-held plan, worst case", maximum(ratios), 1.10);
+  card.at_most("the same given a workspace, geomean", geometric_mean(given), 1.10);
+  card.at_most("the same given a workspace, worst case", maximum(given), 1.10);
+}
+
+void report_threads(Scorecard& /*card*/) {
+  std::puts("\nThousands of hits a second at 16 x 256 x 256\n  threads  hotplan  hand-held");
+  for (const int threads : {1, 2, 4, 8}) {
+    const HitRates rates = rate_hits({256, 256}, 16, threads);
+    std::printf("%9d%9.0f%11.0f\n", threads, rates.hotplan / 1e3, rates.hand_held / 1e3);
+  }
 }
 
 void run(const std::vector<std::string>& arguments) {
@@ -105,13 +113,14 @@ void run(const std::vector<std::string>& arguments) {
     run_parts(arguments, {{"host", report_host_time},
                           {"device", report_device_time},
                           {"builds", report_builds},
-                          {"hits", report_hits}});
+                          {"hits", report_hits},
+                          {"threads", report_threads}});
   }
 }
 
 }  // namespace
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench
 
 int main(int argc, char** argv) {
-  return hotplan::gpu_bench::run_main(argc, argv, hotplan::gpu_bench::run);
+  return hotplan::bench::run_main(argc, argv, hotplan::bench::run);
 }

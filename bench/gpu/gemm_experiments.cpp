@@ -4,6 +4,7 @@
 #include <hotplan/hotplan.hpp>
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 #include <random>
 #include <span>
@@ -11,14 +12,15 @@
 #include <string>
 #include <utility>
 
+#include "calls_in_threads.hpp"
 #include "common/cuda/stream.hpp"
 #include "cublaslt_peer.hpp"
 #include "operands.hpp"
+#include "parts.hpp"
 #include "statistics.hpp"
-#include "targets.hpp"
 #include "timing.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 namespace {
 
 /// The operands, and each contender's way to run them. Every call gets the next copy of w.
@@ -189,4 +191,24 @@ HitTimes time_hits(LayerShape shape, std::int64_t m) {
   return {median(ours), median(ours_given_workspace), median(theirs)};
 }
 
-}  // namespace hotplan::gpu_bench
+HitRates rate_hits(LayerShape shape, std::int64_t m, int threads) {
+  constexpr int kCalls = 20'000;
+  Context context = gpu_context();
+  const auto rate = [&](const auto& make_call) {
+    return calls_a_second(threads, kCalls, [&] {
+      auto call = make_call(std::make_shared<Layer>(shape));
+      call();
+      return call;
+    });
+  };
+  return {rate([&](const std::shared_ptr<Layer>& layer) {
+            return [&, layer] { layer->run(context, m); };
+          }),
+          rate([&](const std::shared_ptr<Layer>& layer) {
+            const auto peer = std::make_shared<CublasLtPeer>();
+            return
+                [layer, peer, plan = layer->plan(*peer, m)]() mutable { layer->run(*peer, plan); };
+          })};
+}
+
+}  // namespace hotplan::bench

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 
 inline constexpr std::int64_t kMaxRows = 4096;
 
@@ -43,4 +43,12 @@ struct HitTimes {
 
 HitTimes time_hits(LayerShape shape, std::int64_t m);
 
-}  // namespace hotplan::gpu_bench
+/// Calls a second when each thread has a stream. They share one context; the peer's share nothing.
+struct HitRates {
+  double hotplan = 0;
+  double hand_held = 0;
+};
+
+HitRates rate_hits(LayerShape shape, std::int64_t m, int threads);
+
+}  // namespace hotplan::bench

@@ -8,10 +8,10 @@
 
 #include "common/cuda/stream.hpp"
 #include "operands.hpp"
-#include "targets.hpp"
+#include "parts.hpp"
 #include "timing.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 namespace {
 
 constexpr std::int64_t kElements = std::int64_t{256} << 20;
@@ -46,7 +46,7 @@ void print_heading() {
   std::printf("\n%-56s%7s%7s%8s\n", "TB/s, read and written", "norm", "copy", "ratio");
 }
 
-void report_rows(Targets& targets) {
+void report_rows(Scorecard& card) {
   Bench bench;
   const auto residual = random_array<__nv_bfloat16>(kElements, 3);
   std::vector<double> ratios;
@@ -72,11 +72,11 @@ void report_rows(Targets& targets) {
                bench.options);
     });
   }
-  targets.at_least("layer and RMS norm: share of the copy's bandwidth, worst",
-                   std::ranges::min(ratios), 0.9);
+  card.at_least("layer and RMS norm: share of the copy's bandwidth, worst",
+                std::ranges::min(ratios), 0.9);
 }
 
-void report_channels(Targets& targets) {
+void report_channels(Scorecard& card) {
   Bench bench;
   const gpu_support::DeviceArray<float> mean(2048, 0.5F);
   const gpu_support::DeviceArray<float> variance(2048, 2);
@@ -106,8 +106,8 @@ void report_channels(Targets& targets) {
       }
     }
   }
-  targets.at_least("batch-norm inference: share of the copy's bandwidth, worst",
-                   std::ranges::min(ratios), 0.9);
+  card.at_least("batch-norm inference: share of the copy's bandwidth, worst",
+                std::ranges::min(ratios), 0.9);
 }
 
 void run(const std::vector<std::string>& arguments) {
@@ -115,8 +115,8 @@ void run(const std::vector<std::string>& arguments) {
 }
 
 }  // namespace
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench
 
 int main(int argc, char** argv) {
-  return hotplan::gpu_bench::run_main(argc, argv, hotplan::gpu_bench::run);
+  return hotplan::bench::run_main(argc, argv, hotplan::bench::run);
 }

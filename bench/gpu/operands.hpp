@@ -11,7 +11,7 @@
 #include "common/cuda/status.hpp"
 #include "support/device_array.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 
 template <class Element>
 gpu_support::DeviceArray<Element> random_array(std::int64_t count, unsigned seed) {
@@ -50,4 +50,4 @@ class RotatingOperand {
   std::int64_t first_ = 0;
 };
 
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench

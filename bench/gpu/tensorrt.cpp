@@ -11,12 +11,12 @@
 #include <vector>
 
 #include "attention_operands.hpp"
+#include "parts.hpp"
 #include "plugin/tensorrt/shell_registry.hpp"
 #include "statistics.hpp"
-#include "targets.hpp"
 #include "timing.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 namespace {
 
 constexpr std::size_t kLayers = 24;
@@ -76,7 +76,7 @@ class Engine {
   gpu_support::DeviceArray<std::byte> workspace_{1};
 };
 
-void report(Targets& targets) {
+void report(Scorecard& card) {
   AttentionOperands operands(shape_of(kLayers - 1));
   const cudaStream_t stream = operands.stream();
   // This also compiles cuDNN's kernels, which no contender is then charged for.
@@ -109,17 +109,17 @@ void report(Targets& targets) {
   configured.print("hotplan: configure, shape change, enqueue");
   plain.print("hotplan: shape change, enqueue");
   held.print("cuDNN plans held by hand");
-  targets.at_most("builds", static_cast<double>(builds), kLayers);
-  targets.at_least("speed over building in each configure",
-                   median(rebuilding.done) / median(configured.done), 100);
-  targets.at_most("time over plans held by hand", median(configured.done) / median(held.done), 1.1);
+  card.at_most("builds", static_cast<double>(builds), kLayers);
+  card.at_least("speed over building in each configure",
+                median(rebuilding.done) / median(configured.done), 100);
+  card.at_most("time over plans held by hand", median(configured.done) / median(held.done), 1.1);
 }
 
 }  // namespace
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench
 
 int main(int argc, char** argv) {
-  using namespace hotplan::gpu_bench;
+  using namespace hotplan::bench;
   return run_main(argc, argv, [](const std::vector<std::string>& names) {
     run_parts(names, {{"engine", report}});
   });

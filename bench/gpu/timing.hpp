@@ -14,7 +14,7 @@
 #include "statistics.hpp"
 #include "support/stream_gate.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 
 /// How long `enqueue` keeps the calling thread. The stream is drained first, so that a full queue
 /// does not count.
@@ -97,4 +97,4 @@ inline std::vector<double> device_times(cudaStream_t stream,
   return medians;
 }
 
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench

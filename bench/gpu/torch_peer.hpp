@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 
 /// Microseconds for each request, all from one process. The script lists the requests.
 inline std::vector<double> torch_times(const std::vector<std::string>& requests) {
@@ -28,4 +28,4 @@ inline std::vector<double> torch_times(const std::vector<std::string>& requests)
   return times;
 }
 
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench

@@ -14,11 +14,11 @@
 #include "common/cuda/stream.hpp"
 #include "fresh_process.hpp"
 #include "operands.hpp"
+#include "parts.hpp"
 #include "statistics.hpp"
-#include "targets.hpp"
 #include "timing.hpp"
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 namespace {
 
 constexpr const char* kStartMode = "--start";
@@ -53,7 +53,7 @@ Start start_with(const std::string& file) {
   return {until_ready, stats.queries, stats.trials};
 }
 
-void report_restart(Targets& targets) {
+void report_restart(Scorecard& card) {
   const std::string file = std::filesystem::temp_directory_path() /
                            ("hotplan-bench-" + std::to_string(getpid()) + ".hotplan");
   std::puts(
@@ -73,16 +73,16 @@ void report_restart(Targets& targets) {
     const Start built = run("built");
     const Start restored = run("restored");
     const std::string what = driver_cache ? "driver's cache warm: " : "driver's cache off: ";
-    targets.at_most(what + "queries and trials after a restart",
-                    static_cast<double>(restored.queries + restored.trials), 0);
-    targets.at_least(what + "a cuDNN plan is ready sooner by",
-                     built.until_ready / restored.until_ready, 10);
+    card.at_most(what + "queries and trials after a restart",
+                 static_cast<double>(restored.queries + restored.trials), 0);
+    card.at_least(what + "a cuDNN plan is ready sooner by",
+                  built.until_ready / restored.until_ready, 10);
   }
   std::filesystem::remove(file);
   std::filesystem::remove(file + ".lock");
 }
 
-void report_overhead(Targets& targets) {
+void report_overhead(Scorecard& card) {
   constexpr std::int64_t kRows = 512;
   constexpr std::int64_t kWidth = 1024;
   constexpr int kProblems = 12;
@@ -120,8 +120,8 @@ void report_overhead(Targets& targets) {
     for (int call = 0; call < kCalls; ++call) once_settled.push_back(extra_time(call));
   }
   std::printf("\nHost time over that of an untuned call, us: %zu turns\n", in_turns.size());
-  targets.at_most("extra host time of a turn, us, median", median(in_turns), 5);
-  targets.at_most("extra host time once settled, us, median", median(once_settled), 0.1);
+  card.at_most("extra host time of a turn, us, median", median(in_turns), 5);
+  card.at_most("extra host time once settled, us, median", median(once_settled), 0.1);
 }
 
 void run(const std::vector<std::string>& arguments) {
@@ -132,8 +132,8 @@ void run(const std::vector<std::string>& arguments) {
 }
 
 }  // namespace
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench
 
 int main(int argc, char** argv) {
-  return hotplan::gpu_bench::run_main(argc, argv, hotplan::gpu_bench::run);
+  return hotplan::bench::run_main(argc, argv, hotplan::bench::run);
 }

@@ -1,12 +1,9 @@
-#!/usr/bin/env python3
 """Measures what a tuned plan file gains over the untuned choices, on any device.
 
 Tunes each workload into a temporary file, then runs it without and with the file in turn:
 untuned, tuned, untuned, ... A workload takes 2 * rounds + 2 processes. A line's time is that of
 all its calls, which are the same in every run. Its gain compares the medians, and its noise is the
 largest difference between two untuned runs that follow one another.
-
-Exits with 1 if a tuned line is slower beyond noise, or if a restart made a query or a trial.
 """
 
 import argparse
@@ -21,6 +18,8 @@ import time
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
+
+from bench.scorecard import Scorecard
 
 Json = dict[str, Any]
 
@@ -78,8 +77,8 @@ def run(options: argparse.Namespace, workload: Path, *extra: str) -> list[Json]:
     return [line["runs"][0] | {"line": line["line"]} for line in result["lines"]]
 
 
-def print_gains(untuned: list[list[Json]], tuned: list[list[Json]]) -> bool:
-    """Returns whether no line is slower beyond noise."""
+def print_gains(untuned: list[list[Json]], tuned: list[list[Json]]) -> int:
+    """Returns how many lines are slower beyond noise."""
     print(
         f"\n{'untuned ms':>10}  {'tuned ms':>10}  {'gain':>7}  {'noise':>6}  verdict  problem"
     )
@@ -104,8 +103,8 @@ def print_gains(untuned: list[list[Json]], tuned: list[list[Json]]) -> bool:
             f"{verdict:7}  {first['line']}"
         )
     gain = statistics.geometric_mean(ratios) - 1
-    print(f"\ngeometric mean gain: {gain:+.1%}; lines slower beyond noise: {slower}")
-    return slower == 0
+    print(f"\ngeometric mean gain: {gain:+.1%}")
+    return slower
 
 
 def count(runs: list[list[Json]], counter: str) -> int:
@@ -115,14 +114,19 @@ def count(runs: list[list[Json]], counter: str) -> int:
     )
 
 
-def measure(options: argparse.Namespace, workload: Path, plans: Path) -> bool:
+def measure(
+    options: argparse.Namespace, workload: Path, plans: Path, card: Scorecard
+) -> None:
     complete = tune(options, workload, plans)
     untuned = [run(options, workload)]
     tuned: list[list[Json]] = []
     for _ in range(options.rounds):
         tuned.append(run(options, workload, "--plan-file", str(plans)))
         untuned.append(run(options, workload))
-    never_slower = print_gains(untuned, tuned)
+    slower = print_gains(untuned, tuned)
+    card.at_most(
+        f"{workload.name}: tuned lines that are slower beyond noise", slower, 0
+    )
     for name, runs in (("without the file", untuned), ("restart from the file", tuned)):
         prepare = statistics.median(
             sum(line["prepare_ms"] for line in lines) for lines in runs
@@ -131,13 +135,13 @@ def measure(options: argparse.Namespace, workload: Path, plans: Path) -> bool:
             f"{name}: {count(runs, 'queries')} queries, {count(runs, 'trials')} trials, "
             f"prepared in {prepare:.1f} ms"
         )
-    if not complete:
+    card.at_most(f"{workload.name}: trials after a restart", count(tuned, "trials"), 0)
+    if complete:
+        card.at_most(
+            f"{workload.name}: queries after a restart", count(tuned, "queries"), 0
+        )
+    else:
         print("Tuning was cut short, so the restart had to query for the rest.")
-    return (
-        never_slower
-        and count(tuned, "trials") == 0
-        and not (complete and count(tuned, "queries"))
-    )
 
 
 def positive(text: str) -> int:
@@ -146,7 +150,7 @@ def positive(text: str) -> int:
     return int(text)
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -169,14 +173,14 @@ def main() -> int:
         "--plans", type=Path, help="keep the plans in this file, and resume from it"
     )
     options = parser.parse_args()
-    passed = True
+    card = Scorecard()
     for workload in options.workloads:
         with tempfile.TemporaryDirectory() as folder:
-            passed &= measure(
-                options, workload, options.plans or Path(folder, "plans.hotplan")
+            measure(
+                options, workload, options.plans or Path(folder, "plans.hotplan"), card
             )
-    return 0 if passed else 1
+    card.print()
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

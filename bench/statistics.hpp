@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <vector>
 
-namespace hotplan::gpu_bench {
+namespace hotplan::bench {
 
 /// By nearest rank; `share` is in (0, 1].
 inline double percentile(std::vector<double> samples, double share) {
@@ -24,4 +24,4 @@ inline double geometric_mean(const std::vector<double>& samples) {
   return std::exp(logarithms / static_cast<double>(samples.size()));
 }
 
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench

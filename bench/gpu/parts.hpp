@@ -1,4 +1,4 @@
-// Figures beside their targets, and what they were measured on.
+// Runs the parts of a GPU benchmark, and says what they were measured on.
 #pragma once
 
 #include <hotplan/hotplan.hpp>
@@ -8,39 +8,11 @@
 #include <exception>
 #include <stdexcept>
 #include <string>
-#include <utility>
 #include <vector>
 
-namespace hotplan::gpu_bench {
+#include "scorecard.hpp"
 
-class Targets {
- public:
-  void at_most(std::string what, double figure, double limit) {
-    rows_.push_back({std::move(what), figure, "<=", limit, figure <= limit});
-  }
-  void at_least(std::string what, double figure, double limit) {
-    rows_.push_back({std::move(what), figure, ">=", limit, figure >= limit});
-  }
-
-  void print() const {
-    std::printf("\n%-64s%9s%11s\n", "Figure", "measured", "target");
-    for (const Row& row : rows_) {
-      std::printf("%-64s%9.4g  %s%7.4g  %s\n", row.what.c_str(), row.figure, row.relation,
-                  row.limit, row.met ? "met" : "MISSED");
-    }
-  }
-
- private:
-  struct Row {
-    std::string what;
-    double figure;
-    const char* relation;
-    double limit;
-    bool met;
-  };
-
-  std::vector<Row> rows_;
-};
+namespace hotplan::bench {
 
 inline Context gpu_context() { return Context({.device = "cuda:0"}); }
 
@@ -55,7 +27,7 @@ inline void print_platform() {
 
 struct Part {
   std::string name;
-  void (*report)(Targets&);
+  void (*report)(Scorecard&);
 };
 
 /// Those that are named, or else all.
@@ -66,11 +38,11 @@ inline void run_parts(const std::vector<std::string>& names, const std::vector<P
     }
   }
   print_platform();
-  Targets targets;
+  Scorecard card;
   for (const Part& part : parts) {
-    if (names.empty() || std::ranges::count(names, part.name) != 0) part.report(targets);
+    if (names.empty() || std::ranges::count(names, part.name) != 0) part.report(card);
   }
-  targets.print();
+  card.print();
 }
 
 /// Hands `run` the arguments, and turns what it throws into a message and an exit code.
@@ -85,4 +57,4 @@ inline int run_main(int argc, char** argv, void (*run)(const std::vector<std::st
   }
 }
 
-}  // namespace hotplan::gpu_bench
+}  // namespace hotplan::bench
