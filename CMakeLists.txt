@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(hotplan VERSION 0.1.0 LANGUAGES C CXX)
+project(hotplan VERSION 1.0.0 LANGUAGES C CXX)
 
 set(HOTPLAN_CUDA AUTO CACHE STRING "Build the CUDA providers: ON, OFF or AUTO (if nvcc is found)")
 set(HOTPLAN_CUDNN AUTO CACHE STRING "With CUDA, build the cuDNN provider: ON, OFF or AUTO")
@@ -11,6 +11,7 @@ option(HOTPLAN_BUILD_PYTHON "Build the Python module" OFF)
 option(HOTPLAN_BUILD_TESTS "Build the tests" OFF)
 option(HOTPLAN_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(HOTPLAN_FUZZ "With the tests, link the fuzzer, which needs Clang" OFF)
+option(HOTPLAN_UNITY "Compile a folder's sources as one in the tests, the command and sanitized builds" ON)
 option(HOTPLAN_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 include(GNUInstallDirs)

@@ -1,8 +1,9 @@
 # Each target first installs what it needs and is missing.
 #
 #   make run      build, then run a GPT-2 block on the GPU, or else on the CPU; ARGS adds options
-#   make test     build and run the tests; PRESET=asan or PRESET=tsan for the sanitizers
+#   make test     build and run the tests; PRESET=asan or PRESET=tsan for the sanitizers; ARGS goes to ctest
 #   make test-python   build the wheel, install it beside PyTorch, and test it; ARGS goes to pytest
+#   make bench    run every benchmark beside its peer, and write a table and plots; ARGS adds options
 #   make fuzz     fuzz each parser for FUZZ_SECONDS; PARSERS narrows them down
 #   make lint     check format and run the linters; FILES narrows them down
 #   make format   rewrite the sources in the project's format
@@ -14,7 +15,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CUDA ?= $(if $(filter asan tsan,$(PRESET)),OFF,AUTO)
 FUZZ_SECONDS ?= 600
 
-.PHONY: run test test-python fuzz lint format configure clean
+.PHONY: run test test-python wheel bench fuzz lint format configure clean
 .NOTPARALLEL:
 
 run:
@@ -29,10 +30,18 @@ configure:
 
 test: configure
 	cmake --build --preset $(PRESET) --parallel $(JOBS)
-	ctest --preset $(PRESET) --parallel $(JOBS)
+	ctest --preset $(PRESET) --parallel $(JOBS) $(ARGS)
 
-test-python: configure
-	@CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) scripts/test-wheel.sh build/$(PRESET) $(ARGS)
+wheel: configure
+	@CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) scripts/install-hotplan-wheel.sh build/$(PRESET)
+
+test-python: wheel
+	OMP_WAIT_POLICY=passive .venv/bin/pytest --quiet $(ARGS)
+
+bench: wheel
+	@scripts/install-wheels.sh bench
+	cmake --build --preset $(PRESET) --parallel $(JOBS) --target bench/all hotplan_cli
+	.venv/bin/python -m bench.report build/$(PRESET)/bin build/$(PRESET)/report $(ARGS)
 
 fuzz:
 	@scripts/install-packages.sh build test fuzz
@@ -41,11 +50,9 @@ fuzz:
 	@scripts/fuzz.sh $(FUZZ_SECONDS) $(PARSERS)
 
 lint: configure
-	@scripts/install-wheels.sh lint
 	@scripts/lint.sh check build/$(PRESET) $(JOBS) $(FILES)
 
 format:
-	@scripts/install-wheels.sh lint
 	@scripts/lint.sh format $(FILES)
 
 clean:

@@ -1,19 +1,9 @@
 # Sets HOTPLAN_HAVE_CUDA and, if it is true, enables the CUDA language and finds the toolkit.
 
 set(HOTPLAN_HAVE_CUDA OFF)
-string(TOUPPER "${HOTPLAN_CUDA}" hotplan_cuda_mode)
-if(NOT hotplan_cuda_mode)
+if(NOT HOTPLAN_CUDA)
   return()
 endif()
-
-# Ends this file: with a note if CUDA was optional, else with an error.
-macro(hotplan_without_cuda reason)
-  if(NOT hotplan_cuda_mode STREQUAL "AUTO")
-    message(FATAL_ERROR "HOTPLAN_CUDA is ${HOTPLAN_CUDA}, but ${reason}")
-  endif()
-  message(STATUS "Building without CUDA: ${reason}")
-  return()
-endmacro()
 
 if(CMAKE_CUDA_COMPILER)
   set(hotplan_nvcc ${CMAKE_CUDA_COMPILER})
@@ -22,11 +12,11 @@ else()
     HINTS ${CUDAToolkit_ROOT} PATHS /usr/local/cuda PATH_SUFFIXES bin)
 endif()
 if(NOT hotplan_nvcc)
-  hotplan_without_cuda("nvcc is neither on PATH nor in /usr/local/cuda/bin")
+  hotplan_skip_or_fail(HOTPLAN_CUDA "nvcc is neither on PATH nor in /usr/local/cuda/bin")
 endif()
 execute_process(COMMAND ${hotplan_nvcc} --version OUTPUT_VARIABLE hotplan_nvcc_banner)
 if(NOT hotplan_nvcc_banner MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12.0)
-  hotplan_without_cuda("${hotplan_nvcc} is not from CUDA 12.0 or later")
+  hotplan_skip_or_fail(HOTPLAN_CUDA "${hotplan_nvcc} is not from CUDA 12.0 or later")
 endif()
 
 if(NOT CMAKE_CUDA_COMPILER)

@@ -23,11 +23,7 @@ find_path(HOTPLAN_CUDNN_FRONTEND_DIR cudnn_frontend.h
 
 foreach(part INCLUDE_DIR LIBRARY FRONTEND_DIR)
   if(NOT HOTPLAN_CUDNN_${part})
-    if(NOT HOTPLAN_CUDNN STREQUAL "AUTO")
-      message(FATAL_ERROR "HOTPLAN_CUDNN is ${HOTPLAN_CUDNN}, but HOTPLAN_CUDNN_${part} was not found")
-    endif()
-    message(STATUS "Building without cuDNN: HOTPLAN_CUDNN_${part} was not found")
-    return()
+    hotplan_skip_or_fail(HOTPLAN_CUDNN "HOTPLAN_CUDNN_${part} was not found")
   endif()
 endforeach()
 

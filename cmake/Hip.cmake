@@ -12,23 +12,14 @@ find_path(HOTPLAN_HIP_INCLUDE_DIR hipblaslt/hipblaslt-ext.hpp ${hotplan_rocm} PA
 find_library(HOTPLAN_HIP_LIBRARY amdhip64 ${hotplan_rocm} PATH_SUFFIXES lib)
 find_library(HOTPLAN_HIPBLASLT_LIBRARY hipblaslt ${hotplan_rocm} PATH_SUFFIXES lib)
 
-if(EXISTS "${HOTPLAN_HIP_INCLUDE_DIR}/hip/hip_runtime_api.h")
-  set(HOTPLAN_HAVE_HIP_HEADERS ON)
-  add_library(hotplan_hip_headers INTERFACE)
-  target_include_directories(hotplan_hip_headers SYSTEM INTERFACE ${HOTPLAN_HIP_INCLUDE_DIR})
-  target_compile_definitions(hotplan_hip_headers INTERFACE __HIP_PLATFORM_AMD__)
-else()
+if(NOT EXISTS "${HOTPLAN_HIP_INCLUDE_DIR}/hip/hip_runtime_api.h")
   unset(HOTPLAN_HIP_INCLUDE_DIR CACHE)
+  hotplan_skip_or_fail(HOTPLAN_HIP "ROCm's headers were not found; set ROCM_PATH")
 endif()
-if(HOTPLAN_HAVE_HIP_HEADERS AND HOTPLAN_HIP_LIBRARY AND HOTPLAN_HIPBLASLT_LIBRARY)
-  set(HOTPLAN_HAVE_HIP ON)
-elseif(NOT HOTPLAN_HIP STREQUAL "AUTO")
-  message(FATAL_ERROR "HOTPLAN_HIP is ${HOTPLAN_HIP}, but HIP or hipBLASLt was not found; set ROCM_PATH")
-elseif(HOTPLAN_HAVE_HIP_HEADERS)
-  message(STATUS "The AMD providers are only compiled: ROCm's libraries were not found")
-else()
-  message(STATUS "Building without the AMD providers: ROCm's headers were not found")
-endif()
+set(HOTPLAN_HAVE_HIP_HEADERS ON)
+add_library(hotplan_hip_headers INTERFACE)
+target_include_directories(hotplan_hip_headers SYSTEM INTERFACE ${HOTPLAN_HIP_INCLUDE_DIR})
+target_compile_definitions(hotplan_hip_headers INTERFACE __HIP_PLATFORM_AMD__)
 
 # hotplan_<name>_objects, which the tests link with a fake ROCm; and the provider, if there is a real one.
 function(hotplan_add_hip_provider name)
@@ -39,7 +30,11 @@ function(hotplan_add_hip_provider name)
     string(TOUPPER ${name} upper)
     target_link_libraries(hotplan_${name} PRIVATE
       hotplan_${name}_objects ${HOTPLAN_${upper}_LIBRARY} ${HOTPLAN_HIP_LIBRARY})
-    # Else CMake pads the run path with an empty entry, which means the working directory.
-    set_target_properties(hotplan_${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   endif()
 endfunction()
+
+if(NOT HOTPLAN_HIP_LIBRARY OR NOT HOTPLAN_HIPBLASLT_LIBRARY)
+  hotplan_skip_or_fail(HOTPLAN_HIP
+    "ROCm's libraries were not found, so the AMD providers can only be compiled; set ROCM_PATH")
+endif()
+set(HOTPLAN_HAVE_HIP ON)

@@ -30,6 +30,29 @@ if(HOTPLAN_SANITIZE)
   add_link_options(-fsanitize=${HOTPLAN_SANITIZE})
 endif()
 
+# Ends the calling file for want of something: with a note if `option` is AUTO, else with an error.
+macro(hotplan_skip_or_fail option reason)
+  string(TOUPPER "${${option}}" hotplan_mode)
+  if(NOT hotplan_mode STREQUAL "AUTO")
+    message(FATAL_ERROR "${option} is ${${option}}, but ${reason}")
+  endif()
+  message(STATUS "Building without ${option}: ${reason}")
+  return()
+endmacro()
+
+# Compiles the sources of each folder as one file, since most of a file's time goes to its headers.
+# Their private names must then differ.
+function(hotplan_merge_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${HOTPLAN_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(ABSOLUTE_PATH source NORMALIZE OUTPUT_VARIABLE path)
+    cmake_path(GET path PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 # For the code of a hit. A vendor's launch leaves the CPU's caches cold, so fewer lines of code
 # touched count for more than fewer instructions.
 function(hotplan_optimize_hit_path target)
@@ -68,6 +91,8 @@ endfunction()
 # A shipped provider, as target hotplan_<name>. The library finds it in the folder beside itself.
 function(hotplan_add_provider name)
   hotplan_add_provider_module(hotplan_${name} ${name} lib/hotplan ${ARGN})
+  # Else CMake pads the run path with an empty entry, which means the working directory.
+  set_target_properties(hotplan_${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   set_property(GLOBAL APPEND PROPERTY HOTPLAN_SHIPPED_PROVIDERS hotplan_${name})
   install(TARGETS hotplan_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/hotplan)
 endfunction()

@@ -3,6 +3,8 @@
 #        lint.sh check BUILD_DIR JOBS [PATH...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
+# Other releases of these tools format and judge differently.
+scripts/install-wheels.sh lint
 PATH=$PWD/.venv/bin:$PATH
 
 mode=$1
@@ -38,12 +40,7 @@ fi
 # clang-tidy reads headers through the files that include them, and cannot parse this CUDA version.
 compiled=()
 for file in "${sources[@]}"; do
-  [[ $file == *.cpp || $file == *.c ]] || continue
-  if grep --quiet --fixed-strings "/$file\"" "$build/compile_commands.json"; then
-    compiled+=("$file")
-  else
-    echo "Not part of $build, so not given to clang-tidy: $file"
-  fi
+  if [[ $file == *.cpp || $file == *.c ]]; then compiled+=("$file"); fi
 done
 
 status=0
@@ -52,9 +49,5 @@ on_files ruff format --check -- "${python[@]}" || status=1
 on_files ruff check -- "${python[@]}" || status=1
 if [[ " ${python[*]}" == *" python/hotplan/"* ]]; then mypy || status=1; fi
 python3 scripts/check_layers.py || status=1
-# omp.h comes from GCC: as the last place to look, and less an attribute that Clang lacks.
-openmp=("--extra-arg=-idirafter$(g++ -print-file-name=include)" '--extra-arg=-D__malloc__(f)=')
-echo "Running clang-tidy on ${#compiled[@]} files"
-echo "${compiled[@]}" | xargs --no-run-if-empty --max-args=1 --max-procs="$jobs" \
-  clang-tidy --quiet -p "$build" "${openmp[@]}" || status=1
+python3 scripts/tidy.py "$build" "$jobs" "${compiled[@]}" || status=1
 exit $status
