@@ -31,14 +31,6 @@ CLI::Validator not_empty() {
           ""};
 }
 
-/// The library takes a device's name in any case, and the commands compare it with their own.
-std::string in_lower_case(std::string text) {
-  for (char& letter : text) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return text;
-}
-
 void add_workload(CLI::App& command, std::vector<std::string>& workload, GraphFlags& flags) {
   command
       .add_option("workload", workload,
@@ -88,8 +80,9 @@ class CommandLine {
   template <class Action>
   CLI::App& add_command(const char* name, const char* description, Action action) {
     CLI::App& command = *app_.add_subcommand(name, description);
+    // The library takes a device's name in any case, and the commands compare it with their own.
     command.add_option("--device", common_.device, "cpu, cuda, cuda:N, hip:N or auto")
-        ->transform(in_lower_case)
+        ->transform(CLI::ignore_case)
         ->capture_default_str();
     command.add_option("--provider", common_.providers, "A provider library, or a folder of them")
         ->check(CLI::ExistingPath)
