@@ -47,8 +47,8 @@ def benchmarks(programs: Path, report: Path) -> list[Benchmark]:
         command = [sys.executable, "-m", f"bench.{module}", *arguments]
         return Benchmark(device, module.rpartition(".")[2], command)
 
-    def on_either(device: str, workload: str) -> list[Benchmark]:
-        tuning = [f"workloads/{workload}", f"--device={device}", "--candidates=4"]
+    def on_either(device: str) -> list[Benchmark]:
+        tuning = ["workloads/gpt2-block.json", f"--device={device}", "--candidates=4"]
         return [
             script(device, "tuning_gain", hotplan, *tuning),
             script(device, "series", device, report / f"{device}.json"),
@@ -60,13 +60,13 @@ def benchmarks(programs: Path, report: Path) -> list[Benchmark]:
             for name in GPU_PROGRAMS
         ),
         script("cuda", "gpu.drop_in"),
-        *on_either("cuda", "gpt2-block.json"),
+        *on_either("cuda"),
         *(
             Benchmark("cpu", name, [programs / f"bench_{name}"])
             for name in CPU_PROGRAMS
         ),
         *(script("cpu", f"cpu.{name}", hotplan) for name in CPU_SCRIPTS),
-        *on_either("cpu", "gpt2-block.json"),
+        *on_either("cpu"),
     ]
 
 
