@@ -51,6 +51,7 @@ def benchmarks(programs: Path, report: Path) -> list[Benchmark]:
         tuning = ["workloads/gpt2-block.json", f"--device={device}", "--candidates=4"]
         return [
             script(device, "tuning_gain", hotplan, *tuning),
+            script(device, "masks", f"--device={device}"),
             script(device, "series", device, report / f"{device}.json"),
         ]
 
@@ -59,7 +60,9 @@ def benchmarks(programs: Path, report: Path) -> list[Benchmark]:
             Benchmark("cuda", name, [programs / f"bench_{name}_gpu"])
             for name in GPU_PROGRAMS
         ),
+        script("cuda", "gpu.attention_calls"),
         script("cuda", "gpu.drop_in"),
+        script("cuda", "gpu.models"),
         *on_either("cuda"),
         *(
             Benchmark("cpu", name, [programs / f"bench_{name}"])
