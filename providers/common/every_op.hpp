@@ -22,7 +22,7 @@ constexpr hotplan_op_support up_to(std::int32_t op, int operand, int option, int
 inline constexpr auto kGemm =
     up_to(HOTPLAN_OP_GEMM, HOTPLAN_GEMM_OUT, HOTPLAN_GEMM_TF32, HOTPLAN_GEMM_BETA);
 inline constexpr auto kAttention = up_to(HOTPLAN_OP_ATTENTION, HOTPLAN_ATTENTION_OUT,
-                                         HOTPLAN_ATTENTION_WINDOW, HOTPLAN_ATTENTION_SCALE);
+                                         HOTPLAN_ATTENTION_TF32, HOTPLAN_ATTENTION_SCALE);
 inline constexpr auto kLayerNorm =
     up_to(HOTPLAN_OP_LAYER_NORM, HOTPLAN_NORM_BIAS, -1, HOTPLAN_NORM_EPSILON);
 inline constexpr auto kRmsNorm =

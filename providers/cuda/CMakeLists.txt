@@ -1,10 +1,15 @@
 hotplan_add_provider(cuda
   provider.cpp
   attention/arguments.cpp
-  attention/decode.cu
-  attention/flash.cu
+  attention/decode/plan.cu
+  attention/flash/plan.cu
   attention/general.cu
-  attention/hopper/tensor_map.cpp
+  attention/hopper/plan.cu
+  attention/mask_scan.cu
+  attention/merge.cu
+  attention/passes.cpp
+  attention/scheduler.cu
+  attention/split_model.cpp
   batch_norm/normalize.cu
   batch_norm/plans.cpp
   batch_norm/train.cu
@@ -16,15 +21,17 @@ hotplan_add_provider(cuda
   copy/runs.cpp
   copy/tiled.cu
   copy/tiling.cpp
+  device/addressability.cpp
   device/device.cpp
   device/driver.cpp
-  device/reach.cpp
   device/table.cpp
   gemm/general.cu
-  norm/norm.cu)
+  norm/norm.cu
+  sm90/tensor_map.cpp)
 
 # Their instructions exist on this one architecture, whatever the others are.
-add_library(hotplan_cuda_hopper OBJECT attention/hopper/plan.cu copy/chunked.cu)
+add_library(hotplan_cuda_hopper OBJECT
+  attention/hopper/masked.cu attention/hopper/unmasked.cu copy/chunked.cu)
 set_target_properties(hotplan_cuda_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
 target_compile_options(hotplan_cuda_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
 target_link_libraries(hotplan_cuda_hopper PRIVATE hotplan_private_sdk)

@@ -246,6 +246,7 @@ nb::object run_attention(BoundContext& self, handle query, handle key, handle va
     }
   }
   args.out = of_rank(4, new_attention_result(call, query, q, v));
+  follow_tf32_setting(call, q);
   return call.run<attention>(self.context, args);
 }
 

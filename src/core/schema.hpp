@@ -42,6 +42,9 @@ struct OperandSpec {
 struct OptionSpec {
   std::string_view name{};                     ///< Empty for one that the op's notation sets.
   std::span<const std::string_view> values{};  ///< Their names; empty for a plain number.
+  /// It only permits something, so a provider that does not know it gets the problem without it.
+  /// Such options come last.
+  bool ignorable = false;
 };
 
 struct ScalarSpec {

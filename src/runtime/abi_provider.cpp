@@ -22,6 +22,23 @@ const hotplan_op_support* support_for(const hotplan_provider& table, std::int32_
   return nullptr;
 }
 
+/// All of the op's, less the ignorable ones at the end that the provider does not know.
+std::uint32_t options_shown(const hotplan_provider& table, const Schema& schema) {
+  const hotplan_op_support* const support = support_for(table, schema.id);
+  std::uint32_t count = schema.option_count();
+  while (support != nullptr && count > 0 && schema.options[count - 1].ignorable &&
+         (support->option_slots & HOTPLAN_SLOT(count - 1)) == 0) {
+    --count;
+  }
+  return count;
+}
+
+hotplan_problem abi_of(const Problem& problem, std::uint32_t option_count) {
+  hotplan_problem raw = problem.abi();
+  raw.option_count = option_count;
+  return raw;
+}
+
 /// Makes the owner of what a provider has handed over. An owner takes it last of all, so if one
 /// cannot be made, it is still to be released.
 template <class Owner, class Release, class... Arguments>
@@ -42,6 +59,7 @@ class ProviderPlan final : public Plan {
              (built.plan_flags & HOTPLAN_PLAN_OWNS_DEVICE_STATE) != 0),
         provider_(std::move(provider)),
         table_(table),
+        option_count_(built.problem->option_count),
         plan_(
             device, built.plan,
             [](Device&, void* plan, const void* owner) {
@@ -50,12 +68,12 @@ class ProviderPlan final : public Plan {
             &table) {}
 
   bool accepts(const Problem& problem) const override {
-    const hotplan_problem raw = problem.abi();
+    const hotplan_problem raw = abi_of(problem, option_count_);
     return table_.accepts != nullptr && table_.accepts(plan_.get(), &raw) != 0;
   }
 
   void run(const Launch& launch, void* workspace) const override {
-    const hotplan_problem raw = launch.problem.abi();
+    const hotplan_problem raw = abi_of(launch.problem, option_count_);
     const hotplan_run_args args{.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_run_args, flags),
                                 .stream = launch.stream,
                                 .problem = &raw,
@@ -102,6 +120,7 @@ class ProviderPlan final : public Plan {
  private:
   std::shared_ptr<const Provider> provider_;  // closes after the plan is destroyed
   const hotplan_provider& table_;
+  std::uint32_t option_count_;
   DeviceOwned plan_;
 };
 
@@ -212,7 +231,8 @@ std::string AbiProvider::objection(const Problem& problem) const {
       return fmt::format("it does not know the operand {}", schema.operands[slot].name);
     }
   }
-  for (int slot = 0; slot < schema.option_count(); ++slot) {
+  const auto option_count = static_cast<int>(options_shown(*library_.table, schema));
+  for (int slot = 0; slot < option_count; ++slot) {
     if (problem.options[slot] != 0 && lacks(support->option_slots, slot)) {
       return fmt::format("it does not know the option {}", schema.options[slot].name);
     }
@@ -234,7 +254,7 @@ std::string AbiProvider::objection(const Problem& problem) const {
 }
 
 void AbiProvider::offer(const Problem& problem, std::uint32_t wanted, Offers& offers) const {
-  const hotplan_problem raw = problem.abi();
+  const hotplan_problem raw = abi_of(problem, options_shown(*library_.table, *problem.schema));
   OfferSink sink(name(), offers);
   const hotplan_offer_args args{.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_offer_args, decline),
                                 .problem = &raw,
@@ -258,7 +278,7 @@ void AbiProvider::offer(const Problem& problem, std::uint32_t wanted, Offers& of
 
 PlanPtr AbiProvider::build(const Problem& problem, const Candidate& candidate, bool preload,
                            std::span<const std::byte> saved) const {
-  const hotplan_problem raw = problem.abi();
+  const hotplan_problem raw = abi_of(problem, options_shown(*library_.table, *problem.schema));
   hotplan_build_args args{};
   args.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_build_args, saved_size);
   args.problem = &raw;

@@ -40,8 +40,9 @@ enum {
   HOTPLAN_ATTENTION_D_V
 };
 
-/* Options. A window of 0 is none, and any other comes with causal. */
-enum { HOTPLAN_ATTENTION_CAUSAL, HOTPLAN_ATTENTION_WINDOW };
+/* Options. A window of 0 is none, and any other comes with causal. TF32 is 1 if f32 inputs
+ * may be rounded to TF32; a provider that does not state it gets such a problem without it. */
+enum { HOTPLAN_ATTENTION_CAUSAL, HOTPLAN_ATTENTION_WINDOW, HOTPLAN_ATTENTION_TF32 };
 
 /* Scalars */
 enum { HOTPLAN_ATTENTION_SCALE };

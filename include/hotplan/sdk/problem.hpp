@@ -25,11 +25,14 @@ constexpr int element_size(std::int32_t dtype) {
   }
 }
 
-/// The largest power of two, up to 16, that divides every stride but a unit one, in bytes.
+/// The largest power of two, up to 16, that divides every stride in bytes, but for one unit stride.
 constexpr int stride_alignment(const hotplan_layout& layout) {
   std::int64_t bits = 16;
+  int unit_strides = 0;
   for (int dim = 0; dim < layout.rank; ++dim) {
-    if (layout.strides[dim] != 1) bits |= layout.strides[dim] * element_size(layout.dtype);
+    // With a second one, runs start at every element.
+    if (layout.strides[dim] == 1 && ++unit_strides == 1) continue;
+    bits |= layout.strides[dim] * element_size(layout.dtype);
   }
   return static_cast<int>(bits & -bits);
 }

@@ -25,6 +25,11 @@ struct Divisor {
     return static_cast<int>(remainder);
   }
 
+  __host__ __device__ int quotient(std::uint32_t number) const {
+    peel(number);
+    return static_cast<int>(number);
+  }
+
   std::uint32_t value;
   std::uint32_t shift;
   std::uint32_t magic;

@@ -25,29 +25,39 @@ inline dim3 capped_grid(std::int64_t x, std::int64_t y = 1) {
           static_cast<unsigned>(std::min(y, kMaxGridY))};
 }
 
-/// Unlike the chevron syntax, this reports the status of this very launch. With `overlaps_previous`
-/// the kernel may start early, and must call wait_for_previous_kernel() before it touches memory.
+struct LaunchOptions {
+  /// Programmatic dependent launch: the kernel may start before the stream's previous one has ended,
+  /// and must call pdl_wait() before it touches memory.
+  bool pdl = false;
+  unsigned cluster_size = 1;  ///< Blocks along x. More than 1 needs compute capability 9.0.
+};
+
+/// Unlike the chevron syntax, this reports the status of this very launch.
 template <class Arguments>
 void launch_kernel(void (*kernel)(Arguments), dim3 grid, dim3 block, void* stream,
-                   Arguments arguments, std::size_t shared_bytes = 0,
-                   bool overlaps_previous = false) {
+                   Arguments arguments, std::size_t shared_bytes = 0, LaunchOptions options = {}) {
   void* pointers[] = {&arguments};
-  cudaLaunchAttribute overlap{};
-  overlap.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{
-      grid, block, shared_bytes, as_stream(stream), &overlap, overlaps_previous ? 1U : 0U};
+  cudaLaunchAttribute attributes[2]{};
+  cudaLaunchConfig_t config{grid, block, shared_bytes, as_stream(stream), attributes, 0};
+  if (options.pdl) {
+    attributes[config.numAttrs].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[config.numAttrs++].val.programmaticStreamSerializationAllowed = 1;
+  }
+  if (options.cluster_size > 1) {
+    attributes[config.numAttrs].id = cudaLaunchAttributeClusterDimension;
+    attributes[config.numAttrs++].val.clusterDim = {options.cluster_size, 1, 1};
+  }
   check(cudaLaunchKernelExC(&config, reinterpret_cast<const void*>(kernel), pointers),
         "launching a kernel");
 }
 
-__device__ inline void let_next_kernel_start() {
+__device__ inline void pdl_launch_dependents() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
-__device__ inline void wait_for_previous_kernel() {
+__device__ inline void pdl_wait() {
 #if __CUDA_ARCH__ >= 900
   asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
@@ -61,10 +71,12 @@ cudaFuncAttributes load_kernel(void (*kernel)(Arguments)) {
   return attributes;
 }
 
-/// Loads the kernel. Before CUDA 12.3 such a launch cannot be captured.
+/// Loads the kernel. A driver before 12.3 cannot capture such a launch.
 template <class Arguments>
-bool can_overlap_previous(void (*kernel)(Arguments)) {
-  return load_kernel(kernel).ptxVersion >= 90 && CUDART_VERSION >= 12030;
+bool supports_pdl(void (*kernel)(Arguments)) {
+  int driver_version = 0;
+  check(cudaDriverGetVersion(&driver_version), "reading the driver's version");
+  return load_kernel(kernel).ptxVersion >= 90 && driver_version >= 12030;
 }
 
 /// Loads the kernel, and lets it have more than the default 48 KiB.

@@ -1,4 +1,4 @@
-// The warp-level instructions of SM80 and later, for f16 and bf16.
+// The warp-level instructions of SM80 and later, for f16, bf16 and TF32.
 //
 // A warp holds a 16 x 8 f32 tile in 4 registers a lane: lane l has rows l / 4 and l / 4 + 8, and
 // columns 2 * (l % 4) and the next, in that order.
@@ -10,9 +10,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "common/cuda/warp.cuh"
-
 #include "common/cuda/shared_memory.cuh"
+#include "common/cuda/warp.cuh"
 
 namespace hotplan::cuda {
 
@@ -29,46 +28,51 @@ __device__ inline uint4 load_shared_chunk(std::uint32_t from) {
   return chunk;
 }
 
-/// 16 bytes to shared memory. Unless `present` they are zeros, and `from` is not read.
-__device__ inline void copy_async(std::uint32_t to, const void* from, bool present) {
+/// 16 bytes to shared memory: the first `bytes` are read, and the others are zeros.
+__device__ inline void cp_async_prefix(std::uint32_t to, const void* from, int bytes) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-               "r"(present ? 16 : 0)
+               "r"(bytes)
                : "memory");
+}
+
+/// Unless `present` all 16 are zeros, and `from` is not read.
+__device__ inline void cp_async(std::uint32_t to, const void* from, bool present) {
+  cp_async_prefix(to, from, present ? 16 : 0);
 }
 
 /// The same for 4 or 8 bytes, which go through L1.
 template <int Bytes>
-__device__ void copy_word_async(std::uint32_t to, const void* from, bool present) {
+__device__ void cp_async_word(std::uint32_t to, const void* from, bool present) {
   asm volatile("cp.async.ca.shared.global.L2::128B [%0], [%1], %2, %3;" ::"r"(to), "l"(from),
                "n"(Bytes), "r"(present ? Bytes : 0)
                : "memory");
 }
 
-__device__ inline void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+__device__ inline void cp_async_commit() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 /// Until at most `Pending` of this thread's committed groups are under way.
 template <int Pending>
-__device__ void wait_for_copies() {
+__device__ void cp_async_wait() {
   asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
 }
 
 /// Four 8 x 8 matrices. Lanes 8i to 8i + 7 give the addresses of the rows of matrix i.
-__device__ inline void load_matrices(std::uint32_t (&to)[4], std::uint32_t row) {
+__device__ inline void ldmatrix(std::uint32_t (&to)[4], std::uint32_t row) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
                : "r"(row)
                : "memory");
 }
 
-__device__ inline void load_matrices_transposed(std::uint32_t (&to)[4], std::uint32_t row) {
+__device__ inline void ldmatrix_transposed(std::uint32_t (&to)[4], std::uint32_t row) {
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
                : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
                : "r"(row)
                : "memory");
 }
 
-/// The reverse of load_matrices(). It needs SM90.
-__device__ inline void store_matrices(std::uint32_t row, const std::uint32_t (&from)[4]) {
+/// The reverse of ldmatrix(). It needs SM90.
+__device__ inline void stmatrix(std::uint32_t row, const std::uint32_t (&from)[4]) {
   asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
                "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])
                : "memory");
@@ -76,7 +80,7 @@ __device__ inline void store_matrices(std::uint32_t row, const std::uint32_t (&f
 
 /// sum (16 x 8) += a (16 x 16) @ b (16 x 8)
 template <class Element>
-__device__ void multiply_add(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t b0,
+__device__ void mma(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t b0,
                              std::uint32_t b1) {
 #define HOTPLAN_MMA(types)                                              \
   asm("mma.sync.aligned.m16n8k16.row.col.f32." types                    \
@@ -90,6 +94,15 @@ __device__ void multiply_add(float (&sum)[4], const std::uint32_t (&a)[4], std::
     HOTPLAN_MMA("bf16.bf16");
   }
 #undef HOTPLAN_MMA
+}
+
+/// sum (16 x 8) += a (16 x 8) @ b (8 x 8). The last 13 bits of each f32 are ignored.
+__device__ inline void mma_tf32(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t b0,
+                                std::uint32_t b1) {
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sum[0]), "+f"(sum[1]), "+f"(sum[2]), "+f"(sum[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
 }
 
 template <class Element>

@@ -1,11 +1,14 @@
 #include "cuda/attention/arguments.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
-#include <utility>
 
 namespace hotplan::cuda::attention {
 namespace {
+
+constexpr std::array kDataSlots{HOTPLAN_ATTENTION_Q, HOTPLAN_ATTENTION_K, HOTPLAN_ATTENTION_V,
+                                HOTPLAN_ATTENTION_OUT};
 
 Operand strides_of(const sdk::Problem& problem, std::uint32_t slot) {
   if (!problem.has(slot)) return {};
@@ -14,6 +17,17 @@ Operand strides_of(const sdk::Problem& problem, std::uint32_t slot) {
 }
 
 }  // namespace
+
+int row_alignment(const sdk::Problem& problem) {
+  std::int64_t bits = 16;
+  for (const int slot : kDataSlots) {
+    const hotplan_layout& layout = problem.operand(slot);
+    bits |= layout.alignment;
+    bits |= (layout.strides[0] | layout.strides[1] | layout.strides[2] | layout.sizes[3]) *
+            sdk::element_size(layout.dtype);
+  }
+  return static_cast<int>(bits & -bits);
+}
 
 Arguments read_shape(const sdk::Problem& problem) {
   const std::int64_t heads = problem.size(HOTPLAN_ATTENTION_HEADS);
@@ -25,17 +39,22 @@ Arguments read_shape(const sdk::Problem& problem) {
   args.v = strides_of(problem, HOTPLAN_ATTENTION_V);
   args.mask = strides_of(problem, HOTPLAN_ATTENTION_MASK);
   args.out = strides_of(problem, HOTPLAN_ATTENTION_OUT);
-  if (problem.has(HOTPLAN_ATTENTION_KV_LENGTHS)) {
+  args.has_lengths = problem.has(HOTPLAN_ATTENTION_KV_LENGTHS);
+  if (args.has_lengths) {
     args.lengths_stride = problem.operand(HOTPLAN_ATTENTION_KV_LENGTHS).strides[0];
   }
   if (problem.has(HOTPLAN_ATTENTION_MASK)) {
     args.mask_dtype = problem.operand(HOTPLAN_ATTENTION_MASK).dtype;
+    args.mask_element_bytes = sdk::element_size(args.mask_dtype);
   }
+  args.dtype = problem.operand(HOTPLAN_ATTENTION_Q).dtype;
+  args.alignment = row_alignment(problem);
   args.batch = problem.size(HOTPLAN_ATTENTION_BATCH);
-  args.team_size = std::gcd(k_group, v_group);
-  args.teams = heads / args.team_size;
-  args.teams_per_k_head = k_group / args.team_size;
-  args.teams_per_v_head = v_group / args.team_size;
+  args.group_size = std::gcd(k_group, v_group);
+  args.by_group_size = Divisor(std::min<std::int64_t>(args.group_size, 1 << 30));
+  args.groups = heads / args.group_size;
+  args.groups_per_k_head = k_group / args.group_size;
+  args.groups_per_v_head = v_group / args.group_size;
   args.queries = problem.size(HOTPLAN_ATTENTION_S_Q);
   args.keys = problem.size(HOTPLAN_ATTENTION_S_KV);
   args.depth = problem.size(HOTPLAN_ATTENTION_D_QK);
@@ -59,27 +78,25 @@ Arguments read_arguments(const sdk::Launch& launch) {
   return args;
 }
 
-std::string tensor_core_refusal(const sdk::Problem& problem) {
-  if (problem.operand(HOTPLAN_ATTENTION_Q).dtype == HOTPLAN_DTYPE_F32) {
-    return "it takes f16 and bf16 only";
-  }
-  for (const int slot : {HOTPLAN_ATTENTION_D_QK, HOTPLAN_ATTENTION_D_V}) {
-    if (const std::int64_t size = problem.size(slot); size % 8 != 0 || size > 256) {
-      return "the head size " + std::to_string(size) + " is not a multiple of 8 up to 256";
-    }
-  }
+bool fits_decode_kernel(const sdk::Problem& problem) {
+  constexpr std::int64_t kMostRowBytes = 512;
+  return std::max(problem.size(HOTPLAN_ATTENTION_D_QK), problem.size(HOTPLAN_ATTENTION_D_V)) *
+             sdk::element_size(problem.operand(HOTPLAN_ATTENTION_Q).dtype) <=
+         kMostRowBytes;
+}
+
+const char* tensor_core_refusal(const sdk::Problem& problem) {
   if (problem.size(HOTPLAN_ATTENTION_S_KV) == 0) return "there are no keys";
-  for (const auto& [slot, name] : {std::pair{HOTPLAN_ATTENTION_Q, "q"},
-                                   {HOTPLAN_ATTENTION_K, "k"},
-                                   {HOTPLAN_ATTENTION_V, "v"},
-                                   {HOTPLAN_ATTENTION_OUT, "out"}}) {
+  for (const int slot : kDataSlots) {
     const hotplan_layout& layout = problem.operand(slot);
-    if (layout.strides[3] != 1 || sdk::row_alignment(layout) < 16 ||
-        std::count(layout.strides, layout.strides + 3, 1) != 0) {
-      return std::string("the rows of ") + name + " are not contiguous and aligned to 16 bytes";
+    if (layout.strides[3] != 1 && layout.sizes[3] != 1) {
+      return "the rows of q, k, v and out are not all contiguous";
     }
   }
-  return fits_32_bits(problem) ? "" : "it has 2^29 keys, or queries in all, or more";
+  if (std::max(problem.size(HOTPLAN_ATTENTION_D_QK), problem.size(HOTPLAN_ATTENTION_D_V)) > 1024) {
+    return "a head size is above 1024";
+  }
+  return fits_32_bits(problem) ? nullptr : "it has 2^29 keys, or queries in all, or more";
 }
 
 bool fits_32_bits(const sdk::Problem& problem) {

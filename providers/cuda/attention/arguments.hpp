@@ -1,11 +1,13 @@
 // An attention call as the kernels take it.
 #pragma once
 
+#include <cuda_runtime_api.h>
 #include <hotplan/ops/attention.h>
 #include <hotplan/sdk/problem.hpp>
 
 #include <cstdint>
-#include <string>
+
+#include "common/cuda/divisor.hpp"
 
 namespace hotplan::cuda::attention {
 
@@ -17,30 +19,53 @@ struct Operand {
   std::int64_t column_stride;
 };
 
-/// The heads that share both a K and a V head are a team, and a kernel sees their queries as the
-/// rows of one matrix: row r is query r / team_size of the team's head r % team_size. A tile of K
-/// and V then serves the whole team, and a tile of rows spans less of a causal diagonal.
+struct MaskSummary;
+
+/// One for each row that the mask really has: a stride is 0 where the mask is broadcast.
+struct MaskSummaries {
+  MaskSummary* rows;  ///< Null if the mask was not scanned.
+  int batch_stride;
+  int head_stride;
+  int query_stride;
+  int block_shift;  ///< A bit of a summary's maps stands for 2^this keys.
+};
+
+/// GQA packing: the heads that share both a K and a V head are a group, and a kernel sees their
+/// queries as the rows of one matrix. Row r is query r / group_size of the group's head
+/// r % group_size. A tile of K and V then serves the whole group, and a tile of rows spans less of a
+/// causal diagonal.
 struct Arguments {
   Operand q, k, v, mask, out;
+  MaskSummaries summaries;
   const std::int32_t* lengths;
   std::int64_t lengths_stride;
   std::int64_t batch;
-  std::int64_t teams;
-  std::int64_t team_size;
-  std::int64_t teams_per_k_head;
-  std::int64_t teams_per_v_head;
+  std::int64_t groups;
+  std::int64_t group_size;
+  Divisor by_group_size;  ///< Only for a problem that fits 32 bits.
+  std::int64_t groups_per_k_head;
+  std::int64_t groups_per_v_head;
   std::int64_t queries;
   std::int64_t keys;
   std::int64_t depth;
   std::int64_t value_depth;
   std::int64_t window;  ///< Wider than all the keys if there is none.
   std::int32_t causal;
+  std::int32_t dtype;
   std::int32_t mask_dtype;
+  std::int32_t mask_element_bytes;
+  /// The bytes, up to 16, that divide the address and the length of every row of q, k, v and out.
+  std::int32_t alignment;
   float scale;
+  bool has_lengths;
 
-  std::int64_t rows() const { return queries * team_size; }
+  __host__ __device__ std::int64_t rows() const { return queries * group_size; }
+  /// Whether only the device knows how many keys a query sees.
+  __host__ __device__ bool ragged() const { return has_lengths || mask_dtype != HOTPLAN_DTYPE_NONE; }
 };
 
+/// As in Arguments.
+int row_alignment(const sdk::Problem& problem);
 /// Without pointers and scale.
 Arguments read_shape(const sdk::Problem& problem);
 Arguments read_arguments(const sdk::Launch& launch);
@@ -48,13 +73,16 @@ Arguments read_arguments(const sdk::Launch& launch);
 /// With up to this many queries, reading K and V takes longer than the arithmetic.
 inline constexpr std::int64_t kMostDecodeQueries = 16;
 
+/// Whether the decode kernel has a variant for the problem's head sizes.
+bool fits_decode_kernel(const sdk::Problem& problem);
+
 /// A plan for more queries must not cover such a problem, or the decode kernel would not be built.
 inline bool decodes(const sdk::Problem& problem) {
-  return problem.size(HOTPLAN_ATTENTION_S_Q) <= kMostDecodeQueries;
+  return problem.size(HOTPLAN_ATTENTION_S_Q) <= kMostDecodeQueries && fits_decode_kernel(problem);
 }
 
-/// Why the tensor-core kernels cannot take the problem's family; empty if they can.
-std::string tensor_core_refusal(const sdk::Problem& problem);
+/// Why the tensor-core kernels cannot take the problem; null if they can.
+const char* tensor_core_refusal(const sdk::Problem& problem);
 /// Whether rows, keys and blocks can be counted in 32 bits, as those kernels do.
 bool fits_32_bits(const sdk::Problem& problem);
 

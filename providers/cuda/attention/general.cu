@@ -1,4 +1,4 @@
-// Attention in f32 arithmetic, for any types, sizes and strides. A block takes 64 of a team's rows
+// Attention in f32 arithmetic, for any types, sizes and strides. A block takes 64 of a group's rows
 // and 128 columns of v through the keys; each thread has 4 rows, shared with 15 others.
 #include <memory>
 
@@ -7,7 +7,7 @@
 #include "common/cuda/warp.cuh"
 #include "common/device_table.hpp"
 #include "cuda/algorithms.hpp"
-#include "cuda/attention/team.cuh"
+#include "cuda/attention/head_group.cuh"
 
 namespace hotplan::cuda::attention {
 namespace {
@@ -61,18 +61,18 @@ __device__ float across_row(float value, const Combine& combine) {
 template <class Element>
 class Block {
  public:
-  __device__ Block(const Arguments& args, Shared& shared, Team<Index> team, Index first_row,
+  __device__ Block(const Arguments& args, Shared& shared, HeadGroup<Index> group, Index first_row,
                    Index first_column)
       : args_(args),
         shared_(shared),
-        team_(team),
+        group_(group),
         first_row_(first_row),
         first_column_(first_column),
-        range_(team.seen_by_any(first_row, kTile)) {
+        range_(group.seen_by_any(first_row, kTile)) {
 #pragma unroll
     for (int row = 0; row < kOwn; ++row) {
-      queries_[row] = team.row<const Element>(args.q, existing(row));
-      seen_[row] = team.seen_by(existing(row));
+      queries_[row] = group.row<const Element>(args.q, existing(row));
+      seen_[row] = group.seen_by(existing(row));
       largest_[row] = -INFINITY;
     }
   }
@@ -90,11 +90,11 @@ class Block {
 
  private:
   __device__ Index existing(int row) const {
-    return min(first_row_ + own_row() + row, team_.rows() - 1);
+    return min(first_row_ + own_row() + row, group_.rows() - 1);
   }
 
   __device__ void add_scores(float (&scores)[kOwn][kOwn], Index first_key) {
-    const Element* const k = team_.keys<Element>();
+    const Element* const k = group_.keys<Element>();
     const int step = threadIdx.x % kSide;
     for (Index first = 0; first < args_.depth; first += kStep) {
       const Index column = first + step;
@@ -126,7 +126,7 @@ class Block {
       score = seen_[row].has(key) ? score * args_.scale : -INFINITY;
       with_mask_type<Element>(args_, [&]<class Mask>(Mask) {
         if (!seen_[row].has(key)) return;
-        const Mask* const mask = team_.row<const Mask>(args_.mask, existing(row));
+        const Mask* const mask = group_.row<const Mask>(args_.mask, existing(row));
         score = masked(score, mask[key * args_.mask.column_stride]);
       });
       top = fmaxf(top, score);
@@ -147,7 +147,7 @@ class Block {
   }
 
   __device__ void add_values(Index first_key) {
-    const Element* const v = team_.values<Element>();
+    const Element* const v = group_.values<Element>();
     const bool wide = args_.value_depth - first_column_ > kTile;
     for (int first = 0; first < kTile && first_key + first < range_.end; first += kStep) {
       __syncthreads();
@@ -175,8 +175,8 @@ class Block {
     for (int row = 0; row < kOwn; ++row) {
       const float total =
           across_row(total_[row], [](float one, float other) { return one + other; });
-      if (first_row_ + own_row() + row >= team_.rows()) continue;
-      Element* const out = team_.row<Element>(args_.out, existing(row));
+      if (first_row_ + own_row() + row >= group_.rows()) continue;
+      Element* const out = group_.row<Element>(args_.out, existing(row));
 #pragma unroll
       for (int at = 0; at < 2 * kOwn; ++at) {
         const Index column = first_column_ + at / kOwn * kTile + own_column() + at % kOwn;
@@ -189,7 +189,7 @@ class Block {
 
   const Arguments& args_;
   Shared& shared_;
-  Team<Index> team_;
+  HeadGroup<Index> group_;
   Index first_row_;
   Index first_column_;
   KeyRange<Index> range_;
@@ -201,10 +201,10 @@ class Block {
 };
 
 __host__ __device__ Index row_tiles(const Arguments& args) {
-  return ceil_div(args.queries * args.team_size, kTile);
+  return ceil_div(args.queries * args.group_size, kTile);
 }
 __host__ __device__ Index tile_count(const Arguments& args) {
-  return args.batch * args.teams * row_tiles(args) * ceil_div(args.value_depth, kColumns);
+  return args.batch * args.groups * row_tiles(args) * ceil_div(args.value_depth, kColumns);
 }
 
 template <class Element>
@@ -213,8 +213,8 @@ __global__ void __launch_bounds__(kThreads) general(const __grid_constant__ Argu
   const Index column_tiles = ceil_div(args.value_depth, kColumns);
   for (Index tile = blockIdx.x; tile < tile_count(args); tile += gridDim.x) {
     const Index rows = tile / column_tiles;
-    const Index team = rows / row_tiles(args);
-    Block<Element>(args, shared, {args, team / args.teams, team % args.teams},
+    const Index group = rows / row_tiles(args);
+    Block<Element>(args, shared, {args, group / args.groups, group % args.groups},
                    (row_tiles(args) - 1 - rows % row_tiles(args)) * kTile,
                    tile % column_tiles * kColumns)
         .run();
@@ -238,7 +238,7 @@ class General final : public sdk::Plan {
 
 /// Where no size of the family has a better kernel, it may as well cover them all.
 sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
-  const bool only_choice = fits_32_bits(problem) && !tensor_core_refusal(problem).empty();
+  const bool only_choice = fits_32_bits(problem) && tensor_core_refusal(problem) != nullptr;
   return only_choice ? sdk::adequate() : sdk::fallback();
 }
 

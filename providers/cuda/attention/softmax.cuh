@@ -4,26 +4,24 @@
 #include <cmath>
 
 #include "common/cuda/tensor_core.cuh"
-#include "cuda/attention/team.cuh"
+#include "cuda/attention/head_group.cuh"
 
 namespace hotplan::cuda::attention {
 
-/// Whether scores are scaled as they are masked. If not, the scale is folded into the exponential,
-/// which saves an instruction for each score but needs it to keep their order.
-__host__ __device__ inline bool scales_early(const Arguments& args) {
-  return args.mask_dtype != HOTPLAN_DTYPE_NONE || !(args.scale > 1e-20F && args.scale < 1e20F);
-}
+inline constexpr float kLog2E = 1.44269504F;
 
-/// Turns a difference of scores into a power of two.
-__host__ __device__ inline float exponent_factor(const Arguments& args) {
-  constexpr float kLog2E = 1.44269504F;
-  return scales_early(args) ? kLog2E : args.scale * kLog2E;
-}
+/// Whether the scale can be folded into the exponential, which saves an instruction for each score
+/// but needs it to keep their order.
+__device__ inline bool folds_scale(float scale) { return scale > 1e-20F && scale < 1e20F; }
 
+/// Applies the scale that the scores still lack, and leaves 1 in its place.
 template <int Tiles>
-__device__ void scale_scores(float (&scores)[Tiles][4], float scale) {
+__device__ void apply_scale(float (&scores)[Tiles][4], float& scale) {
 #pragma unroll
-  for (int at = 0; at < Tiles * 4; ++at) scores[at / 4][at % 4] *= scale;
+  for (int at = 0; at < Tiles * 4; ++at) {
+    scores[at / 4][at % 4] = __fmul_rn(scores[at / 4][at % 4], scale);
+  }
+  scale = 1;
 }
 
 /// For one of a lane's two rows. `visit` gets each score, and its key from the lane's first.
@@ -47,43 +45,21 @@ __device__ void hide_unseen(float (&scores)[Tiles][4], int half, KeyRange<int> s
                  [&](float& score, int key) { score = own.has(key) ? score : -INFINITY; });
 }
 
-/// Applies an early scale and the mask, and hides what a row does not see.
-template <class Element, int Tiles>
-__device__ void mask_scores(float (&scores)[Tiles][4], const Arguments& args, const Team<int>& team,
-                            int first_row, int first_key, int key_end) {
-  const int lane = threadIdx.x % kWarpSize;
-  if (scales_early(args)) scale_scores(scores, args.scale);
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int row = min(first_row + lane / 4 + half * 8, team.rows() - 1);
-    KeyRange<int> seen = team.seen_by(row);
-    seen.end = min(seen.end, key_end);
-    with_mask_type<Element>(args, [&]<class Mask>(Mask) {
-      const int first = lanes_first_key(first_key);
-      const std::int64_t step = args.mask.column_stride;
-      const Mask* const mask = team.row<const Mask>(args.mask, row) + first * step;
-      for_each_score(scores, half, [&](float& score, int key) {
-        score = masked(score, key < seen.end - first ? mask[key * step] : Mask{});
-      });
-    });
-    hide_unseen(scores, half, seen, first_key);
-  }
-}
-
 /// Each lane has two rows, which it shares with three other lanes.
 class Softmax {
  public:
-  /// Replaces the scores with weights that are relative to base(), and keeps `sums` so too.
+  /// Replaces the scores, which still lack `scale`, with weights that are relative to base(), and
+  /// keeps `sums` so too.
   template <int Tiles, int SumTiles>
-  __device__ void absorb(float (&scores)[Tiles][4], float (&sums)[SumTiles][4], float factor) {
-    absorb(scores, factor, [&](int half, float shrink) {
+  __device__ void absorb(float (&scores)[Tiles][4], float (&sums)[SumTiles][4], float scale) {
+    absorb(scores, scale, [&](int half, float shrink) {
       for_each_score(sums, half, [&](float& sum, int) { sum *= shrink; });
     });
   }
 
   /// If the bases move, `shrink_sums` gets each row and the factor that its sums then need.
   template <int Tiles, class ShrinkSums>
-  __device__ void absorb(float (&scores)[Tiles][4], float factor, const ShrinkSums& shrink_sums) {
+  __device__ void absorb(float (&scores)[Tiles][4], float scale, const ShrinkSums& shrink_sums) {
     float top[2];
     float offset[2];
     bool unusual = false;
@@ -94,25 +70,33 @@ class Softmax {
       for (int tile = 1; tile < Tiles; ++tile) {
         top[half] = fmaxf(top[half], fmaxf(scores[tile][half * 2], scores[tile][half * 2 + 1]));
       }
-      offset[half] = offset_of(half, factor);
-      unusual |= (top[half] - base_[half]) * factor > kHeadroom;
+      top[half] = __fmul_rn(top[half], scale);
+      offset[half] = finite_base(half);
+      unusual |= top[half] - base_[half] > kHeadroom;
       unusual |= fabsf(offset[half]) > kLargestOffset;
     }
     if (__any_sync(kAllLanes, unusual)) {
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
-        offset[half] = rebase(half, top[half], scores, factor, shrink_sums);
+        shrink_sums(half, rebase(half, top[half]));
+        offset[half] = finite_base(half);
+      }
+      if (__any_sync(kAllLanes, fmaxf(fabsf(offset[0]), fabsf(offset[1])) > kLargestOffset)) {
+        apply_scale(scores, scale);
+#pragma unroll
+        for (int at = 0; at < Tiles * 4; ++at) scores[at / 4][at % 4] -= offset[at % 4 / 2];
+        offset[0] = offset[1] = 0;
       }
     }
 #pragma unroll
     for (int at = 0; at < Tiles * 4; ++at) {
       float& score = scores[at / 4][at % 4];
-      score = fast_exp2(fmaf(score, factor, -offset[at % 4 / 2]));
+      score = fast_exp2(fmaf(score, scale * kLog2E, offset[at % 4 / 2] * -kLog2E));
       total_[at % 4 / 2] += score;
     }
   }
 
-  /// -infinity for a row that has seen no key.
+  /// A scaled score near the row's largest; -infinity for a row that has seen no key.
   __device__ float base(int half) const { return base_[half]; }
   /// Of the row's weights. The whole warp must call it.
   __device__ float total(int half) const {
@@ -121,29 +105,24 @@ class Softmax {
   }
 
  private:
-  /// The base follows the largest score only when that is 2^8 times as heavy, which after the first
-  /// tile is rare. Such weights fit f16, and most tiles then need no shuffle and no rescaling.
-  static constexpr float kHeadroom = 8;
-  /// Past this, the rounding of base * factor would show in the weights.
-  static constexpr float kLargestOffset = 512;
+  /// The base follows the largest score only when that is about 2^8 times as heavy, which after the
+  /// first tile is rare. Such weights fit f16, and most tiles then need no shuffle and no rescaling.
+  static constexpr float kHeadroom = 5.5F;
+  /// Past this, the rounding of base * log2(e) would show in the weights.
+  static constexpr float kLargestOffset = 350;
 
-  __device__ float offset_of(int half, float factor) const {
-    return base_[half] == -INFINITY ? 0 : base_[half] * factor;
+  __device__ float finite_base(int half) const {
+    return base_[half] == -INFINITY ? 0 : base_[half];
   }
 
-  template <int Tiles, class ShrinkSums>
-  __device__ float rebase(int half, float top, float (&scores)[Tiles][4], float factor,
-                          const ShrinkSums& shrink_sums) {
+  /// Returns the factor that weights under the old base need.
+  __device__ float rebase(int half, float top) {
     top = fmaxf(top, __shfl_xor_sync(kAllLanes, top, 1));
     top = fmaxf(base_[half], fmaxf(top, __shfl_xor_sync(kAllLanes, top, 2)));
-    const float shrink = top == -INFINITY ? 1 : fast_exp2((base_[half] - top) * factor);
+    const float shrink = top == -INFINITY ? 1 : fast_exp2((base_[half] - top) * kLog2E);
     base_[half] = top;
     total_[half] *= shrink;
-    shrink_sums(half, shrink);
-    const float offset = offset_of(half, factor);
-    if (fabsf(offset) <= kLargestOffset) return offset;
-    for_each_score(scores, half, [&](float& score, int) { score -= top; });
-    return 0;
+    return shrink;
   }
 
   float base_[2] = {-INFINITY, -INFINITY};

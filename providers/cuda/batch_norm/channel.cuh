@@ -20,9 +20,9 @@ __device__ Element& element_of(const Arguments& args, const Image& image, std::i
 
 /// Steps through one channel's positions, without a division for each in the usual case of a batch
 /// and one spatial dimension.
-class Walk {
+class PositionIterator {
  public:
-  __device__ Walk(const Arguments& args, std::int64_t channel, std::int64_t first, unsigned step)
+  __device__ PositionIterator(const Arguments& args, std::int64_t channel, std::int64_t first, unsigned step)
       : args_(args),
         channel_(channel),
         position_(first),

@@ -46,14 +46,14 @@ template <class Element>
 __device__ Moments moments_of(const Arguments& args, std::int64_t channel, std::int64_t begin,
                               std::int64_t end) {
   Moments moments{};
-  Walk walk(args, channel, begin + threadIdx.y, blockDim.y);
-  while (walk.position() < end && channel < args.channels) {
+  PositionIterator cursor(args, channel, begin + threadIdx.y, blockDim.y);
+  while (cursor.position() < end && channel < args.channels) {
     const Element* addresses[kAtOnce];
     Moments some{};
 #pragma unroll
     for (int at = 0; at < kAtOnce; ++at) {
-      addresses[at] = walk.position() < end ? &walk.at<const Element>(args.x) : nullptr;
-      walk.advance();
+      addresses[at] = cursor.position() < end ? &cursor.at<const Element>(args.x) : nullptr;
+      cursor.advance();
     }
     float values[kAtOnce];
 #pragma unroll
@@ -97,10 +97,10 @@ __global__ void __launch_bounds__(kThreads) whole_channels(const __grid_constant
     if (threadIdx.y == 0) update_running<Element>(args, channel, batch);
     const Transform transform =
         transform_of<Element>(args, channel, batch.mean, variance_of(args, batch));
-    for (Walk walk(args, channel, threadIdx.y, blockDim.y); walk.position() < args.positions;
-         walk.advance()) {
-      walk.at<Element>(args.out) =
-          narrow<Element>(transform(widen(walk.at<const Element>(args.x))));
+    for (PositionIterator cursor(args, channel, threadIdx.y, blockDim.y); cursor.position() < args.positions;
+         cursor.advance()) {
+      cursor.at<Element>(args.out) =
+          narrow<Element>(transform(widen(cursor.at<const Element>(args.x))));
     }
   }
 }

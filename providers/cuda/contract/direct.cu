@@ -27,9 +27,9 @@ Kernel kernel_for(const sdk::Problem& problem) {
   return with_float_type(problem.operand(kA).dtype, []<class Element>(Element /*type*/) {
     constexpr int kSums = Rows * Columns;
     if constexpr (sizeof(Element) == 2) {
-      return kernel_of<TensorCores<Element, Rows, Columns>>();
+      return kernel_of<TensorCoreMma<Element, Rows, Columns>>();
     } else if constexpr (kSums <= (sizeof(Element) == 4 ? 12288 : 8192)) {
-      return kernel_of<PlainCores<Element, Rows, Columns>>();
+      return kernel_of<SimtMma<Element, Rows, Columns>>();
     } else {
       return Kernel{};
     }

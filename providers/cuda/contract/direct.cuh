@@ -9,7 +9,7 @@
 #include "common/cuda/address.cuh"
 #include "common/cuda/packet.cuh"
 #include "common/cuda/shared_memory.cuh"
-#include "cuda/contract/cores.cuh"
+#include "cuda/contract/block_mma.cuh"
 #include "cuda/contract/gather.cuh"
 
 namespace hotplan::cuda::contract {
@@ -145,7 +145,7 @@ __global__ void __launch_bounds__(Core::kThreads, Core::kLeastBlocks)
   for (int slab = -kStages; slab < slab_count; ++slab) {
     const bool fetches = slab + kStages < slab_count;
     if (slab >= 0) {
-      wait_for_copies<kStages - 1>();
+      cp_async_wait<kStages - 1>();
       __syncthreads();
       if (fetches && threadIdx.x < kDepth) {
         tables.steps[stage].fill(tiling, threadIdx.x, (slab + kStages) * kDepth + threadIdx.x);
@@ -162,7 +162,7 @@ __global__ void __launch_bounds__(Core::kThreads, Core::kLeastBlocks)
                                    static_cast<const Element*>(args.b) + batch.of[kB],
                                    tables.columns.in, tables.steps[stage].b);
     }
-    commit_copies();
+    cp_async_commit();
     stage = stage + 1 == kStages ? 0 : stage + 1;
   }
   __syncthreads();

@@ -50,9 +50,9 @@ __device__ void gather_as(typename Core::Element* slab, const typename Core::Ele
         if constexpr (kBytes == 2) {
           held[at] = present ? *source : narrow<Element>(0);
         } else if constexpr (kBytes == 16) {
-          if (exists(row)) copy_async(shared_address(target(row)), source, present);
+          if (exists(row)) cp_async(shared_address(target(row)), source, present);
         } else {
-          if (exists(row)) copy_word_async<kBytes>(shared_address(target(row)), source, present);
+          if (exists(row)) cp_async_word<kBytes>(shared_address(target(row)), source, present);
         }
       }
       if constexpr (kBytes == 2) {

@@ -15,7 +15,7 @@ class ChunkedKernel {
 
  private:
   int multiprocessors_;
-  bool overlaps_;
+  bool pdl_;
 };
 
 }  // namespace hotplan::cuda::copy

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "common/cuda/bulk_copy.cuh"
+#include "cuda/sm90/tma.cuh"
 #include "common/cuda/warp.cuh"
 #include "cuda/copy/box_place.cuh"
 #include "cuda/copy/runs.hpp"
@@ -32,7 +32,7 @@ __device__ inline void list_runs(const Runs& runs, const BoxGrid& grid, RunStart
   }
 }
 
-/// One of a team of whole warps, which share the runs.
+/// One thread of several whole warps, which share the runs.
 template <int Threads>
 class RunMover {
  public:
@@ -41,7 +41,7 @@ class RunMover {
 
   /// Fetches whole chunks, except past the end of x. It arrives once at `filled`.
   __device__ void fetch(const NarrowWord* x, std::int64_t x_words, const BoxPlace& box,
-                        NarrowWord* image, Barrier filled) const {
+                        NarrowWord* image, MBarrier filled) const {
     const int length = length_in(box);
     int bytes = 0;
     for (int run = first_run(); run < runs_.count; run += Threads) {
@@ -55,9 +55,9 @@ class RunMover {
         words -= kChunkWords;
 #pragma unroll 1
         for (int at = words; at < before + length; ++at) to[at] = x[first + at];
-        publish_to_bulk_copies();
+        fence_async_proxy();
       }
-      if (words > 0) load_bulk(to, x + first, words * kWordBytes, filled);
+      if (words > 0) tma_load_bytes(to, x + first, words * kWordBytes, filled);
       bytes += words * kWordBytes;
     }
     filled.arrive_expecting(bytes);
@@ -73,10 +73,10 @@ class RunMover {
       const int head = head_of(box, start);
       const int words = (length - head) & -kChunkWords;
       if ((start.past_cuts & box.cuts) != 0 || words == 0) continue;
-      store_bulk(out + (start.offset + head), image + start.in_image + head, words * kWordBytes);
+      tma_store_bytes(out + (start.offset + head), image + start.in_image + head, words * kWordBytes);
     }
     if (runs_.ragged) deliver_ends(image, box, out);
-    wait_for_bulk_stores();
+    tma_store_wait();
   }
 
  private:
@@ -97,19 +97,19 @@ class RunMover {
       int offsets[kBatch];
       bool present[kBatch];
 #pragma unroll
-      for (int turn = 0; turn < kBatch; ++turn) {
-        const int run = first + (turn * kRunsAtOnce);
+      for (int item = 0; item < kBatch; ++item) {
+        const int run = first + (item * kRunsAtOnce);
         const RunStart start = table_[min(run, runs_.count - 1)];
         const int head = head_of(box, start);
         const int at = slot + (at_head ? 0 : length - within_chunk(length - head));
-        present[turn] = (run < runs_.count) & ((start.past_cuts & box.cuts) == 0) &
+        present[item] = (run < runs_.count) & ((start.past_cuts & box.cuts) == 0) &
                         (at < (at_head ? head : length));
-        words[turn] = image[start.in_image + at];
-        offsets[turn] = start.offset + at;
+        words[item] = image[start.in_image + at];
+        offsets[item] = start.offset + at;
       }
 #pragma unroll
-      for (int turn = 0; turn < kBatch; ++turn) {
-        if (present[turn]) out[offsets[turn]] = words[turn];
+      for (int item = 0; item < kBatch; ++item) {
+        if (present[item]) out[offsets[item]] = words[item];
       }
     }
   }

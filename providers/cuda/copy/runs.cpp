@@ -53,7 +53,7 @@ Image image_of(const Indices& indices, const Box& box, int operand) {
 }
 
 /// A warp is contiguous in one image and strided in the other: the one with fewer bank conflicts.
-BoxOrder turn_order(const Box& box, const Image& x, const Image& out) {
+BoxOrder transpose_order(const Box& box, const Image& x, const Image& out) {
   const bool along_x = std::gcd(out.strides[box.order(kX).front()], kChunkWords) <=
                        std::gcd(x.strides[box.order(kOut).front()], kChunkWords);
   BoxOrder order{};
@@ -85,7 +85,7 @@ std::optional<Chunking> make_chunking(const Indices& indices, ChunkingLimits lim
     const int bytes = (limits.stages * (x.runs.image_words + out.runs.image_words) * kWordBytes) +
                       ((x.runs.count + out.runs.count) * int{sizeof(RunStart)});
     if (bytes <= limits.shared_bytes) {
-      return Chunking{box->grid,   x.runs,  out.runs, turn_order(*box, x, out),
+      return Chunking{box->grid,   x.runs,  out.runs, transpose_order(*box, x, out),
                       box->volume, x_words, bytes};
     }
   }

@@ -48,7 +48,7 @@ class TiledCopy final : public sdk::Plan {
  public:
   TiledCopy(const Environment& environment, const sdk::Problem& problem)
       : multiprocessors_(environment.multiprocessors),
-        overlaps_(can_overlap_previous(kKernels[0].function)) {
+        pdl_(supports_pdl(kKernels[0].function)) {
     if (environment.compute_capability == 90 &&
         sdk::element_size(problem.operand(kX).dtype) == sizeof(NarrowWord)) {
       chunked_.emplace(multiprocessors_);
@@ -89,12 +89,12 @@ class TiledCopy final : public sdk::Plan {
                   std::min<unsigned>(tiling->grid.boxes, kernel.blocks * multiprocessors_),
                   kernel.threads, launch.stream(),
                   {launch.buffer(kX), launch.buffer(kOut), conversion, *tiling},
-                  static_cast<std::size_t>(tiling->shared_words) * bytes, overlaps_);
+                  static_cast<std::size_t>(tiling->shared_words) * bytes, {.pdl = pdl_});
     return true;
   }
 
   int multiprocessors_;
-  bool overlaps_;
+  bool pdl_;
   std::optional<ChunkedKernel> chunked_;
 };
 

@@ -44,10 +44,10 @@ struct TiledArguments {
 /// Where a thread's items lie. Masks and places in shared memory have the reads in their low half
 /// and the writes in their high one, since registers decide how many loads are in flight.
 template <class C>
-struct Share {
+struct ThreadOffsets {
   static constexpr int kHalf = 16;
 
-  __device__ explicit Share(const Tiling& tiling) {
+  __device__ explicit ThreadOffsets(const Tiling& tiling) {
     locate(tiling, tiling.read, 0, x);
     locate(tiling, tiling.write, kHalf, out);
   }
@@ -112,39 +112,39 @@ __global__ void __launch_bounds__(C::kThreads, C::kBlocks)
     tiled_copy(const __grid_constant__ TiledArguments args) {
   using Word = typename C::Word;
   using Item = typename C::Item;
-  constexpr int kHalf = Share<C>::kHalf;
+  constexpr int kHalf = ThreadOffsets<C>::kHalf;
   const Tiling& tiling = args.tiling;
   Word* const staged = dynamic_shared_memory<Word>();
-  const Share<C> share(tiling);
+  const ThreadOffsets<C> offsets(tiling);
   Item held[C::kItems] = {};
 
   const auto fetch = [&](const BoxPlace& box) {
     const Word* const x = static_cast<const Word*>(args.x) + box.x;
-    const unsigned present = share.present_in(box);
+    const unsigned present = offsets.present_in(box);
 #pragma unroll
     for (int item = 0; item < C::kItems; ++item) {
-      const auto* const source = reinterpret_cast<const Item*>(advanced(x, share.x[item]));
+      const auto* const source = reinterpret_cast<const Item*>(advanced(x, offsets.x[item]));
       if ((present >> item & 1U) != 0) held[item] = load(source);
     }
   };
   const auto deliver = [&](const BoxPlace& box) {
-    const unsigned present = share.present_in(box) >> kHalf;
+    const unsigned present = offsets.present_in(box) >> kHalf;
     // All reads first, so that their waits overlap.
-    Item turned[C::kItems];
+    Item transposed[C::kItems];
 #pragma unroll
     for (int item = 0; item < C::kItems; ++item) {
-      const Word* const from = staged + (share.shared[item] >> kHalf);
-      turned[item] = *from;
+      const Word* const from = staged + (offsets.shared[item] >> kHalf);
+      transposed[item] = *from;
       if constexpr (C::kMode == Mode::pairs) {
-        turned[item] |= Item{from[tiling.write.dimensions[0].shared_stride]} << 16U;
+        transposed[item] |= Item{from[tiling.write.dimensions[0].shared_stride]} << 16U;
       }
     }
     const auto write = [&](auto* out, const auto& convert) {
-      using Written = decltype(convert(turned[0]));
+      using Written = decltype(convert(transposed[0]));
 #pragma unroll
       for (int item = 0; item < C::kItems; ++item) {
-        auto* const target = reinterpret_cast<Written*>(advanced(out + box.out, share.out[item]));
-        if ((present >> item & 1U) != 0) *target = convert(turned[item]);
+        auto* const target = reinterpret_cast<Written*>(advanced(out + box.out, offsets.out[item]));
+        if ((present >> item & 1U) != 0) *target = convert(transposed[item]);
       }
     };
     if constexpr (C::kMode == Mode::converts) {
@@ -157,15 +157,15 @@ __global__ void __launch_bounds__(C::kThreads, C::kBlocks)
   };
 
   BoxPlace box(tiling.grid, blockIdx.x);
-  let_next_kernel_start();
-  wait_for_previous_kernel();
+  pdl_launch_dependents();
+  pdl_wait();
   fetch(box);
   for (std::uint32_t number = blockIdx.x + gridDim.x;; number += gridDim.x) {
     const BoxPlace next(tiling.grid, number);
 #pragma unroll
     for (int item = 0; item < C::kItems; ++item) {
-      if ((share.inside >> item & 1U) != 0) {
-        *reinterpret_cast<Item*>(staged + (share.shared[item] & 0xffffU)) = held[item];
+      if ((offsets.inside >> item & 1U) != 0) {
+        *reinterpret_cast<Item*>(staged + (offsets.shared[item] & 0xffffU)) = held[item];
       }
     }
     if (number < tiling.grid.boxes) fetch(next);

@@ -8,7 +8,7 @@
 
 #include "common/cuda/status.hpp"
 #include "common/gpu/runtime_device.hpp"
-#include "cuda/device/reach.hpp"
+#include "cuda/device/addressability.hpp"
 #include "cuda/device/runtime.hpp"
 #include "cuda/device/thread_binding.hpp"
 
@@ -48,7 +48,7 @@ class Gpu final : public gpu::RuntimeDevice<Runtime> {
         driver_(driver),
         binding_(binding),
         model_(describe_model(index)),
-        reach_(driver, index) {}
+        addressability_(driver, index) {}
 
   std::string model() const override { return model_; }
 
@@ -62,7 +62,7 @@ class Gpu final : public gpu::RuntimeDevice<Runtime> {
     binding_.restore(previous);
   }
 
-  bool reaches(const void* address) override { return reach_.includes(address); }
+  bool reaches(const void* address) override { return addressability_.includes(address); }
 
   std::uint64_t capture_id(void* stream) override {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -106,7 +106,7 @@ class Gpu final : public gpu::RuntimeDevice<Runtime> {
   const Driver& driver_;
   ThreadBinding binding_;
   std::string model_;
-  Reach reach_;
+  Addressability addressability_;
 };
 
 }  // namespace

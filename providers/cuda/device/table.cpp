@@ -11,7 +11,7 @@
 #include "common/gpu/runtime_device.hpp"
 #include "cuda/device/device.hpp"
 #include "cuda/device/driver.hpp"
-#include "cuda/device/reach.hpp"
+#include "cuda/device/addressability.hpp"
 
 namespace hotplan::cuda {
 namespace {

@@ -27,7 +27,7 @@ constexpr auto kOperands = std::to_array<OperandSpec>({
     {.name = "out", .output = true},
 });
 constexpr auto kAlignments = std::to_array<std::string_view>({"none", "top_left", "bottom_right"});
-constexpr auto kOptions = std::to_array<OptionSpec>({{"causal", kAlignments}, {"window"}});
+constexpr auto kOptions = std::to_array<OptionSpec>({{"causal", kAlignments}, {"window"}, {.name = kTf32Option, .values = kSwitch, .ignorable = true}});
 constexpr auto kScalars = std::to_array<ScalarSpec>({{"scale", detail::kUnsetScalar}});
 
 constexpr Schema kSchema{.id = HOTPLAN_OP_ATTENTION,
@@ -38,7 +38,7 @@ constexpr Schema kSchema{.id = HOTPLAN_OP_ATTENTION,
                          .operands = kOperands,
                          .main_output = kOut,
                          .options = kOptions,
-                         .tf32_option = kNoSlot,
+                         .tf32_option = HOTPLAN_ATTENTION_TF32,
                          .scalars = kScalars};
 
 Dims dims_of(int operand) {
@@ -130,6 +130,7 @@ class Attention final : public Op {
     // No length comes near this, and providers can then add the two without overflow.
     std::int64_t& window = problem.options[HOTPLAN_ATTENTION_WINDOW];
     if (window >= kMaxSpan) window = 0;
+    if (dtype(problem.operands[kQ]) != DType::f32) problem.options[HOTPLAN_ATTENTION_TF32] = 0;
   }
 
   void resolve_scalars(const Problem& problem, Scalars& scalars) const override {

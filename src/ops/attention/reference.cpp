@@ -11,6 +11,10 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
+constexpr double kTf32Epsilon = 0x1p-10;
+
+bool rounds_to_tf32(const Problem& problem) { return problem.options[HOTPLAN_ATTENTION_TF32] != 0; }
+
 std::int64_t length_of(const Problem& problem, const HostOperands& operands, std::int64_t batch) {
   const HostTensor& lengths = operands[kLengths];
   if (!lengths) return problem.sizes[kKeys];
@@ -56,15 +60,17 @@ Softmax scores_of(const Problem& problem, const HostOperands& operands, double s
     const std::int64_t start = k.offset(std::array{row[0], head, key});
     double dot = 0;
     double magnitude = 0;
+    double squares = 0;
     for (std::int64_t at = 0; at < std::ssize(query); ++at) {
       const double product = query[at] * k.load(start + (at * k.stride(3)));
       dot += product;
       magnitude += std::abs(product);
+      squares += product * product;
     }
     softmax.weights.push_back({key, (scale * dot) + added});
-    softmax.score_error =
-        std::max(softmax.score_error,
-                 8 * epsilon(DType::f32) * (1 + (std::abs(scale) * magnitude) + std::abs(added)));
+    const double in_f32 = 8 * epsilon(DType::f32) * (1 + (std::abs(scale) * magnitude) + std::abs(added));
+    const double in_tf32 = rounds_to_tf32(problem) ? kTf32Epsilon * std::abs(scale) * 2 * std::sqrt(squares) : 0;
+    softmax.score_error = std::max(softmax.score_error, in_f32 + in_tf32);
   }
   return softmax;
 }
@@ -175,7 +181,7 @@ class AttentionReference final : public Reference {
       }
       // Tensor cores take the weights rounded to the operands' type.
       const double rounding =
-          epsilon(type) * (std::abs(sum) + std::min(magnitude, 3 * std::sqrt(squares)));
+          (rounds_to_tf32(problem) ? kTf32Epsilon : epsilon(type)) * (std::abs(sum) + std::min(magnitude, 3 * std::sqrt(squares)));
       const double accumulation = (8 + (root_count / 4)) * epsilon(DType::f32);
       expected.push_back({sum, rounding + ((score_error + accumulation) * magnitude) +
                                    ((1 + root_count) * least_tolerance(type))});

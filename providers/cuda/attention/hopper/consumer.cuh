@@ -4,124 +4,107 @@
 
 #include <cstdint>
 
-#include "cuda/attention/hopper/bulk_copy.cuh"
+#include "common/cuda/launch.cuh"
 #include "cuda/attention/hopper/shared.cuh"
-#include "cuda/attention/softmax.cuh"
+#include "cuda/attention/partial.cuh"
+#include "cuda/sm90/ping_pong.cuh"
 
 namespace hotplan::cuda::attention::hopper {
-
-/// The groups start their products in turn, so that one's softmax falls beside another's products.
-template <class S>
-class Turns {
- public:
-  __device__ explicit Turns(int group) : group_(group) {
-    if (group == S::kGroups - 1) pass();
-  }
-
-  __device__ void take() const {
-    if constexpr (S::kGroups > 1) asm volatile("bar.sync %0, %1;" ::"r"(1 + group_), "n"(kBoth));
-  }
-  __device__ void pass() const {
-    const int next = group_ == S::kGroups - 1 ? 0 : group_ + 1;
-    if constexpr (S::kGroups > 1) asm volatile("bar.arrive %0, %1;" ::"r"(1 + next), "n"(kBoth));
-  }
-  /// Leaves no barrier with arrivals that nobody waits for.
-  __device__ void finish() const {
-    if (group_ == 0) take();
-  }
-
- private:
-  static constexpr int kBoth = 2 * kGroupThreads;
-
-  int group_;
-};
 
 template <class S>
 class Consumer {
  public:
-  __device__ Consumer(const Work& work, const Shared<S>& shared, int group)
-      : work_(work),
-        shared_(shared),
-        turns_(group),
-        group_(group),
-        factor_(exponent_factor(work.args)) {}
+  __device__ Consumer(const Work& work, const Shared<S>& shared, int warpgroup)
+      : work_(work), shared_(shared), ping_pong_(warpgroup), warpgroup_(warpgroup) {}
 
   __device__ void run() {
-    const Deal deal(work_.order);
-    for (int round = 0; deal.has(round);) {
-      begin_tile();
+    pdl_wait();
+    while (has_job()) {
+      begin_job();
       step<true, false>([] {});
       for (;;) {
 #pragma unroll 1
-        while (--sweep_.steps > 0) step<true, true>([&] { shrink_sums(); });
-        const Finished finished{rows_.slot,
-                                {Normalizer(softmax_.total(0)), Normalizer(softmax_.total(1))}};
-        rows_.advance();
-        ++round;
-        if (S::kRowSlots == 1 || !deal.has(round)) {
-          step<false, true>([&] { hand_over(finished); });
+        while (key_ < end_) step<true, true>([&] { shrink_sums(); });
+        const Finished finished = finish_softmax();
+        if (Shared<S>::kRowStages == 1 || !has_job()) {
+          step<false, true>([&] { epilogue(finished); });
           break;
         }
-        begin_tile();
-        step<true, true>([&] { hand_over(finished); });
+        begin_job();
+        step<true, true>([&] { epilogue(finished); });
       }
     }
-    turns_.finish();
+    ping_pong_.finish();
   }
 
  private:
   using Element = typename S::Element;
-  using RowRing = typename Shared<S>::RowRing;
-  using KeyRing = typename Shared<S>::KeyRing;
+  using Rows = typename Shared<S>::Rows;
+  using Keys = typename Shared<S>::Keys;
 
-  /// A tile whose last values are still to be added.
+  /// A job whose last values are still to be added.
   struct Finished {
-    int slot;
     Normalizer normalizers[2];
   };
 
   __device__ static int lane() { return threadIdx.x % kWarpSize; }
   __device__ int warps_row() const {
-    return group_ * kGroupRows + threadIdx.x % kGroupThreads / kWarpSize * 16;
+    return warpgroup_ * kWgmmaRows + threadIdx.x % kWarpgroupThreads / kWarpSize * 16;
   }
-  /// This lane's part in storing 16 columns of the warp's rows.
-  __device__ std::uint32_t block_address(int slot, int block) const {
-    const int row = warps_row() + lane() % 16;
-    return shared_.rows.buffer(slot) + block / 4 * RowRing::kPanelBytes + row * kPanelRowBytes +
-           ((block % 4 * 2 + lane() / 16) ^ lane() % 8) * 16;
+  __device__ const QueuedJob& queued() const { return shared_.queue[jobs_.stage]; }
+  __device__ MaskBuffer mask_buffer() const { return shared_.mask_buffer(warps_row() / 16); }
+
+  __device__ bool has_job() const {
+    shared_.jobs.wait_until_full(jobs_);
+    return !queued().ends_queue();
   }
 
-  __device__ void begin_tile() {
-    shared_.rows.filled(rows_.slot).wait(rows_.parity);
-    sweep_ = shared_.sweeps[rows_.slot];
+  __device__ void begin_job() {
+    key_ = queued().tiles.range.begin;
+    end_ = queued().tiles.range.end;
+    // Of this warpgroup's last row and its first.
+    unhidden_ = {seen_by(warpgroup_ * kWgmmaRows + kWgmmaRows - 1).begin, seen_by(warpgroup_ * kWgmmaRows).end};
+    if constexpr (S::kMasked) {
+      const Arguments& args = work_.args;
+      const Job& job = queued().job;
+      const HeadGroup<int> group(args, job.split.batch, job.group, 0);
+      unhidden_ = unhidden_.within(queued().tiles.shown_to_all);
+      if (queued().tiles.mixed_blocks != 0) mask_ = MaskRows(args, group, job.first_row + warps_row());
+      stage_mask();
+      shown_ = {0, INT_MAX};
+      if (queued().tiles.summarized) {
+        shown_ = summary_of(args, group, min(job.first_row + warps_row() + lane() % 16, group.rows() - 1)).shown;
+      }
+    }
     softmax_ = {};
+    shared_.rows.wait_until_full(rows_);
   }
 
-  /// `use_sums` is called while no product touches them.
+  /// `use_sums` is called while no WGMMA touches them.
   template <bool Scores, bool Values, class UseSums>
   __device__ void step(const UseSums& use_sums) {
     float scores[S::kKeys / 8][4];
-    if constexpr (Scores) shared_.keys.filled(keys_.slot).wait(keys_.parity);
-    turns_.take();
+    if constexpr (Scores) shared_.keys.wait_until_full(keys_);
+    ping_pong_.wait_for_turn();
     if constexpr (Scores) start_scores(scores);
     if constexpr (Values) start_values();
-    turns_.pass();
+    ping_pong_.pass_turn();
     if constexpr (Scores) {
-      wait_for_products<Values ? 1 : 0>();
-      pin(scores);
-      give_back(shared_.keys, keys_);
+      wgmma_wait<Values ? 1 : 0>();
+      fence_accumulators(scores);
+      release(shared_.keys, keys_);
       weigh(scores);
     }
     if constexpr (Scores && Values) {
       // This wait is long over, but its loop keeps ptxas from putting the exponentials after the
       // next one.
-      pin(scores);
-      shared_.values.filled(values_.slot).wait(values_.parity);
+      fence_accumulators(scores);
+      shared_.values.wait_until_full(values_);
     }
     if constexpr (Values) {
-      wait_for_products<0>();
-      pin(sums_);
-      give_back(shared_.values, values_);
+      wgmma_wait<0>();
+      fence_accumulators(sums_);
+      release(shared_.values, values_);
       use_sums();
     }
     if constexpr (Scores) {
@@ -133,101 +116,151 @@ class Consumer {
   }
 
   __device__ void start_scores(float (&scores)[S::kKeys / 8][4]) const {
-    const Matrix queries =
-        shared_.rows.matrix(rows_.slot).moved(group_ * kGroupRows * kPanelRowBytes);
-    const Matrix keys = shared_.keys.matrix(keys_.slot);
-    begin_products();
+    const MatrixDescriptor queries = shared_.rows.descriptor(rows_.stage).moved(warpgroup_ * kWgmmaRows * kPanelRowBytes);
+    const MatrixDescriptor keys = shared_.keys.descriptor(keys_.stage);
+    wgmma_fence();
 #pragma unroll
     for (int block = 0; block < S::kDepth / 16; ++block) {
-      const auto part = [&](Matrix whole, int panel_bytes) {
-        return whole.moved(block / 4 * panel_bytes + block % 4 * 16 * sizeof(Element));
-      };
-      multiply_transposed<Element>(scores, part(queries, RowRing::kPanelBytes),
-                                   part(keys, KeyRing::kPanelBytes), block > 0);
+      wgmma<Element, Major::k>(scores, queries.moved(Rows::column_step_bytes(block)),
+                               keys.moved(Keys::column_step_bytes(block)), block > 0);
     }
-    commit_products();
+    wgmma_commit();
   }
 
   __device__ void start_values() {
-    const Matrix values = shared_.values.matrix(values_.slot);
-    shared_.values.filled(values_.slot).wait(values_.parity);
-    pin(sums_);
-    begin_products();
+    const MatrixDescriptor values = shared_.values.descriptor(values_.stage);
+    shared_.values.wait_until_full(values_);
+    fence_accumulators(sums_);
+    wgmma_fence();
 #pragma unroll
     for (int block = 0; block < S::kKeys / 16; ++block) {
-      multiply_add<Element>(sums_, weights_[block], values.moved(block * 16 * kPanelRowBytes));
+      wgmma<Element, Major::mn>(sums_, weights_[block], values.moved(block * 16 * kPanelRowBytes), true);
     }
-    commit_products();
+    wgmma_commit();
   }
 
-  __device__ static void give_back(const KeyRing& ring, RingPlace<S::kStages>& place) {
-    if (lane() == 0) ring.returned(place.slot).arrive();
-    place.advance();
+  template <int Stages>
+  __device__ static void release(const Pipeline<Stages>& pipeline, PipelineState<Stages>& state) {
+    if (lane() == 0) pipeline.empty(state.stage).arrive();
+    state.advance();
+  }
+
+  /// For the tile at `key_`, a step before its scores come.
+  __device__ void stage_mask() {
+    reads_mask_ = key_ < end_ && queued().tiles.reads_mask(key_, S::kKeys, work_.args);
+    if (!reads_mask_) return;
+    __syncwarp();
+    mask_.stage(work_.args, mask_buffer(), key_, S::kKeys);
+    cp_async_commit();
   }
 
   /// Turns scores into weights.
   __device__ void weigh(float (&scores)[S::kKeys / 8][4]) {
-    const int key = sweep_.first_key;
-    const int first_row = group_ * kGroupRows;
-    if (key < seen_by(first_row + kGroupRows - 1).begin ||
-        key + S::kKeys > seen_by(first_row).end || scales_early(work_.args)) {
-      if (scales_early(work_.args)) scale_scores(scores, work_.args.scale);
-#pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        hide_unseen(scores, half, seen_by(warps_row() + lane() / 4 + half * 8), key);
+    const Arguments& args = work_.args;
+    const int key = key_;
+    float scale = args.scale;
+    if (!folds_scale(scale)) apply_scale(scores, scale);
+    if constexpr (S::kMasked) {
+      if (reads_mask_) {
+        cp_async_wait<0>();
+        __syncwarp();
+        mask_.apply_to_tile<Element>(args, mask_buffer(), key, scores, scale);
       }
     }
-    sweep_.first_key += S::kKeys;
+    key_ = next_tile<S>(queued().tiles, key, args);
+    if constexpr (S::kMasked) stage_mask();
+    if (!unhidden_.has_all(key, S::kKeys)) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const int row = lane() / 4 + half * 8;
+        KeyRange<int> seen = seen_by(warps_row() + row);
+        if constexpr (S::kMasked) {
+          seen = seen.within({__shfl_sync(kAllLanes, shown_.begin, row), __shfl_sync(kAllLanes, shown_.end, row)});
+        }
+        hide_unseen(scores, half, seen, key);
+      }
+    }
     rebased_ = false;
-    softmax_.absorb(scores, factor_, [&](int half, float shrink) {
+    softmax_.absorb(scores, scale, [&](int half, float shrink) {
       rebased_ = true;
       shrinks_[half] = shrink;
     });
   }
 
   __device__ KeyRange<int> seen_by(int row) const {
-    return keys_before(sweep_.past_diagonal + (row >> work_.team_shift), sweep_.length, work_.args);
+    const int queries = work_.args.causal == HOTPLAN_CAUSAL_NONE ? 0 : row >> work_.group_shift;
+    return keys_before(queued().past_diagonal + queries, queued().length, work_.args);
   }
 
   __device__ void shrink_sums() {
     if (!rebased_) return;
 #pragma unroll
-    for (int at = 0; at < S::kDepth / 2; ++at) sums_[at / 4][at % 4] *= shrinks_[at % 4 / 2];
+    for (int at = 0; at < S::kColumns / 2; ++at) sums_[at / 4][at % 4] *= shrinks_[at % 4 / 2];
   }
 
-  /// Puts the results in place of their queries, and starts the sums over.
-  __device__ void hand_over(const Finished& tile) {
-#pragma unroll
-    for (int block = 0; block < S::kDepth / 16; ++block) {
-      float results[2][4];
-#pragma unroll
-      for (int at = 0; at < 8; ++at) {
-        float& sum = sums_[2 * block + at / 4][at % 4];
-        results[at / 4][at % 4] = tile.normalizers[at % 4 / 2](sum);
-        sum = 0;
-      }
-      std::uint32_t packed[4];
-      pack_tiles<Element>(packed, results[0], results[1]);
-      store_matrices(block_address(tile.slot, block), packed);
+  /// `store` gets the warp's first partial row, and how many rows there are from it on.
+  template <class Store>
+  __device__ void with_partial_rows(const Job& job, const Store& store) const {
+    const int row = job.first_row + warps_row();
+    store(job.split.partial_row(work_.args, job.group, row), static_cast<int>(work_.args.rows()) - row);
+  }
+
+  __device__ Finished finish_softmax() {
+    if (const Job& job = queued().job; job.split.count > 1 && job.first_column == 0) {
+      with_partial_rows(job, [&](int first, int count) { store_partial_stats(work_.schedule.partials, first, count, softmax_); });
     }
-    publish_to_bulk_copies();
-    shared_.rows.returned(tile.slot).arrive();
+    jobs_.advance();
+    rows_.advance();
+    return {{Normalizer(softmax_.total(0)), Normalizer(softmax_.total(1))}};
+  }
+
+  /// Puts the results in place of their queries, or a split's in the workspace, and starts the sums
+  /// over.
+  __device__ void epilogue(const Finished& finished) {
+    const int stage = rows_.previous_stage();
+    if (const Job& job = shared_.queue[jobs_.previous_stage()].job; job.split.count > 1) {
+      with_partial_rows(job, [&](int first, int count) {
+        store_partial_sums(work_.schedule.partials, first, count, job.first_column, sums_);
+      });
+    } else {
+      const std::uint32_t row = shared_.rows.tile(stage) + (warps_row() + lane() % 16) * kPanelRowBytes;
+#pragma unroll
+      for (int block = 0; block < S::kColumns / 16; ++block) {
+        float results[2][4];
+#pragma unroll
+        for (int at = 0; at < 8; ++at) {
+          results[at / 4][at % 4] = finished.normalizers[at % 4 / 2](sums_[2 * block + at / 4][at % 4]);
+        }
+        std::uint32_t packed[4];
+        pack_tiles<Element>(packed, results[0], results[1]);
+        stmatrix(row + block / 4 * Rows::kPanelBytes + ((block % 4 * 2 + lane() / 16) ^ lane() % 8) * 16, packed);
+      }
+      fence_async_proxy();
+    }
+    shared_.rows.empty(stage).arrive();
+#pragma unroll
+    for (int at = 0; at < S::kColumns / 2; ++at) sums_[at / 4][at % 4] = 0;
   }
 
   const Work& work_;
   const Shared<S>& shared_;
-  Turns<S> turns_;
-  int group_;
-  float factor_;
-  RingPlace<S::kRowSlots> rows_;
-  RingPlace<S::kStages> keys_;
-  RingPlace<S::kStages> values_;
-  Sweep sweep_;  ///< What is left of it.
+  PingPong<S::kConsumers> ping_pong_;
+  int warpgroup_;
+  typename Shared<S>::Jobs::State jobs_;
+  typename Rows::State rows_;
+  typename Keys::State keys_;
+  typename Keys::State values_;
+  int key_;  ///< The first of the next tile.
+  int end_;
+  KeyRange<int> unhidden_;  ///< From every row of the warpgroup.
+  KeyRange<int> shown_;     ///< By the summary of row lane % 16.
+  MaskRows mask_;
+  bool reads_mask_;
   Softmax softmax_;
   bool rebased_;
   float shrinks_[2];
   std::uint32_t weights_[S::kKeys / 16][4];
-  float sums_[S::kDepth / 8][4] = {};
+  float sums_[S::kColumns / 8][4] = {};
 };
 
 }  // namespace hotplan::cuda::attention::hopper

@@ -1,82 +1,190 @@
-// Attention on Hopper's warpgroup products and bulk copies.
+// Attention on Hopper's WGMMA and TMA.
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cmath>
 #include <memory>
-#include <string>
 #include <vector>
 
-#include "cuda/attention/hopper/variant.cuh"
+#include "cuda/algorithms.hpp"
+#include "cuda/attention/hopper/variant.hpp"
+#include "cuda/attention/hopper/work.cuh"
+#include "cuda/attention/knob.hpp"
+#include "cuda/attention/split_policy.hpp"
+#include "cuda/sm90/tensor_map.hpp"
+#include "cuda/sm90/wgmma.cuh"
 
 namespace hotplan::cuda::attention {
 namespace hopper {
 namespace {
 
-/// More rows make better use of the tensor cores, and fewer spread a small problem further. The
-/// times are microseconds on an H200.
-template <class Element>
-std::vector<Variant> variants_for(std::int64_t depth) {
-  if (depth <= 64) {
-    return {Variant::of<Shape<Element, 64, 1, 128>>(0.85),
-            Variant::of<Shape<Element, 64, 2, 128>>(1.10),
-            Variant::of<Shape<Element, 64, 3, 128>>(1.40)};
+constexpr int kPositions = 2;
+constexpr std::int64_t kMostDepth = 576;
+
+/// A warpgroup's rows must be whole positions of one TMA box, so groups are cut to a power of two.
+Arguments with_boxed_groups(Arguments args) {
+  const std::int64_t size = std::min<std::int64_t>(args.group_size & -args.group_size, kWgmmaRows);
+  const std::int64_t parts = args.group_size / size;
+  args.group_size = size;
+  args.by_group_size = Divisor(size);
+  args.groups *= parts;
+  args.groups_per_k_head *= parts;
+  args.groups_per_v_head *= parts;
+  return args;
+}
+
+bool has_tensor_maps(const sdk::Problem& problem) {
+  for (const int slot : {HOTPLAN_ATTENTION_Q, HOTPLAN_ATTENTION_K, HOTPLAN_ATTENTION_V, HOTPLAN_ATTENTION_OUT}) {
+    const hotplan_layout& layout = problem.operand(slot);
+    for (int dim = 0; dim <= kPositions; ++dim) {
+      const bool may_broadcast = dim != kPositions && (slot == HOTPLAN_ATTENTION_K || slot == HOTPLAN_ATTENTION_V);
+      const std::int64_t stride = layout.strides[dim];
+      if (layout.sizes[dim] > 1 && (stride < (may_broadcast ? 0 : 1) || stride >= kTmaStrideLimitBytes / 2)) return false;
+    }
   }
-  if (depth <= 128) {
-    return {Variant::of<Shape<Element, 128, 1, 128>>(1.08),
-            Variant::of<Shape<Element, 128, 2, 128>>(1.52),
-            Variant::of<Shape<Element, 128, 3, 80>>(1.33)};
+  return true;
+}
+
+/// A box has `rows` rows: `heads` heads at each position.
+CUtensorMap tensor_map(const sdk::Launch& launch, int slot, int heads, int rows) {
+  const sdk::Problem problem = launch.problem();
+  const hotplan_layout& layout = problem.operand(slot);
+  const auto dimension = [&](int dim, int box) { return TmaDimension{layout.sizes[dim], layout.strides[dim], box}; };
+  return make_tensor_map(launch.buffer(slot), layout.sizes[3],
+                         {dimension(1, heads), dimension(kPositions, rows / heads), dimension(0, 1)});
+}
+
+const char* refusal(const sdk::Problem& problem) {
+  if (problem.operand(HOTPLAN_ATTENTION_Q).dtype == HOTPLAN_DTYPE_F32) return "it takes f16 and bf16 only";
+  if (const char* const reason = tensor_core_refusal(problem)) return reason;
+  if (problem.size(HOTPLAN_ATTENTION_D_QK) > kMostDepth) return "the head size is above 576";
+  if (row_alignment(problem) < 16) return "TMA needs rows that start and end on multiples of 16 bytes";
+  if (!has_tensor_maps(problem)) return "a stride is negative or from 2^40 bytes, or q or a length is broadcast";
+  return nullptr;
+}
+
+/// The narrowest that fit. Those between 64 and 128 come in one height, so the next ones join them.
+std::vector<Variant> variants_for(const Arguments& shape) {
+  const auto all = (shape.mask_dtype == HOTPLAN_DTYPE_NONE ? unmasked_variants : masked_variants)(shape.dtype);
+  std::vector<Variant> chosen;
+  for (const Variant& variant : all) {
+    if (variant.depth < shape.depth || variant.columns < std::min<std::int64_t>(shape.value_depth, 256)) continue;
+    if (!chosen.empty()) {
+      const Variant& first = chosen.front();
+      const bool alike = variant.depth == first.depth && variant.columns == first.columns;
+      if (!alike && !(first.depth > 64 && variant.depth == 128) && first.depth < 512) continue;
+    }
+    allow_shared_memory(variant.kernel, variant.shared_bytes);
+    chosen.push_back(variant);
   }
-  return {Variant::of<Shape<Element, 256, 2, 80>>(1.8)};
+  return chosen;
+}
+
+/// Here and below `args` has boxed groups.
+SplitModel model_of(const Variant& variant, const Arguments& args, int multiprocessors) {
+  return {.slots = multiprocessors * variant.resident,
+          .busy_slots = multiprocessors * variant.resident,
+          .tiles = TileShape{variant.rows, variant.columns}.tiles_of_sequence(args),
+          .granule = variant.keys,
+          .job_keys = knob("HJOB", 0.5F) / variant.step_microseconds * variant.keys,
+          .key_microseconds = variant.step_microseconds / variant.keys};
+}
+
+/// Of the block with the most steps, when the keys are not split.
+float unsplit_microseconds(const Variant& variant, const SplitModel& model, const Arguments& args) {
+  const auto job_up_to = [&](std::int64_t queries) {
+    const std::int64_t shift = args.causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : args.keys - args.queries;
+    const std::int64_t seen = args.causal == HOTPLAN_CAUSAL_NONE
+                                  ? args.keys
+                                  : std::min(queries + shift, args.window + variant.rows / args.group_size);
+    return model.job_length(static_cast<int>(std::clamp<std::int64_t>(seen, 1, args.keys)), 1);
+  };
+  const float shortest = job_up_to(std::min(variant.rows / args.group_size, args.queries));
+  const float longest = job_up_to(args.queries);
+  const float rounds = static_cast<float>(args.batch * model.tiles) / model.slots;
+  return model.key_microseconds * std::max(longest + shortest * (std::ceil(rounds) - 1), rounds * (shortest + longest) / 2);
 }
 
 class Plan final : public sdk::Plan {
  public:
   Plan(const Environment& environment, const sdk::Problem& problem)
-      : environment_(environment), built_to_decode_(decodes(problem)) {
-    const std::int64_t depth =
-        std::max(problem.size(HOTPLAN_ATTENTION_D_QK), problem.size(HOTPLAN_ATTENTION_D_V));
-    variants_ = problem.operand(HOTPLAN_ATTENTION_Q).dtype == HOTPLAN_DTYPE_F16
-                    ? variants_for<__half>(depth)
-                    : variants_for<__nv_bfloat16>(depth);
-    for (const Variant& variant : variants_) {
-      allow_shared_memory(variant.kernel, variant.shared_bytes);
-    }
-    overlaps_ = can_overlap_previous(variants_.front().kernel);
-  }
+      : environment_(environment),
+        variants_(variants_for(read_shape(problem))),
+        passes_(read_shape(problem), environment.multiprocessors, workspace_for(problem, Splits{this})),
+        built_to_decode_(decodes(problem)),
+        pdl_(supports_pdl(variants_.front().kernel)) {}
+
+  std::uint64_t workspace_bytes() const override { return passes_.workspace_bytes(); }
 
   bool accepts(const sdk::Problem& problem) const override {
-    return fits_32_bits(problem) && has_tensor_maps(problem) &&
-           (built_to_decode_ || !decodes(problem));
+    return refusal(problem) == nullptr && (built_to_decode_ || !decodes(problem)) &&
+           has_workspace_for(passes_, problem, Splits{this});
   }
 
   void run(const sdk::Launch& launch) const override {
-    const Arguments args = with_boxed_teams(read_arguments(launch));
-    const Variant fastest = std::ranges::min(variants_, {}, [&](const Variant& variant) {
-      return variant.time(args, environment_.multiprocessors);
-    });
-    fastest.launch(launch.problem(), args, environment_, launch.stream(), overlaps_);
+    // Asking a counter for each job takes longer than such a job does.
+    constexpr std::int64_t kMostKeysOfShortJob = 256;
+    Arguments args = with_boxed_groups(read_arguments(launch));
+    const Choice choice = choose(args, passes_.workspace_bytes());
+    const Variant& variant = *choice.variant;
+    Schedule schedule = passes_.before(args, choice.model, launch);
+    if (args.keys <= knob("STATIC", kMostKeysOfShortJob)) schedule.tile_counter = nullptr;
+    const int group_size = static_cast<int>(args.group_size);
+    const Work work{tensor_map(launch, HOTPLAN_ATTENTION_Q, group_size, variant.rows),
+                    tensor_map(launch, HOTPLAN_ATTENTION_K, 1, variant.keys),
+                    tensor_map(launch, HOTPLAN_ATTENTION_V, 1, variant.keys),
+                    tensor_map(launch, HOTPLAN_ATTENTION_OUT, group_size, variant.rows),
+                    args,
+                    std::countr_zero(static_cast<unsigned>(group_size)),
+                    schedule,
+                    TileOrder(args, schedule, {variant.rows, variant.columns}, environment_.l2_bytes)};
+    const int slots = choice.model.slots;
+    launch_kernel(variant.kernel, std::min(work.order.grid(args, schedule, slots), slots), variant.threads,
+                  launch.stream(), work, variant.shared_bytes, {.pdl = pdl_});
+    passes_.after(args, schedule, launch);
   }
 
  private:
+  struct Choice {
+    const Variant* variant = nullptr;
+    SplitModel model{};
+    UniformSplits splits{1, INFINITY};
+  };
+
+  struct Splits {
+    bool operator()(const Arguments& args, std::int64_t workspace_bytes) const {
+      return plan->choose(with_boxed_groups(args), workspace_bytes).splits.count > 1;
+    }
+
+    const Plan* plan;
+  };
+
+  Choice choose(const Arguments& args, std::int64_t workspace_bytes) const {
+    Choice best;
+    for (const Variant& variant : variants_) {
+      if (const int forced = knob("VARIANT", -1); forced >= 0 && &variant != &variants_[std::min<int>(forced, variants_.size() - 1)]) continue;
+      const SplitModel model = model_of(variant, args, environment_.multiprocessors);
+      UniformSplits splits = choose_uniform_splits(args, model, workspace_bytes);
+      if (splits.count == 1) splits.microseconds = unsplit_microseconds(variant, model, args);
+      if (splits.microseconds < best.splits.microseconds) best = {&variant, model, splits};
+    }
+    return best;
+  }
+
   Environment environment_;
-  bool built_to_decode_;
   std::vector<Variant> variants_;
-  bool overlaps_;
+  Passes passes_;
+  bool built_to_decode_;
+  bool pdl_;
 };
 
 sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
   if (environment.compute_capability != 90) return sdk::decline("it needs compute capability 9.0");
-  if (problem.has(HOTPLAN_ATTENTION_MASK)) return sdk::decline("it takes no mask");
-  if (std::string refusal = tensor_core_refusal(problem); !refusal.empty()) {
-    return sdk::decline(std::move(refusal));
-  }
-  if (!has_tensor_maps(problem)) {
-    return sdk::decline("a stride is negative or from 2^40 bytes, or q or a length is broadcast");
-  }
+  if (const char* const reason = refusal(problem)) return sdk::decline(reason);
   // Where it has been measured to be at least as fast as cuDNN.
   constexpr std::array kFastDepths{64, 96, 128, 256};
   const std::int64_t depth = problem.size(HOTPLAN_ATTENTION_D_QK);
-  const bool fast =
-      depth == problem.size(HOTPLAN_ATTENTION_D_V) && std::ranges::count(kFastDepths, depth) != 0;
+  const bool fast = depth == problem.size(HOTPLAN_ATTENTION_D_V) && std::ranges::count(kFastDepths, depth) != 0;
   return fast ? sdk::preferred() : sdk::adequate();
 }
 
@@ -87,7 +195,6 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 }  // namespace
 }  // namespace hopper
 
-const Algorithm kHopper{HOTPLAN_OP_ATTENTION, "hopper", HOTPLAN_REACH_FAMILY, hopper::judge,
-                        hopper::build};
+const Algorithm kHopper{HOTPLAN_OP_ATTENTION, "hopper", HOTPLAN_REACH_FAMILY, hopper::judge, hopper::build};
 
 }  // namespace hotplan::cuda::attention

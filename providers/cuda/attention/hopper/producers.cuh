@@ -1,81 +1,62 @@
-// The threads that move data: one for keys, one for values and one for rows, so that none waits for
-// another's buffer.
+// The threads that start TMA copies: one for keys, one for values and one for results, so that none
+// waits for another's stage.
 #pragma once
 
-#include "cuda/attention/hopper/bulk_copy.cuh"
-#include "cuda/attention/hopper/shared.cuh"
-#include "cuda/attention/team.cuh"
+#include "cuda/attention/hopper/scheduler_warp.cuh"
 
 namespace hotplan::cuda::attention::hopper {
 
-/// Keys past the length may hold NaN, which a weight of 0 would not hide. So a sweep never passes
-/// the length: it starts earlier instead, if need be among the zeros before the first key.
-template <class S>
-__device__ Sweep sweep_of(const Arguments& args, RowTile tile) {
-  const Team<int> team(args, tile.batch, tile.team);
-  const int first_row = tile.index * S::kRows;
-  const KeyRange<int> range = team.seen_by_any(first_row, S::kRows);
-  const int steps = max(range.end - range.begin - 1, 0) / S::kKeys + 1;
-  return {min(range.begin, team.length() - steps * S::kKeys), steps, team.past_diagonal(first_row),
-          team.length()};
-}
-
-template <class Ring>
-__device__ void fill(const Ring& ring, int slot, const CUtensorMap& map, Corner at) {
-  ring.filled(slot).arrive_expecting(Ring::kSlotBytes);
-#pragma unroll
-  for (int bytes = 0; bytes < Ring::kSlotBytes; bytes += Ring::kPanelBytes) {
-    load_box(ring.buffer(slot) + bytes, map, at, ring.filled(slot));
-    at.column += kPanelColumns;
+template <class S, class Serve>
+__device__ void serve_jobs(const Shared<S>& shared, const Serve& serve) {
+  pdl_wait();
+  for (typename Shared<S>::Jobs::State at;; at.advance()) {
+    shared.jobs.wait_until_full(at);
+    const QueuedJob& queued = shared.queue[at.stage];
+    if (queued.ends_queue()) return;
+    serve(queued);
+    shared.jobs.empty(at.stage).arrive();
   }
 }
 
-/// For keys or values.
-template <class S>
-__device__ void stream_tiles(const Work& work, typename Shared<S>::KeyRing ring,
-                             const CUtensorMap& map, const Operand& operand, int teams_per_head) {
-  const Deal deal(work.order);
-  RingPlace<S::kStages> place;
-  for (int round = 0; deal.has(round); ++round) {
-    const RowTile tile = deal[round];
-    const Sweep sweep = sweep_of<S>(work.args, tile);
-    Corner at{0, operand.head_stride == 0 ? 0 : tile.team / teams_per_head, sweep.first_key,
-              operand.batch_stride == 0 ? 0 : tile.batch};
+template <class S, class Tiles>
+__device__ void load_tiles(const Work& work, const Shared<S>& shared, const Tiles& pipeline, bool values) {
+  const Arguments& args = work.args;
+  const CUtensorMap& map = values ? work.v : work.k;
+  const Operand& operand = values ? args.v : args.k;
+  const int groups_per_head = static_cast<int>(values ? args.groups_per_v_head : args.groups_per_k_head);
+  prefetch_tensor_map(map);
+  typename Tiles::State state;
+  serve_jobs(shared, [&](const QueuedJob& queued) {
+    const Job& job = queued.job;
+    TmaCoordinates at{values ? job.first_column : 0, operand.head_stride == 0 ? 0 : job.group / groups_per_head,
+                      queued.tiles.range.begin, operand.batch_stride == 0 ? 0 : job.split.batch};
 #pragma unroll 1
-    for (int step = 0; step < sweep.steps; ++step, at.position += S::kKeys, place.advance()) {
-      ring.returned(place.slot).wait(place.parity ^ 1U);
-      fill(ring, place.slot, map, at);
+    for (const int end = queued.tiles.range.end; at.z < end; at.z = next_tile<S>(queued.tiles, at.z, args)) {
+      pipeline.wait_until_empty(state);
+      pipeline.load(state.stage, map, at);
+      state.advance();
     }
-  }
+  });
 }
 
-/// Stores the results that a buffer was returned with, and loads the next queries into it.
 template <class S>
-__device__ void exchange_rows(const Work& work, const Shared<S>& shared) {
-  using Ring = typename Shared<S>::RowRing;
-  const Deal deal(work.order);
-  const auto corner_of = [&](RowTile tile) {
-    return Corner{0, tile.team << work.team_shift, tile.index * S::kRows >> work.team_shift,
-                  tile.batch};
-  };
-  RingPlace<S::kRowSlots> place;
-  for (int round = 0; round < S::kRowSlots || deal.has(round - S::kRowSlots);
-       ++round, place.advance()) {
-    if (round >= S::kRowSlots) {
-      Corner at = corner_of(deal[round - S::kRowSlots]);
-      shared.rows.returned(place.slot).wait(place.parity ^ 1U);
+__device__ void store_results(const Work& work, const Shared<S>& shared) {
+  using Rows = typename Shared<S>::Rows;
+  prefetch_tensor_map(work.q);
+  prefetch_tensor_map(work.out);
+  typename Rows::State state;
+  serve_jobs(shared, [&](const QueuedJob& queued) {
+    shared.rows.empty(state.stage).wait(state.phase);
+    if (queued.job.split.count == 1) {
+      TmaCoordinates at = coordinates_of_rows(work, queued.job, queued.job.first_column);
 #pragma unroll
-      for (int panel = 0; panel < S::kPanels; ++panel, at.column += kPanelColumns) {
-        store_box(shared.rows.buffer(place.slot) + panel * Ring::kPanelBytes, work.out, at);
+      for (int panel = 0; panel < Shared<S>::Values::kPanels; ++panel, at.x += kPanelColumns) {
+        tma_store(shared.rows.tile(state.stage) + panel * Rows::kPanelBytes, work.out, at);
       }
+      tma_store_wait();
     }
-    if (!deal.has(round)) continue;
-    const RowTile tile = deal[round];
-    shared.sweeps[place.slot] = sweep_of<S>(work.args, tile);
-    wait_for_bulk_stores();
-    fill(shared.rows, place.slot, work.q, corner_of(tile));
-  }
-  wait_for_bulk_stores();
+    state.advance();
+  });
 }
 
 }  // namespace hotplan::cuda::attention::hopper

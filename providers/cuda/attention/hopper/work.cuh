@@ -1,42 +1,28 @@
-// What the kernel is given, and which tiles of rows each block takes.
+// What the kernel is given, and what its scheduler warp tells the other warps.
 #pragma once
 
 #include <cuda.h>
 
-#include "cuda/attention/arguments.hpp"
+#include "cuda/attention/key_tiles.cuh"
 #include "cuda/attention/tile_order.cuh"
 
 namespace hotplan::cuda::attention::hopper {
 
 struct Work {
-  CUtensorMap q, k, v, out;
-  Arguments args;  ///< Its team size is a power of two.
-  int team_shift;
+  CUtensorMap q, k, v, out;  ///< Over columns, heads, positions and batches.
+  Arguments args;            ///< Its group size is a power of two.
+  int group_shift;
+  Schedule schedule;
   TileOrder order;
 };
 
-/// Blocks stay, and are dealt the tiles back and forth. Since neighbours in the order take about as
-/// long as each other, that evens out causal work without a shared counter.
-class Deal {
- public:
-  __device__ explicit Deal(const TileOrder& order) : order_(order) {}
+struct QueuedJob {
+  /// The last entry of a block's queue is no job.
+  __device__ bool ends_queue() const { return job.split.count == 0; }
 
-  __device__ bool has(int round) const { return number(round) < order_.count(); }
-  __device__ RowTile operator[](int round) const { return order_[number(round)]; }
-
- private:
-  __device__ static int number(int round) {
-    return round * gridDim.x + (round % 2 == 0 ? blockIdx.x : gridDim.x - 1 - blockIdx.x);
-  }
-
-  const TileOrder& order_;
-};
-
-/// The keys that a tile of rows goes through.
-struct alignas(16) Sweep {
-  int first_key;      ///< May be negative.
-  int steps;          ///< At least 1.
-  int past_diagonal;  ///< Of the tile's first row.
+  KeyTiles tiles;  ///< At least one. The first is not hidden, and may start below 0.
+  Job job;
+  int past_diagonal;  ///< Of the first row.
   int length;
 };
 

@@ -1,4 +1,4 @@
-// Where a team's rows lie in memory, and which keys they see.
+// Where a head group's rows lie in memory, and which keys they see.
 #pragma once
 
 #include <cuda_bf16.h>
@@ -17,7 +17,14 @@ struct KeyRange {
   Index begin;
   Index end;  ///< May lie before `begin`.
 
+  __device__ bool empty() const { return end <= begin; }
   __device__ bool has(Index key) const { return key >= begin && key < end; }
+  __device__ bool has_all(Index first, Index count) const {
+    return first >= begin && first + count <= end;
+  }
+  __device__ KeyRange within(KeyRange other) const {
+    return {max(begin, other.begin), min(end, other.end)};
+  }
 };
 
 template <class Index>
@@ -26,32 +33,41 @@ __device__ KeyRange<Index> keys_before(Index past_diagonal, Index length, const 
           min(length, past_diagonal)};
 }
 
-/// One team of one batch.
+/// One head group of one batch.
 template <class Index>
-class Team {
+class HeadGroup {
  public:
-  __device__ Team(const Arguments& args, Index batch, Index team)
-      : args_(args), batch_(batch), team_(team), length_(static_cast<Index>(args.keys)) {
+  __device__ HeadGroup(const Arguments& args, Index batch, Index group)
+      : args_(args), batch_(batch), group_(group), length_(static_cast<Index>(args.keys)) {
     if (args.lengths != nullptr) {
       length_ = max(Index{0}, min(length_, Index{args.lengths[batch * args.lengths_stride]}));
     }
   }
 
+  /// With a length that has been read already.
+  __device__ HeadGroup(const Arguments& args, Index batch, Index group, Index length)
+      : args_(args), batch_(batch), group_(group), length_(length) {}
+
   __device__ Index rows() const { return static_cast<Index>(args_.queries) * size(); }
 
+  /// Of a row of q, out, the mask or its summaries.
+  template <class Stride>
+  __device__ Stride offset(Index row, Stride batch_stride, Stride head_stride, Stride query_stride) const {
+    return batch_ * batch_stride + (group_ * size() + row - query_of(row) * size()) * head_stride +
+           query_of(row) * query_stride;
+  }
   template <class Element>
   __device__ Element* row(const Operand& operand, Index row) const {
-    return static_cast<Element*>(operand.data) + batch_ * operand.batch_stride +
-           (team_ * size() + row % size()) * operand.head_stride +
-           row / size() * operand.row_stride;
+    return static_cast<Element*>(operand.data) +
+           offset(row, operand.batch_stride, operand.head_stride, operand.row_stride);
   }
   template <class Element>
   __device__ const Element* keys() const {
-    return head<Element>(args_.k, args_.teams_per_k_head);
+    return head<Element>(args_.k, args_.groups_per_k_head);
   }
   template <class Element>
   __device__ const Element* values() const {
-    return head<Element>(args_.v, args_.teams_per_v_head);
+    return head<Element>(args_.v, args_.groups_per_v_head);
   }
 
   __device__ Index length() const { return length_; }
@@ -60,7 +76,7 @@ class Team {
     if (args_.causal == HOTPLAN_CAUSAL_NONE) return length_;
     const Index shift =
         args_.causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : length_ - static_cast<Index>(args_.queries);
-    return row / size() + shift + 1;
+    return query_of(row) + shift + 1;
   }
   __device__ KeyRange<Index> seen_by(Index row) const {
     return keys_before(past_diagonal(row), length_, args_);
@@ -74,17 +90,24 @@ class Team {
   }
 
  private:
-  __device__ Index size() const { return static_cast<Index>(args_.team_size); }
+  __device__ Index size() const { return static_cast<Index>(args_.group_size); }
+  __device__ Index query_of(Index row) const {
+    if constexpr (sizeof(Index) == 4) {
+      return args_.by_group_size.quotient(row);
+    } else {
+      return row / size();
+    }
+  }
 
   template <class Element>
-  __device__ const Element* head(const Operand& operand, std::int64_t teams_per_head) const {
+  __device__ const Element* head(const Operand& operand, std::int64_t groups_per_head) const {
     return static_cast<const Element*>(operand.data) + batch_ * operand.batch_stride +
-           team_ / static_cast<Index>(teams_per_head) * operand.head_stride;
+           group_ / static_cast<Index>(groups_per_head) * operand.head_stride;
   }
 
   const Arguments& args_;
   Index batch_;
-  Index team_;
+  Index group_;
   Index length_;
 };
 

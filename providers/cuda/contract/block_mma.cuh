@@ -12,7 +12,7 @@ namespace hotplan::cuda::contract {
 
 /// For f16 and bf16. Each warp has 32 rows of the tile.
 template <class TheElement, int Rows, int Columns>
-class TensorCores {
+class TensorCoreMma {
  public:
   using Element = TheElement;
   static constexpr int kRows = Rows;
@@ -43,8 +43,8 @@ class TensorCores {
         load<Columns>(columns, b, tiling.n.along_k, pair * 16, step);
 #pragma unroll
         for (int half = 0; half < 2; ++half) {
-          multiply_add<Element>(sums_[half][2 * pair], rows[half], columns[0], columns[2]);
-          multiply_add<Element>(sums_[half][2 * pair + 1], rows[half], columns[1], columns[3]);
+          mma<Element>(sums_[half][2 * pair], rows[half], columns[0], columns[2]);
+          mma<Element>(sums_[half][2 * pair + 1], rows[half], columns[1], columns[3]);
         }
       }
     }
@@ -75,9 +75,9 @@ class TensorCores {
     lane += threadIdx.x / 8 % 2 * 8;
     step += threadIdx.x / 16 % 2 * 8;
     if (along_k) {
-      load_matrices(to, shared_address(slab + place<Lanes>(true, lane + row, step)));
+      ldmatrix(to, shared_address(slab + place<Lanes>(true, lane + row, step)));
     } else {
-      load_matrices_transposed(to, shared_address(slab + place<Lanes>(false, lane, step + row)));
+      ldmatrix_transposed(to, shared_address(slab + place<Lanes>(false, lane, step + row)));
     }
   }
 
@@ -86,7 +86,7 @@ class TensorCores {
 
 /// For f32 and f64. Each thread has patches of 4 x 4 sums: two down, and two or three across.
 template <class TheElement, int Rows, int Columns>
-class PlainCores {
+class SimtMma {
  public:
   using Element = TheElement;
   static constexpr int kRows = Rows;

@@ -1,4 +1,4 @@
-#include "cuda/device/reach.hpp"
+#include "cuda/device/addressability.hpp"
 
 #include <cuda_runtime_api.h>
 
@@ -29,7 +29,7 @@ bool is_device_memory(const Driver& driver, const void* address) noexcept {
   return owner(driver, address).has_value();
 }
 
-Reach::Reach(const Driver& driver, int device_index)
+Addressability::Addressability(const Driver& driver, int device_index)
     : driver_(&driver), device_index_(device_index) {
   int count = 0;
   check(cudaGetDeviceCount(&count), "counting GPUs");
@@ -41,7 +41,7 @@ Reach::Reach(const Driver& driver, int device_index)
   shares_page_tables_ = shares != 0;
 }
 
-bool Reach::query(const void* address) {
+bool Addressability::query(const void* address) {
   if (owner(*driver_, address) == device_index_) {
     if (only_gpu_) slot(address).store(address, std::memory_order_relaxed);
     return true;

@@ -1,4 +1,4 @@
-// Turns a box's image of x into its image of out, word by word in shared memory.
+// Transposes a box's image of x into its image of out, word by word in shared memory.
 #pragma once
 
 #include <cstdint>
@@ -10,12 +10,12 @@ namespace hotplan::cuda::copy {
 
 /// A thread's words, which have the same places in the two images of every box.
 template <int Threads, int Items>
-class Turner {
+class Transposer {
  public:
   /// Items past the box's end are written here, which is faster than skipping them.
   static constexpr int kSpareWords = Threads + kChunkWords;
 
-  __device__ Turner(const Chunking& chunking, int thread) : volume_(chunking.box_volume) {
+  __device__ Transposer(const Chunking& chunking, int thread) : volume_(chunking.box_volume) {
     const unsigned spare = chunking.out.image_words - kSpareWords + thread;
 #pragma unroll
     for (int first = 0; first < Items; first += kBatch) {
@@ -23,8 +23,8 @@ class Turner {
 #pragma unroll
       for (int at = 0; at < kBatch; ++at) rests[at] = ((first + at) * Threads) + thread;
 #pragma unroll 1
-      for (int dim = 0; dim < chunking.turn.rank; ++dim) {
-        const BoxOrder::Dimension& dimension = chunking.turn.dimensions[dim];
+      for (int dim = 0; dim < chunking.transpose.rank; ++dim) {
+        const BoxOrder::Dimension& dimension = chunking.transpose.dimensions[dim];
         const unsigned strides = dimension.stride | (unsigned(dimension.shared_stride) << 16U);
 #pragma unroll
         for (int at = 0; at < kBatch; ++at) {
@@ -38,7 +38,7 @@ class Turner {
     }
   }
 
-  __device__ void turn(const NarrowWord* from, NarrowWord* to) const {
+  __device__ void transpose(const NarrowWord* from, NarrowWord* to) const {
 #pragma unroll
     for (int first = 0; first < Items; first += kBatch) {
       if (first * Threads >= volume_) return;

@@ -18,9 +18,9 @@ bool is_device_memory(const Driver& driver, const void* address) noexcept;
 /// With a single GPU, addresses found in its memory are remembered, since a query takes a lock in
 /// the driver. A refusal is always fresh. With several GPUs nothing is remembered: an address that
 /// one of them frees is often the next that another allocates.
-class Reach {
+class Addressability {
  public:
-  Reach(const Driver& driver, int device_index);
+  Addressability(const Driver& driver, int device_index);
 
   /// The GPU must be current.
   bool includes(const void* address) {

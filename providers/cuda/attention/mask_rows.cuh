@@ -1,0 +1,144 @@
+// The mask of a warp's 16 rows, on its way through shared memory to their scores.
+#pragma once
+
+#include <cstdint>
+
+#include "cuda/attention/softmax.cuh"
+
+namespace hotplan::cuda::attention {
+
+/// Where a warp stages its mask. Rows are copied in aligned chunks of 16 bytes, wherever they start,
+/// so each has one chunk more than its keys need.
+struct MaskBuffer {
+  __host__ __device__ static constexpr int bytes(int row_bytes) { return 16 * (row_bytes + 16); }
+  __device__ std::uint32_t row(int number) const { return address + number * (row_bytes + 16); }
+
+  std::uint32_t address;
+  int row_bytes;  ///< A multiple of 16.
+};
+
+class MaskRows {
+ public:
+  MaskRows() = default;
+  __device__ MaskRows(const Arguments& args, const HeadGroup<int>& group, int first_row) {
+    const int row = min(first_row + lane() % 16, group.rows() - 1);
+    const Operand& mask = args.mask;
+    start_ = reinterpret_cast<std::intptr_t>(mask.data) +
+             group.offset(row, mask.batch_stride, mask.head_stride, mask.row_stride) * args.mask_element_bytes;
+  }
+
+  /// Starts copying as many keys from `key` on as the buffer holds, and at most `count`. The caller
+  /// commits and waits. What stands for keys that do not exist is undefined.
+  __device__ void stage(const Arguments& args, MaskBuffer to, int key, int count) const {
+    const int size = args.mask_element_bytes;
+    const int bytes = min(count * size, to.row_bytes);
+    if (args.mask.column_stride != 1) return stage_elements(args, to, key, bytes / size);
+    const int before = min(key, 1 << 20) * size;
+    const int after = min(static_cast<int>(args.keys) - key, count) * size;
+#pragma unroll
+    for (int pass = 0; pass < 4; ++pass) {
+      const int row = pass * 4 + lane() / 8;
+      const std::intptr_t first = __shfl_sync(kAllLanes, start_, row) + std::intptr_t{key} * size;
+      const int skew = static_cast<int>(first & 15);
+#pragma unroll 1
+      for (int at = lane() % 8 * 16 - skew; at < min(bytes, after); at += 128) {
+        if (at + 16 <= -before) continue;
+        cp_async_prefix(to.row(row) + skew + at, reinterpret_cast<const void*>(first + at), min(after - at, 16));
+      }
+    }
+  }
+
+  /// For the keys from `key` on, of a buffer that was staged from `staged_key` on. An added mask also
+  /// applies the scale.
+  template <class Element, int Tiles>
+  __device__ void apply(const Arguments& args, MaskBuffer from, int staged_key, int key,
+                        float (&scores)[Tiles][4], float& scale) const {
+    with_mask_type<Element>(args, [&]<class Mask>(Mask) {
+      apply_part<Mask, 0, Tiles>(from, staged_key, key, scores, scale);
+      if (sizeof(Mask) > 1) scale = 1;
+    });
+  }
+
+  /// For a buffer that holds the tile's keys as `Element`s, and so only half of them in f32.
+  template <class Element, int Tiles>
+  __device__ void apply_to_tile(const Arguments& args, MaskBuffer from, int key,
+                                float (&scores)[Tiles][4], float& scale) const {
+    with_mask_type<Element>(args, [&]<class Mask>(Mask) {
+      if constexpr (sizeof(Mask) <= sizeof(Element)) {
+        apply_part<Mask, 0, Tiles>(from, key, key, scores, scale);
+      } else {
+        const int middle = key + Tiles * 4;
+        apply_part<Mask, 0, Tiles / 2>(from, key, key, scores, scale);
+        __syncwarp();
+        stage(args, from, middle, Tiles * 4);
+        cp_async_commit();
+        cp_async_wait<0>();
+        __syncwarp();
+        apply_part<Mask, Tiles / 2, Tiles>(from, middle, middle, scores, scale);
+      }
+      if (sizeof(Mask) > 1) scale = 1;
+    });
+  }
+
+ private:
+  __device__ static int lane() { return threadIdx.x % kWarpSize; }
+
+  __device__ int skew_of(int row, int key, int size) const {
+    return __shfl_sync(kAllLanes, static_cast<int>(start_), row) + key * size & 15;
+  }
+
+  __device__ void stage_elements(const Arguments& args, MaskBuffer to, int key, int count) const {
+    const int size = args.mask_element_bytes;
+    const std::uint32_t row = to.row(lane() % 16) + skew_of(lane() % 16, key, size);
+    const int end = min(count, static_cast<int>(args.keys) - key);
+#pragma unroll 1
+    for (int at = max(-key, 0) + lane() / 16; at < end; at += 2) {
+      const std::intptr_t from = start_ + (key + at) * args.mask.column_stride * size;
+      const auto move = [&]<class Bits>(Bits) {
+        *shared_pointer<Bits>(row + at * size) = *reinterpret_cast<const Bits*>(from);
+      };
+      size == 1 ? move(std::uint8_t{}) : size == 2 ? move(std::uint16_t{}) : move(std::uint32_t{});
+    }
+  }
+
+  template <class Mask, int First, int End, int Tiles>
+  __device__ void apply_part(MaskBuffer from, int staged_key, int key, float (&scores)[Tiles][4], float scale) const {
+    struct alignas(2 * sizeof(Mask)) Pair {
+      Mask values[2];
+    };
+    std::uint32_t rows[2];
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const int row = lane() / 4 + half * 8;
+      rows[half] = from.row(row) + skew_of(row, staged_key, sizeof(Mask)) +
+                   lanes_first_key(key - staged_key) * sizeof(Mask);
+    }
+    const auto with_reader = [&](const auto& read) {
+#pragma unroll
+      for (int at = 0; at < (End - First) * 2; ++at) {
+        const Pair pair = read(rows[at % 2] + at / 2 * 8 * sizeof(Mask));
+#pragma unroll
+        for (int column = 0; column < 2; ++column) {
+          float& score = scores[First + at / 2][at % 2 * 2 + column];
+          if constexpr (sizeof(Mask) == 1) {
+            score = pair.values[column] != 0 ? score : -INFINITY;
+          } else {
+            score = fmaf(score, scale, widen(pair.values[column]));
+          }
+        }
+      }
+    };
+    if (sizeof(Mask) > 1 && __all_sync(kAllLanes, (rows[0] | rows[1]) % sizeof(Pair) == 0)) {
+      with_reader([](std::uint32_t address) { return *shared_pointer<const Pair>(address); });
+    } else {
+      with_reader([](std::uint32_t address) {
+        const Mask* const values = shared_pointer<const Mask>(address);
+        return Pair{{values[0], values[1]}};
+      });
+    }
+  }
+
+  std::intptr_t start_;  ///< Of row lane % 16.
+};
+
+}  // namespace hotplan::cuda::attention

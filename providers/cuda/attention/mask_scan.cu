@@ -1,0 +1,313 @@
+// Reads each row of the mask once, in aligned vectors of 16 bytes wherever the row starts. Only a row
+// with holes or biases is read again, for its maps.
+#include "cuda/attention/mask_scan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <climits>
+
+#include "common/cuda/launch.cuh"
+#include "common/cuda/warp.cuh"
+#include "cuda/attention/mask_summary.cuh"
+
+namespace hotplan::cuda::attention {
+namespace {
+
+constexpr int kWarps = 8;
+constexpr int kThreads = kWarps * kWarpSize;
+constexpr int kVectorsInFlight = 4;
+
+struct Scan {
+  Operand mask;
+  const char* limit;  ///< Past the mask's last byte.
+  MaskSummaries summaries;
+  int* counter;
+  int rows;
+  int heads;
+  int queries;
+  int keys;
+  int rows_at_once;  ///< For each warp, or for the block if it shares a row.
+  std::uint32_t minus_infinity;
+  std::uint32_t lowest;  ///< As `minus_infinity` for f16, whose lowest a score can make up for.
+};
+
+/// A bit for each of a vector's elements.
+struct Classes {
+  unsigned shown = 0;
+  unsigned plain = 0;  ///< Shown, with nothing added.
+  unsigned lowest = 0;
+};
+
+template <class Bits>
+__device__ Classes classify(Bits value, const Scan& scan) {
+  const bool hidden = value == scan.minus_infinity || value == scan.lowest;
+  return {!hidden, static_cast<Bits>(value << 1U) == 0, hidden && value != scan.minus_infinity};
+}
+
+template <class Bits>
+__device__ Classes classify(uint4 vector, const Scan& scan) {
+  constexpr int kCount = 16 / sizeof(Bits);
+  const unsigned words[] = {vector.x, vector.y, vector.z, vector.w};
+  Classes all;
+  if constexpr (sizeof(Bits) == 1) {
+#pragma unroll
+    for (int at = 0; at < 4; ++at) {
+      const unsigned nonzero = (words[at] | (words[at] & 0x7f7f7f7fU) + 0x7f7f7f7fU) & 0x80808080U;
+      // The product gathers the four bytes' top bits.
+      all.shown |= nonzero * 0x00204081U >> 28U << at * 4;
+    }
+    all.plain = all.shown;
+  } else {
+    const unsigned first = sizeof(Bits) == 2 ? (vector.x & 0xffffU) * 0x10001U : vector.x;
+    if (((vector.x ^ first) | (vector.y ^ first) | (vector.z ^ first) | (vector.w ^ first)) == 0) {
+      const Classes one = classify(static_cast<Bits>(first), scan);
+      return {0 - one.shown, 0 - one.plain, 0 - one.lowest};
+    }
+#pragma unroll
+    for (int at = 0; at < kCount; ++at) {
+      const unsigned word = words[at * sizeof(Bits) / 4];
+      const Classes one = classify(static_cast<Bits>(word >> at * sizeof(Bits) % 4 * 8), scan);
+      all = {all.shown | one.shown << at, all.plain | one.plain << at, all.lowest | one.lowest << at};
+    }
+  }
+  return all;
+}
+
+/// `Threads` threads share a row.
+template <class Bits, int Threads>
+class RowScan {
+ public:
+  __device__ RowScan(const Scan& scan, const Bits* row) : scan_(scan), row_(row) {}
+
+  __device__ MaskSummary summarize() const {
+    int begin = INT_MAX;
+    int end = 0;
+    int plain = 0;
+    unsigned lowest = 0;
+    for_each_vector([&](int key, unsigned, Classes classes) {
+      plain += __popc(classes.plain);
+      lowest |= classes.lowest;
+      if (classes.shown == 0) return;
+      begin = min(begin, key + __ffs(classes.shown) - 1);
+      end = key + 32 - __clz(classes.shown);
+    });
+    end = reduce(end, [](int own) { return __reduce_max_sync(kAllLanes, own); });
+    begin = min(end, reduce(begin, [](int own) { return __reduce_min_sync(kAllLanes, own); }, INT_MAX));
+    MaskSummary summary{.shown = {begin, end}, .has_lowest = sizeof(Bits) > 1 && any_bits(lowest) != 0};
+    if (reduce(plain, [](int own) { return __reduce_add_sync(kAllLanes, own); }) < end - begin) {
+      map_blocks(summary);
+    } else if (begin < end) {
+      summary.visible_blocks = blocks_between(begin, end - 1, scan_.summaries.block_shift);
+    }
+    return summary;
+  }
+
+ private:
+  static constexpr int kCount = 16 / sizeof(Bits);
+
+  /// A bit for each key of the range among the vector's.
+  __device__ static unsigned bits_of(KeyRange<int> range, int key) {
+    return ~0U << min(max(range.begin - key, 0), kCount) &
+           ~(~0U << min(max(range.end - key, 0), kCount));
+  }
+
+  __device__ void map_blocks(MaskSummary& summary) const {
+    std::uint64_t visible = 0;
+    std::uint64_t mixed = 0;
+    // A vector lies in at most two blocks.
+    const auto mark = [&](std::uint64_t& map, int key, unsigned bits) {
+      if (bits == 0) return;
+      map |= std::uint64_t{1} << (key + __ffs(bits) - 1 >> scan_.summaries.block_shift);
+      map |= std::uint64_t{1} << (key + 31 - __clz(bits) >> scan_.summaries.block_shift);
+    };
+    for_each_vector([&](int key, unsigned present, Classes classes) {
+      mark(visible, key, classes.shown);
+      mark(mixed, key, present & ~classes.plain & bits_of(summary.shown, key));
+    });
+    const auto merged = [&](std::uint64_t map) {
+      return std::uint64_t{any_bits(map >> 32U)} << 32U | any_bits(static_cast<unsigned>(map));
+    };
+    summary.visible_blocks = merged(visible);
+    summary.mixed_blocks = merged(mixed);
+  }
+
+  /// `visit` gets the vector's first key, which may be negative, and the elements that the row has.
+  template <class Visit>
+  __device__ void for_each_vector(const Visit& visit) const {
+    const int skew = reinterpret_cast<std::uintptr_t>(row_) % 16 / sizeof(Bits);
+    constexpr int kStep = Threads * kCount;
+    for (int first = threadIdx.x % Threads * kCount - skew; first < scan_.keys;
+         first += kVectorsInFlight * kStep) {
+      uint4 vectors[kVectorsInFlight];
+#pragma unroll
+      for (int at = 0; at < kVectorsInFlight; ++at) {
+        if (first + at * kStep < scan_.keys) vectors[at] = load(first + at * kStep);
+      }
+#pragma unroll
+      for (int at = 0; at < kVectorsInFlight; ++at) {
+        const int key = first + at * kStep;
+        if (key >= scan_.keys) break;
+        const unsigned present = bits_of({0, scan_.keys}, key);
+        const Classes all = classify<Bits>(vectors[at], scan_);
+        visit(key, present, Classes{all.shown & present, all.plain & present, all.lowest & present});
+      }
+    }
+  }
+
+  __device__ uint4 load(int key) const {
+    // An allocation starts on a vector, but may end inside one.
+    if (scan_.mask.column_stride == 1 && reinterpret_cast<const char*>(row_ + key) + 16 <= scan_.limit) {
+      return *reinterpret_cast<const uint4*>(row_ + key);
+    }
+    uint4 vector{};
+#pragma unroll 1
+    for (int at = key; at < key + kCount; ++at) {
+      const unsigned value = at >= 0 && at < scan_.keys ? row_[at * scan_.mask.column_stride] : 0;
+      constexpr unsigned kBits = sizeof(Bits) * 8;
+      vector = {__funnelshift_rc(vector.x, vector.y, kBits), __funnelshift_rc(vector.y, vector.z, kBits),
+                __funnelshift_rc(vector.z, vector.w, kBits), __funnelshift_rc(vector.w, value, kBits)};
+    }
+    return vector;
+  }
+
+  __device__ static unsigned any_bits(unsigned bits) {
+    return reduce(bits, [](unsigned own) { return __reduce_or_sync(kAllLanes, own); });
+  }
+
+  /// Over the row's threads.
+  template <class Value, class OverWarp>
+  __device__ static Value reduce(Value own, const OverWarp& over_warp, Value neutral = 0) {
+    own = over_warp(own);
+    if constexpr (Threads > kWarpSize) {
+      __shared__ Value by_warp[kWarps];
+      const int lane = threadIdx.x % kWarpSize;
+      __syncthreads();
+      if (lane == 0) by_warp[threadIdx.x / kWarpSize] = own;
+      __syncthreads();
+      own = over_warp(lane < kWarps ? by_warp[lane] : neutral);
+    }
+    return own;
+  }
+
+  const Scan& scan_;
+  const Bits* row_;
+};
+
+/// A row that starts and ends with shown keys, one of them with a bias, most likely has biases
+/// throughout. Calling all of it mixed is never wrong, and saves reading a dense bias twice.
+template <class Bits>
+__device__ bool looks_dense(const Scan& scan, const Bits* row) {
+  if constexpr (sizeof(Bits) == 1) {
+    return false;
+  } else {
+    const Classes first = classify(row[0], scan);
+    const Classes last = classify(row[(scan.keys - 1) * scan.mask.column_stride], scan);
+    return (first.shown & last.shown & ~(first.plain & last.plain)) != 0;
+  }
+}
+
+template <class Bits, int Threads>
+__global__ void __launch_bounds__(kThreads) scan_mask(const __grid_constant__ Scan scan) {
+  pdl_launch_dependents();
+  const int lane = threadIdx.x % kWarpSize;
+  const int first = (blockIdx.x * (kThreads / Threads) + threadIdx.x / Threads) * scan.rows_at_once;
+  const int own = first + lane;
+  const bool present = lane < scan.rows_at_once && own < scan.rows;
+  const Bits* const row = static_cast<const Bits*>(scan.mask.data) +
+                          own / scan.queries / scan.heads * scan.mask.batch_stride +
+                          own / scan.queries % scan.heads * scan.mask.head_stride +
+                          own % scan.queries * scan.mask.row_stride;
+  pdl_wait();
+  if (blockIdx.x == 0 && threadIdx.x == 0) *scan.counter = 0;
+  MaskSummary summary{{0, scan.keys}, false, ~std::uint64_t{0}, ~std::uint64_t{0}};
+  const unsigned to_scan = __ballot_sync(kAllLanes, present && !looks_dense(scan, row));
+  const auto row_of = [&](unsigned lanes) {
+    return reinterpret_cast<const Bits*>(
+        __shfl_sync(kAllLanes, reinterpret_cast<std::uintptr_t>(row), __ffs(lanes) - 1));
+  };
+  // The later rows are on their way while the first is scanned.
+  for (unsigned left = to_scan & to_scan - 1; left != 0; left &= left - 1) {
+    const Bits* const later = row_of(left);
+    if (const int key = lane * 128 / sizeof(Bits); key < scan.keys && scan.mask.column_stride == 1) {
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(later + key));
+    }
+  }
+  for (unsigned left = to_scan; left != 0; left &= left - 1) {
+    const MaskSummary found = RowScan<Bits, Threads>(scan, row_of(left)).summarize();
+    if (lane == __ffs(left) - 1) summary = found;
+  }
+  if (present && threadIdx.x % Threads < kWarpSize) scan.summaries.rows[own] = summary;
+}
+
+auto kernel_for(std::int32_t mask_dtype, bool block_to_a_row) {
+  const auto of = [&]<class Bits>(Bits) {
+    return block_to_a_row ? scan_mask<Bits, kThreads> : scan_mask<Bits, kWarpSize>;
+  };
+  if (mask_dtype == HOTPLAN_DTYPE_BOOL) return of(std::uint8_t{});
+  return mask_dtype == HOTPLAN_DTYPE_F32 ? of(std::uint32_t{}) : of(std::uint16_t{});
+}
+
+struct Extents {
+  explicit Extents(const Arguments& args)
+      : batch(args.mask.batch_stride == 0 ? 1 : args.batch),
+        heads(args.mask.head_stride == 0 ? 1 : args.groups * args.group_size),
+        queries(args.mask.row_stride == 0 ? 1 : args.queries) {}
+
+  std::int64_t rows() const { return batch * heads * queries; }
+
+  std::int64_t batch, heads, queries;
+};
+
+const char* limit_of(const Arguments& args, const Extents& extents) {
+  const Operand& mask = args.mask;
+  const auto reach = [](std::int64_t size, std::int64_t stride) {
+    return std::max<std::int64_t>((size - 1) * stride, 0);
+  };
+  const std::int64_t last = reach(extents.batch, mask.batch_stride) + reach(extents.heads, mask.head_stride) +
+                            reach(extents.queries, mask.row_stride) + reach(args.keys, mask.column_stride);
+  return static_cast<const char*>(mask.data) + (last + 1) * args.mask_element_bytes;
+}
+
+}  // namespace
+
+MaskScan::MaskScan(std::int32_t mask_dtype, int multiprocessors)
+    : multiprocessors_(multiprocessors), pdl_(supports_pdl(kernel_for(mask_dtype, false))) {
+  load_kernel(kernel_for(mask_dtype, true));
+}
+
+std::int64_t MaskScan::workspace_bytes(const Arguments& args) {
+  return Extents(args).rows() * std::int64_t{sizeof(MaskSummary)};
+}
+
+MaskSummaries MaskScan::launch(const Arguments& args, void* workspace, int* counter, void* stream) const {
+  constexpr int kLeastBlockShift = 4;
+  const Extents extents(args);
+  const int rows = static_cast<int>(extents.rows());
+  const int heads = static_cast<int>(extents.heads);
+  const int queries = static_cast<int>(extents.queries);
+  const int keys = static_cast<int>(args.keys);
+  const MaskSummaries summaries{
+      .rows = static_cast<MaskSummary*>(workspace),
+      .batch_stride = extents.batch == 1 ? 0 : heads * queries,
+      .head_stride = heads == 1 ? 0 : queries,
+      .query_stride = queries == 1 ? 0 : 1,
+      .block_shift = std::max<int>(std::bit_width((keys - 1U) / 64), kLeastBlockShift)};
+  const int resident_blocks = 4 * multiprocessors_;
+  const bool block_to_a_row =
+      rows <= 2 * resident_blocks && args.keys * args.mask_element_bytes > kVectorsInFlight * kWarpSize * 16;
+  // Few enough that what the warps prefetch stays in L2.
+  const std::int64_t most = std::clamp<std::int64_t>(4096 / (args.keys * args.mask_element_bytes), 4, kWarpSize);
+  const int rows_at_once =
+      block_to_a_row ? 1 : static_cast<int>(std::min(ceil_div(rows, resident_blocks * kWarps), most));
+  const bool f32 = args.mask_dtype == HOTPLAN_DTYPE_F32;
+  const bool f16 = args.mask_dtype == HOTPLAN_DTYPE_F16;
+  const std::uint32_t minus_infinity = f32 ? 0xff800000 : f16 ? 0xfc00 : 0xff80;
+  launch_kernel(kernel_for(args.mask_dtype, block_to_a_row),
+                capped_grid(block_to_a_row ? rows : ceil_div(rows, rows_at_once * kWarps)), kThreads, stream,
+                Scan{args.mask, limit_of(args, extents), summaries, counter, rows, heads, queries, keys,
+                     rows_at_once, minus_infinity, f16 ? minus_infinity : minus_infinity - 1},
+                0, {.pdl = pdl_});
+  return summaries;
+}
+
+}  // namespace hotplan::cuda::attention
