@@ -8,9 +8,12 @@ add_library(hotplan_cpu STATIC
   fewer_threads.cpp
   matrix.cpp
   threads.cpp
+  attention/absorbed_keys.cpp
   attention/general.cpp
   attention/kernel.cpp
+  attention/mask.cpp
   attention/operands.cpp
+  attention/schedule.cpp
   attention/softmax.cpp
   attention/tiled.cpp
   batch_norm/general.cpp

@@ -9,6 +9,7 @@ endif()
 
 hotplan_add_tests(op_tests
   attention_bad_input_test.cpp
+  attention_mask_test.cpp
   attention_test.cpp
   blas_test.cpp
   conformance_test.cpp

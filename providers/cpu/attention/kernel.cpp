@@ -1,6 +1,7 @@
 #include "cpu/attention/kernel.hpp"
 
-#include "cpu/elements.hpp"
+#include "cpu/attention/absorbed_keys.hpp"
+#include "cpu/attention/mask.hpp"
 #include "cpu/gemm/tile.hpp"
 #include "cpu/simd.hpp"
 #include "cpu/threads.hpp"
@@ -11,24 +12,6 @@ namespace {
 /// Up to here the rows would leave most of a vector empty, so vectors run along d_qk instead.
 constexpr std::int64_t kFewRows = 8;
 constexpr std::int64_t kFewKeys = 16;
-
-/// Writes what a row of the mask adds to its scores to every `step`th float.
-void load_mask_row(const Matrix& mask, std::int64_t keys, float* added, std::int64_t step) {
-  if (mask.dtype == HOTPLAN_DTYPE_BOOL) {
-    // A table, because a branch on an irregular mask is mispredicted.
-    static constexpr float kAdded[]{kHidden, 0};
-    const auto* const attends = mask.data<std::uint8_t>();
-    for (std::int64_t key = 0; key < keys; ++key) {
-      added[key * step] = kAdded[attends[key * mask.column_stride] != 0 ? 1 : 0];
-    }
-    return;
-  }
-  with_element_type<float>(mask.dtype, [&]<class T>(T /*type*/) {
-    for (std::int64_t key = 0; key < keys; ++key) {
-      added[key * step] = widen(mask.data<T>()[key * mask.column_stride]);
-    }
-  });
-}
 
 template <class Visit>
 void for_each_index(std::int64_t count, const Visit& visit) {
@@ -58,9 +41,10 @@ class Kernel {
   /// The part of the scratch that is left for the softmax.
   float* spare() const { return staging_ + tiling_.staging_floats(); }
 
-  void take_in(Range keys, const Softmax& softmax) const {
+  /// The mask shows the keys outside of `masked` to every row.
+  void take_in(Range keys, Range masked, const Softmax& softmax) {
     multiply_keys(keys);
-    scale_and_mask(keys);
+    scale_and_mask(keys, masked);
     hide_outside_band(keys);
     softmax.weigh(scores_, keys.size(), width_);
     add_values(keys, softmax.sums());
@@ -90,13 +74,14 @@ class Kernel {
     load_block(row_major(dense, depth).transposed(), {depth, width_}, queries_);
   }
 
-  void multiply_keys(Range keys) const {
+  void multiply_keys(Range keys) {
     const std::int64_t d_qk = call_.size(HOTPLAN_ATTENTION_D_QK);
     const Shape shape{keys.size(), width_};
     std::fill_n(scores_, keys.size() * width_, 0.F);
     for (std::int64_t first = 0; first < d_qk; first += tiling_.depth) {
       const std::int64_t depth = std::min(tiling_.depth, d_qk - first);
-      if (depth < d_qk || keys.first == block_.keys.first) load_queries(first, depth);
+      if (depth < d_qk || !has_queries_) load_queries(first, depth);
+      has_queries_ = true;
       const Matrix tile = as_floats(keys_.from(keys.first, first), {keys.size(), depth});
       if (few_rows_) {
         gemm::add_dot_products(tile, row_major(queries_, depth).transposed(), shape, depth,
@@ -108,18 +93,22 @@ class Kernel {
   }
 
   /// Scores stay in natural units: times log2(e), the most negative finite mask would overflow.
-  void scale_and_mask(Range keys) const {
-    const std::int64_t count = keys.size() * width_;
+  void scale_and_mask(Range keys, Range masked) const {
     const float scale = call_.scale();
-    float* const scores = scores_;
-    if (!call_.has_mask()) {
-      return for_each_index(count, [=](std::int64_t i) { scores[i] *= scale; });
+    const auto scores_of = [&](std::int64_t key) { return scores_ + (key - keys.first) * width_; };
+    for (const Range shown : {Range{keys.first, masked.first}, Range{masked.end, keys.end}}) {
+      if (shown.size() == 0) continue;
+      float* const scores = scores_of(shown.first);
+      for_each_index(shown.size() * width_, [=](std::int64_t i) { scores[i] *= scale; });
     }
+    if (masked.size() == 0) return;
+    const std::int64_t count = masked.size() * width_;
+    float* const scores = scores_of(masked.first);
     float* const added = staging_;
     if (rows_ < width_) std::fill_n(added, count, 0.F);
     for (std::int64_t row = 0; row < rows_; ++row) {
-      load_mask_row(call_.row(HOTPLAN_ATTENTION_MASK, block_, row).from(0, keys.first), keys.size(),
-                    added + row, width_);
+      load_mask_row(call_.row(HOTPLAN_ATTENTION_MASK, block_, row).from(0, masked.first),
+                    masked.size(), added + row, width_);
     }
     for_each_index(count, [=](std::int64_t i) {
       const float score = scale * scores[i] + added[i];
@@ -128,10 +117,7 @@ class Kernel {
   }
 
   void hide_outside_band(Range keys) const {
-    if (call_.rows_seeing(block_, keys.first).size() == rows_ &&
-        call_.rows_seeing(block_, keys.end - 1).size() == rows_) {
-      return;
-    }
+    if (call_.inside_band(block_, keys)) return;
     for (std::int64_t key = keys.first; key < keys.end; ++key) {
       const Range seeing = call_.rows_seeing(block_, key);
       float* const scores = scores_ + (key - keys.first) * width_;
@@ -163,18 +149,23 @@ class Kernel {
   float* queries_;
   float* scores_;
   float* staging_;  ///< Holds q, k, the mask and v in turn.
+  bool has_queries_ = false;
 };
 
 }  // namespace
 
 Softmax attend(const Call& call, const Block& block, const Tiling& tiling, float* scratch,
                float* memory) {
-  const Kernel kernel(call, block, tiling, scratch);
+  Kernel kernel(call, block, tiling, scratch);
   const Softmax softmax(memory != nullptr ? memory : kernel.spare(), block.shape());
   softmax.reset();
-  for (std::int64_t key = block.keys.first; key < block.keys.end; key += tiling.keys) {
-    kernel.take_in({key, std::min(key + tiling.keys, block.keys.end)}, softmax);
-  }
+  for_each_run(call, block, 1, [&](MaskSummary::Run run, const MaskSummary& summary) {
+    if (run.masking == Masking::lowest && take_in_absorbed(call, block, run.keys, softmax)) return;
+    for (std::int64_t key = run.keys.first; key < run.keys.end; key += tiling.keys) {
+      const Range keys{key, std::min(key + tiling.keys, run.keys.end)};
+      kernel.take_in(keys, summary.masked_part(keys), softmax);
+    }
+  });
   return softmax;
 }
 

@@ -15,7 +15,7 @@ struct Tiling {
   std::int64_t rows;  ///< At most kMostRows.
   std::int64_t keys;
   std::int64_t depth;    ///< Of d_qk.
-  std::int64_t columns;  ///< Of d_v.
+  std::int64_t columns;  ///< Of d_v. At most kMostColumns.
 
   bool operator==(const Tiling&) const = default;
   constexpr Shape block() const { return {rows, columns}; }

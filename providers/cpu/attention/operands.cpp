@@ -25,9 +25,14 @@ Call::Call(const sdk::Launch& launch, Shape largest)
       shape_{std::min(largest.rows, group_rows_),
              std::min(largest.columns, size(HOTPLAN_ATTENTION_D_V))} {}
 
-std::int64_t Call::block_count() const {
-  return size(HOTPLAN_ATTENTION_BATCH) * (size(HOTPLAN_ATTENTION_HEADS) / group_heads_) *
-         ceil_div(group_rows_, shape_.rows) * ceil_div(size(HOTPLAN_ATTENTION_D_V), shape_.columns);
+std::int32_t Call::mask_dtype() const {
+  if (!launch_.problem().has(HOTPLAN_ATTENTION_MASK)) return HOTPLAN_DTYPE_NONE;
+  return launch_.problem().operand(HOTPLAN_ATTENTION_MASK).dtype;
+}
+
+std::int64_t Call::blocks_per_batch() const {
+  return (size(HOTPLAN_ATTENTION_HEADS) / group_heads_) * ceil_div(group_rows_, shape_.rows) *
+         ceil_div(size(HOTPLAN_ATTENTION_D_V), shape_.columns);
 }
 
 Block Call::block(std::int64_t index) const {
@@ -95,6 +100,11 @@ Range Call::rows_seeing(const Block& block, std::int64_t key) const {
   };
   const std::int64_t query = key - block.diagonal;
   return {first_row_of(query), window_ == 0 ? rows : first_row_of(query + window_)};
+}
+
+bool Call::inside_band(const Block& block, Range keys) const {
+  return rows_seeing(block, keys.first).size() == block.rows.size() &&
+         rows_seeing(block, keys.end - 1).size() == block.rows.size();
 }
 
 Matrix Call::head(std::uint32_t slot, std::int64_t batch, std::int64_t head) const {

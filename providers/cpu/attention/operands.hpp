@@ -37,9 +37,12 @@ class Call {
 
   std::int64_t size(std::uint32_t slot) const { return launch_.problem().size(slot); }
   float scale() const { return static_cast<float>(launch_.scalar(HOTPLAN_ATTENTION_SCALE)); }
-  bool has_mask() const { return launch_.problem().has(HOTPLAN_ATTENTION_MASK); }
+  /// HOTPLAN_DTYPE_NONE without a mask.
+  std::int32_t mask_dtype() const;
 
-  std::int64_t block_count() const;
+  /// The blocks of a batch entry are numbered one after another.
+  std::int64_t blocks_per_batch() const;
+  std::int64_t block_count() const { return size(HOTPLAN_ATTENTION_BATCH) * blocks_per_batch(); }
   /// Within a group the last rows come first, since with causal they take longest.
   Block block(std::int64_t index) const;
   /// The shape of the largest block.
@@ -55,6 +58,8 @@ class Call {
   Matrix values(const Block& block) const;
   /// The rows that causal and window let see `key`, counted from the block's first.
   Range rows_seeing(const Block& block, std::int64_t key) const;
+  /// Whether they let every row see all of `keys`.
+  bool inside_band(const Block& block, Range keys) const;
 
  private:
   Matrix head(std::uint32_t slot, std::int64_t batch, std::int64_t head) const;

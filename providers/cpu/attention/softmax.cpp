@@ -102,17 +102,32 @@ void Softmax::weigh(float* scores, std::int64_t keys, std::int64_t width) const 
   });
 }
 
-void Softmax::merge(const Softmax& other) const {
-  for (std::int64_t row = 0; row < shape_.rows; ++row) {
-    const float largest = larger(largest_[row], other.largest_[row]);
-    const float own = exponential(largest_[row] - shift_for(largest));
-    const float theirs = exponential(other.largest_[row] - shift_for(largest));
-    for (std::int64_t i = row * shape_.columns; i < (row + 1) * shape_.columns; ++i) {
-      sums_[i] = own * sums_[i] + theirs * other.sums_[i];
-    }
-    totals_[row] = own * totals_[row] + theirs * other.totals_[row];
-    largest_[row] = largest;
+void Softmax::merge_row(std::int64_t row, float largest, float total, const float* sums) const {
+  const float merged = larger(largest_[row], largest);
+  const float own = exponential(largest_[row] - shift_for(merged));
+  const float theirs = exponential(largest - shift_for(merged));
+  float* const own_sums = sums_ + row * shape_.columns;
+  for (std::int64_t i = 0; i < shape_.columns; ++i) {
+    own_sums[i] = own * own_sums[i] + theirs * sums[i];
   }
+  totals_[row] = own * totals_[row] + theirs * total;
+  largest_[row] = merged;
+}
+
+void Softmax::merge(const Softmax& other) const {
+  vectorized([&](auto /*bytes*/) {
+    for (std::int64_t row = 0; row < shape_.rows; ++row) {
+      merge_row(row, other.largest_[row], other.totals_[row], other.sums_ + row * shape_.columns);
+    }
+  });
+}
+
+void Softmax::merge_alike(float score, std::int64_t count, const float* sum) const {
+  vectorized([&](auto /*bytes*/) {
+    for (std::int64_t row = 0; row < shape_.rows; ++row) {
+      merge_row(row, score, static_cast<float>(count), sum);
+    }
+  });
 }
 
 void Softmax::normalize() const {

@@ -14,6 +14,7 @@ inline constexpr float kHidden = -std::numeric_limits<float>::infinity();
 /// A multiple of every instruction set's lanes.
 inline constexpr std::int64_t kLanes = 16;
 inline constexpr std::int64_t kMostRows = 256;
+inline constexpr std::int64_t kMostColumns = 512;
 
 /// The state of some rows after some of their keys, in memory that it does not own.
 class Softmax {
@@ -34,6 +35,8 @@ class Softmax {
   void weigh(float* scores, std::int64_t keys, std::int64_t width) const;
   /// Takes in the same rows' state after other keys.
   void merge(const Softmax& other) const;
+  /// Takes in `count` keys that have the same score in every row, by the sum of their values.
+  void merge_alike(float score, std::int64_t count, const float* sum) const;
   /// Turns sums() into the rows' output.
   void normalize() const;
 
@@ -41,6 +44,8 @@ class Softmax {
   float* sums() const { return sums_; }
 
  private:
+  void merge_row(std::int64_t row, float largest, float total, const float* sums) const;
+
   Shape shape_;
   float* sums_;     ///< Of weights times values.
   float* largest_;  ///< Of the scores that are not NaN. A weight is exp(score - largest).

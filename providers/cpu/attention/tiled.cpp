@@ -1,6 +1,5 @@
-// Tiles that fit the second-level cache, in the workspace. Threads take blocks as they come free,
-// and where there are few blocks, as in decoding, parts of a block's keys. What is summed in which
-// order follows from the problem alone.
+// Tiles that fit the second-level cache, in the workspace. Threads take the schedule's tasks as
+// they come free.
 #include <algorithm>
 #include <atomic>
 #include <memory>
@@ -9,73 +8,83 @@
 
 #include "cpu/algorithms.hpp"
 #include "cpu/attention/kernel.hpp"
+#include "cpu/attention/schedule.hpp"
 #include "cpu/fewer_threads.hpp"
 #include "cpu/threads.hpp"
 
 namespace hotplan::cpu::attention {
 namespace {
 
-/// Keys are split until there are about this many tasks.
-constexpr std::int64_t kEnoughTasks = 32;
-constexpr std::int64_t kFewestKeysInPart = 512;
-/// The rows of all parts of all blocks that the workspace holds.
-constexpr std::int64_t kPartRows = 512;
-
 /// Of a tile's rows and keys.
 constexpr std::int64_t kUsualSide = 96;
-
-Tiling tiling_of(const sdk::Problem& problem, std::int64_t side) {
-  const auto fitted = [&](std::uint32_t slot) {
-    return ceil_div(std::min<std::int64_t>(problem.size(slot), 512), kLanes) * kLanes;
-  };
-  return {.rows = side,
-          .keys = side,
-          .depth = fitted(HOTPLAN_ATTENTION_D_QK),
-          .columns = fitted(HOTPLAN_ATTENTION_D_V)};
-}
+/// The rows of all parts of split blocks that the workspace holds: usually, and under a tight
+/// limit.
+constexpr std::int64_t kPartRows = 32 * kUsualSide;
+constexpr std::int64_t kFewPartRows = 512;
 
 /// The workspace holds the parts, and then each worker's scratch.
-std::int64_t floats_before(const Tiling& tiling, std::int64_t worker) {
-  return Softmax::floats({kPartRows, tiling.columns}) + worker * tiling.scratch_floats();
-}
+struct Layout {
+  Tiling tiling;
+  std::int64_t part_rows;
 
-std::uint64_t bytes_for(const Tiling& tiling, std::int64_t workers) {
-  return sizeof(float) * static_cast<std::uint64_t>(floats_before(tiling, workers));
-}
+  bool operator==(const Layout&) const = default;
+  std::int64_t floats_before(std::int64_t worker) const {
+    return Softmax::floats({part_rows, tiling.columns}) + worker * tiling.scratch_floats();
+  }
+  std::uint64_t bytes_for(std::int64_t workers) const {
+    return sizeof(float) * static_cast<std::uint64_t>(floats_before(workers));
+  }
+};
 
-std::int64_t parts_of_each_block(const Call& call) {
-  const std::int64_t blocks = call.block_count();
-  const std::int64_t parts =
-      std::min({ceil_div(kEnoughTasks, blocks), call.most_keys() / kFewestKeysInPart,
-                kPartRows / call.block_shape().rows / blocks});
-  return std::max<std::int64_t>(parts, 1);
-}
-
-Range part_of(Range keys, std::int64_t part, std::int64_t parts) {
-  const std::int64_t step = ceil_div(keys.size(), parts);
-  return {std::min(keys.first + part * step, keys.end),
-          std::min(keys.first + (part + 1) * step, keys.end)};
+Layout layout_of(const sdk::Problem& problem, std::int64_t side) {
+  const auto fitted = [&](std::uint32_t slot) {
+    return ceil_div(std::min(problem.size(slot), kMostColumns), kLanes) * kLanes;
+  };
+  Layout layout{.tiling = {.rows = side,
+                           .keys = side,
+                           .depth = fitted(HOTPLAN_ATTENTION_D_QK),
+                           .columns = fitted(HOTPLAN_ATTENTION_D_V)},
+                .part_rows = kPartRows};
+  // More parts are of no use without room for the workers that would take them.
+  if (layout.bytes_for(kPartRows / kUsualSide) > problem.workspace_limit()) {
+    layout.part_rows = kFewPartRows;
+  }
+  return layout;
 }
 
 class TiledPlan final : public sdk::Plan {
  public:
-  TiledPlan(const Tiling& tiling, std::int64_t workers) : tiling_(tiling), workers_(workers) {}
+  TiledPlan(const Layout& layout, std::int64_t workers) : layout_(layout), workers_(workers) {}
 
-  std::uint64_t workspace_bytes() const override { return bytes_for(tiling_, workers_); }
+  std::uint64_t workspace_bytes() const override { return layout_.bytes_for(workers_); }
   bool accepts(const sdk::Problem& problem) const override {
-    return tiling_of(problem, tiling_.rows) == tiling_ &&
+    return layout_of(problem, layout_.tiling.rows) == layout_ &&
            workspace_bytes() <= problem.workspace_limit();
   }
 
   void run(const sdk::Launch& launch) const override {
-    const Call call(launch, tiling_.block());
+    const Call call(launch, layout_.tiling.block());
+    const Schedule schedule(call, layout_.part_rows / call.block_shape().rows);
     auto* const workspace = static_cast<float*>(launch.workspace());
-    if (const std::int64_t parts = parts_of_each_block(call); parts > 1) {
-      return run_in_parts(call, parts, workspace);
-    }
-    share_out(call.block_count(), call.cost(), workspace, [&](std::int64_t index, float* scratch) {
-      const Block block = call.block(index);
-      write_output(call, block, attend(call, block, tiling_, scratch));
+    const std::int64_t part_floats = Softmax::floats(call.block_shape());
+    const auto memory_of = [&](std::int64_t part) { return workspace + part * part_floats; };
+
+    share_out(schedule.task_count(), call.cost(), workspace, [&](std::int64_t at, float* scratch) {
+      const auto [block, part] = schedule.task(at);
+      if (part) {
+        attend(call, block, layout_.tiling, scratch, memory_of(*part));
+      } else {
+        write_output(call, block, attend(call, block, layout_.tiling, scratch));
+      }
+    });
+    const double merging = kElementCost * static_cast<double>(schedule.part_count() * part_floats);
+    parallel_for(schedule.split_count(), merging, [&](std::int64_t at) {
+      const auto [block, parts] = schedule.split(at);
+      const Softmax whole(memory_of(parts.first), block.shape());
+      for (std::int64_t part = parts.first + 1; part < parts.end; ++part) {
+        whole.merge({memory_of(part), block.shape()});
+      }
+      write_output(call, block, whole);
     });
   }
 
@@ -86,32 +95,12 @@ class TiledPlan final : public sdk::Plan {
     std::atomic<std::int64_t> next{0};
     const std::int64_t workers = std::min<std::int64_t>({workers_, count, available_threads()});
     parallel_for(workers, cost, [&](std::int64_t worker) {
-      float* const scratch = workspace + floats_before(tiling_, worker);
+      float* const scratch = workspace + layout_.floats_before(worker);
       for (std::int64_t index = next++; index < count; index = next++) task(index, scratch);
     });
   }
 
-  void run_in_parts(const Call& call, std::int64_t parts, float* workspace) const {
-    const auto memory_of = [&](std::int64_t task) {
-      return workspace + task * Softmax::floats(call.block_shape());
-    };
-    const std::int64_t tasks = call.block_count() * parts;
-    share_out(tasks, call.cost(), workspace, [&](std::int64_t task, float* scratch) {
-      Block block = call.block(task / parts);
-      block.keys = part_of(block.keys, task % parts, parts);
-      attend(call, block, tiling_, scratch, memory_of(task));
-    });
-    for (std::int64_t task = 0; task < tasks; task += parts) {
-      const Block block = call.block(task / parts);
-      const Softmax whole(memory_of(task), block.shape());
-      for (std::int64_t part = 1; part < parts; ++part) {
-        whole.merge({memory_of(task + part), block.shape()});
-      }
-      write_output(call, block, whole);
-    }
-  }
-
-  Tiling tiling_;
+  Layout layout_;
   std::int64_t workers_;
 };
 
@@ -132,7 +121,7 @@ sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& probl
     return sdk::decline("the sequences fit one tile anyway");
   }
   // A variant only competes with the usual tiles, so it is not offered where they do not fit.
-  const std::uint64_t bytes = bytes_for(tiling_of(problem, std::max(Side, kUsualSide)), 1);
+  const std::uint64_t bytes = layout_of(problem, std::max(Side, kUsualSide)).bytes_for(1);
   if (bytes <= problem.workspace_limit()) return sdk::preferred();
   return sdk::decline("needs a workspace of " + std::to_string(bytes) + " bytes");
 }
@@ -140,11 +129,11 @@ sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& probl
 template <std::int64_t Side>
 std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
                                  const sdk::BuildRequest& request) {
-  const Tiling tiling = tiling_of(request.problem, Side);
+  const Layout layout = layout_of(request.problem, Side);
   // Not available_threads(): the plan may run on a thread that gets more than this one does.
   std::int64_t workers = std::max(std::thread::hardware_concurrency(), 1U);
-  while (bytes_for(tiling, workers) > request.problem.workspace_limit()) --workers;
-  return std::make_unique<TiledPlan>(tiling, workers);
+  while (layout.bytes_for(workers) > request.problem.workspace_limit()) --workers;
+  return std::make_unique<TiledPlan>(layout, workers);
 }
 
 }  // namespace
