@@ -205,16 +205,20 @@ nb::object run_rms_norm(BoundContext& self, handle input, handle weight, handle 
   return call.run<rms_norm>(self.context, args);
 }
 
-/// In the query's order of heads and positions, so that merging the heads needs no copy.
-Tensor new_attention_result(Call& call, handle query, const Tensor& q, const Tensor& v) {
+/// Of a result's heads and positions in memory. By position, merging the heads needs no copy.
+enum class Order : std::uint8_t { as_query, by_position };
+
+Tensor new_attention_result(Call& call, handle query, const Tensor& q, const Tensor& v,
+                            Order order) {
   const Sizes sizes = Sizes::with_columns_of(q, v);
-  if (q.rank() != 4 || q.stride(1) >= q.stride(2)) {
+  if (q.rank() != 4 || (order == Order::as_query && q.stride(1) >= q.stride(2))) {
     return new_dense_result(call, query, sizes.view());
   }
   const Tensor by_position(nullptr, q.dtype(), {q.size(0), q.size(2), q.size(1), v.size(3)});
   return new_result(call, query, sizes.view(), by_position.transposed(1, 2).strides());
 }
 
+template <Order ResultOrder>
 nb::object run_attention(BoundContext& self, handle query, handle key, handle value,
                          handle attn_mask, handle is_causal, handle scale, handle enable_gqa) {
   Call call("scaled_dot_product_attention", self.place, "query", query);
@@ -245,7 +249,7 @@ nb::object run_attention(BoundContext& self, handle query, handle key, handle va
       grouping.wrong_value("is not set, but the numbers of heads differ");
     }
   }
-  args.out = of_rank(4, new_attention_result(call, query, q, v));
+  args.out = of_rank(4, new_attention_result(call, query, q, v, ResultOrder));
   follow_tf32_setting(call, q);
   return call.run<attention>(self.context, args);
 }
@@ -259,7 +263,9 @@ void bind_torch(nb::module_& module) {
       .def("_einsum", run_einsum, context, any, any, any)
       .def("_layer_norm", run_layer_norm, context, any, any, any, any, any)
       .def("_rms_norm", run_rms_norm, context, any, any, any, any)
-      .def("_attention", run_attention, context, any, any, any, any, any, any, any);
+      .def("_attention", run_attention<Order::as_query>, context, any, any, any, any, any, any, any)
+      .def("_attention_by_position", run_attention<Order::by_position>, context, any, any, any, any,
+           any, any, any);
 }
 
 }  // namespace hotplan::python

@@ -51,6 +51,7 @@ class _Provider(TypedDict):
     skipped: str
 
 _attention: Callable[..., _Array]
+_attention_by_position: Callable[..., _Array]
 _einsum: Callable[..., _Array]
 _layer_norm: Callable[..., _Array]
 _linear: Callable[..., _Array]

@@ -1,5 +1,6 @@
 """PyTorch's functions, by their own signatures."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -125,6 +126,10 @@ _attention = DropIn(
     _empty_attention,
     follows_autocast=True,
 )
+# For a caller that merges the heads next: the result has the positions outside the heads, whatever
+# the query has. Under a tracer it is the same custom op, whose copy the compiler can fuse.
+attention_by_position = copy.copy(_attention)
+attention_by_position.direct = _core._attention_by_position
 
 
 def scaled_dot_product_attention(
