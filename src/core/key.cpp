@@ -21,16 +21,18 @@ std::uint64_t stride_order(const Layout& layout, const Dims& order) {
 
 }  // namespace
 
-Key::Key(const Problem& problem, bool family) {
+Key::Key(const Problem& problem, Scope scope) {
+  const bool family = scope == Scope::family;
+  const int size_count = scope == Scope::kind ? 0 : problem.size_count;
   const Schema& schema = *problem.schema;
   const std::string_view use = problem.use.text();
   std::uint64_t* next = words_.data();
   const auto put = [&](auto word) { *next++ = static_cast<std::uint64_t>(word); };
 
-  put(pack_bytes(schema.id, problem.size_count, problem.constant_slots, use.size()));
+  put(pack_bytes(schema.id, size_count, problem.constant_slots, use.size()));
   put(problem.tag);
   put(problem.workspace_limit);
-  for (int slot = 0; slot < problem.size_count; ++slot) {
+  for (int slot = 0; slot < size_count; ++slot) {
     if (!family || !schema.sizes[slot].roundable) put(problem.sizes[slot]);
   }
   for (int slot = 0; slot < schema.option_count(); ++slot) put(problem.options[slot]);
@@ -39,8 +41,8 @@ Key::Key(const Problem& problem, bool family) {
   }
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
     const Layout& layout = problem.operands[slot];
-    if (!present(layout)) {
-      put(0);
+    if (!present(layout) || scope == Scope::kind) {
+      put(layout.dtype);
     } else if (family) {
       const Dims order = innermost_first(layout);
       const bool contiguous = order.size() > 0 && std::abs(layout.strides[order[0]]) == 1;

@@ -1,4 +1,4 @@
-// A problem or its family as a flat run of words, which is hashed and compared whole.
+// A problem, its family or its kind as a flat run of words, which is hashed and compared whole.
 #pragma once
 
 #include <array>
@@ -46,9 +46,11 @@ struct KeyHash {
 /// Lives on the stack.
 class Key {
  public:
-  static Key exact(const Problem& problem) { return {problem, false}; }
+  static Key exact(const Problem& problem) { return {problem, Scope::exact}; }
   /// Leaves out the roundable sizes, and reduces strides to their order and alignment.
-  static Key family(const Problem& problem) { return {problem, true}; }
+  static Key family(const Problem& problem) { return {problem, Scope::family}; }
+  /// Leaves out all sizes, and all of an operand but its type.
+  static Key kind(const Problem& problem) { return {problem, Scope::kind}; }
 
   KeyView view() const { return {hash_, {words_.data(), count_}}; }
 
@@ -57,7 +59,9 @@ class Key {
                                            (kMaxOperands * (1 + kMaxRank)) + (Use::kCapacity / 8) +
                                            1;
 
-  Key(const Problem& problem, bool family);
+  enum class Scope : std::uint8_t { exact, family, kind };
+
+  Key(const Problem& problem, Scope scope);
 
   std::uint64_t hash_;
   std::size_t count_;

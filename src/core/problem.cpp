@@ -84,6 +84,19 @@ bool operator==(const Problem& one, const Problem& other) {
   return Key::exact(one).view() == Key::exact(other).view();
 }
 
+double operand_bytes(const Problem& problem) {
+  double total = 0;
+  for (int slot = 0; slot < problem.schema->operand_count(); ++slot) {
+    const Layout& layout = problem.operands[slot];
+    double bytes = element_bytes(layout);
+    for (int dim = 0; dim < layout.rank; ++dim) {
+      if (layout.strides[dim] != 0) bytes *= static_cast<double>(layout.sizes[dim]);
+    }
+    total += bytes;
+  }
+  return total;
+}
+
 void finish(Problem& problem) {
   const Schema& schema = *problem.schema;
   check_options(problem);

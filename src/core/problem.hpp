@@ -71,6 +71,9 @@ struct Problem {
 
 bool operator==(const Problem& one, const Problem& other);
 
+/// Of all operands, without what is broadcast. In floating point, as it may pass 2^63.
+double operand_bytes(const Problem& problem);
+
 /// The size of a workspace at any address that holds `aligned_bytes` at an aligned one.
 inline std::uint64_t with_alignment_slack(std::uint64_t aligned_bytes) {
   return aligned_bytes == 0 ? 0 : aligned_bytes + HOTPLAN_WORKSPACE_ALIGNMENT;

@@ -2,9 +2,7 @@
 
 #include <set>
 
-#include "core/fail.hpp"
 #include "core/key.hpp"
-#include "core/line.hpp"
 
 namespace hotplan::impl {
 namespace {
@@ -182,6 +180,48 @@ std::vector<StoredKey> thinned(std::span<const StoredKey> problems, const Roundi
   return kept;
 }
 
+std::uint32_t varying_sizes(const Envelope& envelope) {
+  std::uint32_t slots = 0;
+  for (std::size_t slot = 0; slot < envelope.sizes.size(); ++slot) {
+    const SizeSet& set = envelope.sizes[slot];
+    if ((set.tied_to == kNoSlot ? set : envelope.sizes[set.tied_to]).varies()) {
+      slots |= HOTPLAN_SLOT(slot);
+    }
+  }
+  return slots;
+}
+
+Rounding capped_rounding(const Schema& schema, std::uint32_t size_slots, Spacing spacing,
+                         const Sizes& most) {
+  Rounding rounding = learned_rounding(schema, size_slots, spacing);
+  for (std::size_t slot = 0; slot < schema.sizes.size(); ++slot) {
+    if (rounding[slot].spacing) rounding[slot].cap = most[slot];
+  }
+  return rounding;
+}
+
+/// The coarsest buckets that the largest problem and a sample of the others fall into.
+std::vector<Target> likeliest_buckets(const Envelope& envelope, std::size_t budget,
+                                      const std::optional<Rounding>& fixed) {
+  constexpr std::size_t kDrawsPerTarget = 4;
+  const Problem largest = envelope.largest();
+  Sizes most;
+  most.fill(kMaxSpan);
+  std::copy_n(largest.sizes.begin(), largest.size_count, most.begin());
+  const Rounding rounding =
+      fixed ? *fixed
+            : capped_rounding(*largest.schema, varying_sizes(envelope), {Spacing::kCoarsest}, most);
+  std::set<KeyWords> seen;
+  std::vector<Target> targets;
+  for (std::size_t draw = 0; draw / kDrawsPerTarget < budget && targets.size() < budget; ++draw) {
+    const Problem member = draw == 0 ? largest : envelope.draw(draw);
+    if (!member.empty() && seen.insert(identity(member, rounding)).second) {
+      targets.push_back({member, rounding, false});
+    }
+  }
+  return targets;
+}
+
 }  // namespace
 
 BucketList list_buckets(std::span<const StoredKey> problems, std::size_t budget,
@@ -200,42 +240,54 @@ BucketList list_buckets(std::span<const StoredKey> problems, std::size_t budget,
     }
   }
   const auto is_first = [&](const StoredKey& key) { return key.view() == problems.front().view(); };
-  if (std::ranges::all_of(problems, is_first)) return {{{first, fixed, true}}};
+  if (std::ranges::all_of(problems, is_first)) return {.targets = {{first, fixed, true}}};
 
+  std::uint32_t varying = 0;
+  for (std::size_t slot = 0; slot < first.schema->sizes.size(); ++slot) {
+    if (least[slot] != most[slot]) varying |= HOTPLAN_SLOT(slot);
+  }
   std::vector<StoredKey> members(problems.begin(), problems.end());
-  for (int level = Spacing::kFinest; level >= Spacing::kCoarsest; --level) {
-    Rounding rounding = fixed.value_or(Rounding());
-    for (std::size_t slot = 0; !fixed && slot < first.schema->sizes.size(); ++slot) {
-      if (least[slot] != most[slot] && first.schema->sizes[slot].roundable)
-        rounding[slot] = {Spacing{level}, most[slot]};
-    }
+  for (int level = Spacing::kFinest;; --level) {
+    const Rounding rounding =
+        fixed ? *fixed : capped_rounding(*first.schema, varying, {level}, most);
     members = thinned(members, rounding);
-    if (members.size() > budget && !fixed) continue;
-    BucketList list{{}, members.size() <= budget};
-    for (const StoredKey& key : std::span(members).first(std::min(members.size(), budget))) {
+    const bool fits = members.size() <= budget;
+    if (!fits && !fixed && level > Spacing::kCoarsest) continue;
+    BucketList list{.complete = fits, .crowded = !fits && !fixed, .varying_sizes = varying};
+    // The largest come last, and gain the most from plans of their own.
+    const std::size_t count = std::min(members.size(), budget);
+    for (const StoredKey& key :
+         fixed ? std::span(members).first(count) : std::span(members).last(count)) {
       list.targets.push_back({problem_of(key.view()), rounding, false});
     }
     return list;
   }
-  reject("", "even the coarsest buckets take more than the {} plans that prepare_budget allows",
-         budget);
 }
 
 BucketList list_buckets(const Envelope& envelope, std::size_t budget,
                         const std::optional<Rounding>& fixed) {
+  const std::uint32_t varying = varying_sizes(envelope);
   const int finest = fixed ? Spacing::kLearned : Spacing::kFinest;
   for (const bool lists_as_ranges : {false, true}) {
+    if (lists_as_ranges && std::ranges::all_of(envelope.sizes, [](const SizeSet& set) {
+          return set.listed.empty();
+        })) {
+      break;
+    }
     const std::optional<Envelope> folded = folded_form(envelope, lists_as_ranges);
     for (int level = finest; level >= Spacing::kCoarsest; --level) {
       Walk walk(budget, {{level}, lists_as_ranges}, fixed);
       if ((!folded || walk.cover(*folded)) && walk.cover(envelope)) {
-        return {walk.take(), !fixed || (level == finest && !lists_as_ranges)};
+        return {.targets = walk.take(),
+                .complete = !fixed || (level == finest && !lists_as_ranges),
+                .varying_sizes = varying};
       }
     }
   }
-  reject(to_line(envelope),
-         "even the coarsest buckets take more than the {} plans that prepare_budget allows",
-         budget);
+  return {.targets = likeliest_buckets(envelope, budget, fixed),
+          .complete = false,
+          .crowded = true,
+          .varying_sizes = varying};
 }
 
 }  // namespace hotplan::impl

@@ -20,12 +20,15 @@ struct Target {
 };
 
 struct BucketList {
-  std::vector<Target> targets;
+  std::vector<Target> targets{};
   bool complete = true;
+  /// Whether even the coarsest buckets pass the budget. The targets are then the likeliest ones.
+  bool crowded = false;
+  std::uint32_t varying_sizes = 0;  ///< A bit for each slot.
 };
 
-/// Coarsens the spacing until at most `budget` targets are left, and throws if none does. With a
-/// `fixed` rounding it can only leave buckets out.
+/// Coarsens the spacing until at most `budget` targets are left. With a `fixed` rounding it can
+/// only leave buckets out.
 BucketList list_buckets(const Envelope& envelope, std::size_t budget,
                         const std::optional<Rounding>& fixed);
 

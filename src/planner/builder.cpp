@@ -221,4 +221,21 @@ PlanPtr Builder::build_general(const Problem& example) const {
   return plan;
 }
 
+PlanPtr Builder::build_dispatch(const Problem& example) const {
+  const Candidate dispatch{.provider = providers_.named_device().provider,
+                           .name = device_table::kDispatchCandidate,
+                           .grade = Grade::adequate,
+                           .reach = Reach::family};
+  if (!dispatch.allowed_by(example.use)) return nullptr;
+  for (const auto& provider : providers_.of_user()) {
+    if (provider->name() == dispatch.provider || !example.use.empty()) break;
+    if (provider->objection(example).empty()) return nullptr;
+  }
+  if (!providers_.named(dispatch.provider).objection(example).empty()) return nullptr;
+  std::vector<Refusal> refusals;
+  PlanPtr plan = build_one(example, dispatch, {}, refusals);
+  if (strict_ && any_failure(refusals)) give_up(example, refusals);
+  return plan;
+}
+
 }  // namespace hotplan::impl

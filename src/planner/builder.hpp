@@ -57,6 +57,9 @@ class Builder {
   Built build(const Problem& problem, const BuildOrder& order) const;
   /// Runs every problem of the example's op.
   PlanPtr build_general(const Problem& example) const;
+  /// Runs every problem of the example's kind. Null if the device has no such plan, or if it would
+  /// pass over a user's provider or `use`.
+  PlanPtr build_dispatch(const Problem& example) const;
 
   /// Null, with a refusal added, if it is not built.
   PlanPtr build_one(const Problem& problem, const Candidate& candidate, const BuildOrder& order,

@@ -43,7 +43,9 @@ Rules Planner::rules_for(Tuning tuning, const detail::PackedCallOptions& options
 Selection Planner::select(const Invocation& call, const detail::PackedCallOptions& options,
                           const Room& room, Tuning tuning, bool& missed) {
   const bool cached = options.cache && !cache_disabled_;
-  const Purpose purpose = tuning == Tuning::off ? Purpose::to_run : Purpose::to_tune;
+  const Purpose purpose = tuning == Tuning::off           ? Purpose::to_run
+                          : tuning == Tuning::incremental ? Purpose::to_tune
+                                                          : Purpose::to_tune_now;
   Selection selection =
       cached ? selector_.find(call.problem(), call.key(), room, purpose) : Selection();
   if (selection.plan || selection.too_large) return selection;
@@ -102,7 +104,7 @@ void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& option
   bool missed = false;
   Selection selection = select(call, options, room, tuning, missed);
   // Any other plan must go on being counted, to be refined or tuned.
-  if (memo != nullptr && selection.plan && !missed && !selection.too_large &&
+  if (memo != nullptr && selection.plan && !missed && !selection.too_large && !selection.coarse &&
       !logs(LogLevel::debug) && selection.plan->grade() == Grade::preferred &&
       (tuning == Tuning::off || selection.tuned)) {
     memo->plan = selection.plan;

@@ -55,16 +55,18 @@ void Families::update(KeyView family, const Change& change) {
   oldest_first_.push_back(key);
 }
 
-std::optional<Rounding> Families::learn(KeyView family, const Problem& problem) {
+std::optional<Rounding> Families::learn(KeyView family, const Problem& problem,
+                                        std::uint32_t also_varying) {
   if (const auto known = find(family);
       known && known->first_sizes &&
-      (differing_sizes(*known->first_sizes, problem) & ~known->varying_sizes) == 0) {
+      ((differing_sizes(*known->first_sizes, problem) | also_varying) & ~known->varying_sizes) ==
+          0) {
     return known->learned;
   }
   std::optional<Rounding> learned;
   update(family, [&](Family& record) {
     if (!record.first_sizes) record.first_sizes = problem.sizes;
-    record.varying_sizes |= differing_sizes(*record.first_sizes, problem);
+    record.varying_sizes |= differing_sizes(*record.first_sizes, problem) | also_varying;
     if (record.varying_sizes != 0) {
       record.learned = learned_rounding(*problem.schema, record.varying_sizes);
     }

@@ -43,7 +43,9 @@ class Families {
   std::shared_ptr<const Family> find(KeyView family) const;
 
   /// Notes which sizes differ from the family's first. Returns their rounding, if any do.
-  std::optional<Rounding> learn(KeyView family, const Problem& problem);
+  /// `also_varying` are sizes that have differed in other families of its kind.
+  std::optional<Rounding> learn(KeyView family, const Problem& problem,
+                                std::uint32_t also_varying = 0);
   Lease declare(KeyView family, const Rounding& rounding);
   void add_agnostic(KeyView family, KeyView entry, Grade grade);
   /// Keeps only what is leased.

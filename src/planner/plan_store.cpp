@@ -9,6 +9,8 @@ namespace {
 
 /// After this many failures of a better candidate, the next one's plan is kept.
 constexpr int kAttempts = 3;
+/// A smaller cache is meant to evict.
+constexpr std::size_t kLeastWatchedCapacity = 64;
 
 bool satisfies(const Plans& plans, const BuildOrder& order) {
   const auto beats = [&](const PlanPtr& plan) { return plan && plan->grade() < *order.to_beat; };
@@ -65,7 +67,7 @@ Plans PlanStore::keep(const Problem& problem, KeyView key, const Plans& plans,
       families_.add_agnostic(Key::family(problem).view(), key, kept.cover->grade());
     }
     const std::size_t capacity = cache_.capacity();
-    if (capacity >= 64 && cache_.census().evictions / 4 > capacity &&
+    if (capacity >= kLeastWatchedCapacity && cache_.census().evictions / 4 > capacity &&
         !warned_of_thrashing_.exchange(true)) {
       log(LogLevel::warning, "the plan cache keeps evicting; its capacity of {} may be too small",
           capacity);
@@ -108,6 +110,12 @@ std::optional<Plans> PlanStore::build_uncached(const Problem& problem, const Bui
   BuildOrder afresh = order;
   afresh.follows_decisions = false;
   return builder_.build(problem, afresh).plans;
+}
+
+bool PlanStore::full() const {
+  const PlanCache::Census census = cache_.census();
+  const std::size_t capacity = cache_.capacity();
+  return capacity >= kLeastWatchedCapacity && census.entries - census.pinned >= capacity;
 }
 
 void PlanStore::unless_frozen(const std::function<void()>& work) {

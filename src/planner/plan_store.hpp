@@ -12,16 +12,19 @@
 
 #include "planner/builder.hpp"
 #include "planner/families.hpp"
+#include "planner/kinds.hpp"
 #include "planner/plan_cache.hpp"
 
 namespace hotplan::impl {
 
 class PlanStore {
  public:
-  PlanStore(const Builder& builder, std::size_t capacity) : builder_(builder), cache_(capacity) {}
+  PlanStore(const Builder& builder, const rates::Rates& device, std::size_t capacity)
+      : builder_(builder), cache_(capacity), kinds_(builder, device) {}
 
   PlanCache& cache() { return cache_; }
   Families& families() { return families_; }
+  Kinds& kinds() { return kinds_; }
   const PlanCache& cache() const { return cache_; }
   const Families& families() const { return families_; }
 
@@ -31,6 +34,9 @@ class PlanStore {
                                Admission admission);
   /// Neither reads nor writes the cache. Empty if the store is frozen.
   std::optional<Plans> build_uncached(const Problem& problem, const BuildOrder& order);
+
+  /// Whether a new entry would evict one. A tiny cache is always so, which shows nothing.
+  bool full() const;
 
   /// Brings a cached entry into line with a decision that was just loaded.
   void follow(const Problem& problem, const EntryPtr& decision);
@@ -54,6 +60,7 @@ class PlanStore {
   const Builder& builder_;
   PlanCache cache_;
   Families families_;
+  Kinds kinds_;
   std::atomic<bool> frozen_{false};
   std::atomic<bool> warned_of_thrashing_{false};
   std::mutex mutex_;

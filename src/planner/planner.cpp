@@ -53,7 +53,7 @@ Planner::Planner(const detail::PackedContextOptions& options,
       providers_(options.device, users),
       addresses_(providers_.named_device(), users),
       builder_(providers_, decisions_, counters_, options.deterministic),
-      store_(builder_, options.capacity),
+      store_(builder_, providers_.rates(), options.capacity),
       archive_(providers_, store_, decisions_),
       launcher_(providers_.device()),
       tuner_(
@@ -146,6 +146,8 @@ void Planner::clear() {
   tuner_.clear();
   store_.cache().clear();
   store_.families().clear();
+  // A deterministic context must find its dispatch plans again, also once it is frozen.
+  if (!deterministic()) store_.kinds().clear();
   launcher_.free_idle_workspace();
 }
 

@@ -3,6 +3,7 @@
 #include <bit>
 #include <set>
 
+#include "core/fail.hpp"
 #include "core/line.hpp"
 #include "core/log.hpp"
 #include "planner/bucket_list.hpp"
@@ -10,6 +11,8 @@
 
 namespace hotplan::impl {
 namespace {
+
+bool is_shape_agnostic(const PlanPtr& plan) { return plan->candidate().reach == Reach::family; }
 
 /// Plans an envelope's targets into one Preparation.
 class Pass {
@@ -37,16 +40,44 @@ class Pass {
     if (plans_.size() == plans_before && !list.targets.empty() && !deterministic_) {
       obtain(list.targets.back().member, Goal::quick);
     }
-    if (!list.complete || refused_by_freeze_) {
+    const bool dispatches = prepare_dispatch(list);
+    if (list.crowded && !dispatches && !refused_by_freeze_ &&
+        std::ranges::none_of(plans_, is_shape_agnostic)) {
+      reject(subject,
+             "even the coarsest buckets take more plans than prepare_budget allows, and no "
+             "shape-agnostic plan can serve the rest");
+    }
+    const bool rest_is_served = dispatches && !deterministic_;
+    if (refused_by_freeze_ || !(list.complete || rest_is_served)) {
       log(LogLevel::warning, "only a part of {} is prepared: {}", subject,
           refused_by_freeze_ ? "the context is frozen"
-                             : "a deterministic context cannot coarsen to fit prepare_budget");
+          : deterministic_   ? "a deterministic context cannot coarsen to fit prepare_budget"
+                             : "even its coarsest buckets pass prepare_budget");
     }
   }
 
   bool outgrew_room() const { return outgrew_room_; }
 
  private:
+  /// For the problems that the list leaves out, or that a deterministic context never plans.
+  /// Returns whether there is a dispatch plan for them.
+  bool prepare_dispatch(const BucketList& list) {
+    if (list.targets.empty()) return false;
+    const Problem& example = list.targets.front().member;
+    const bool needed =
+        deterministic_
+            ? list.crowded || std::popcount(irregular_sizes(example) | list.varying_sizes) > 1
+            : list.crowded;
+    if (!needed) return false;
+    if (cached_ && list.crowded) {
+      preparation_.leases.push_back(store_.kinds().declare_crowded(example, list.varying_sizes));
+    }
+    const PlanPtr dispatch = store_.kinds().dispatch(example, !store_.frozen());
+    if (!dispatch) return false;
+    count_workspace(*dispatch);
+    return true;
+  }
+
   void plan(const Target& target) {
     const auto bucket = target.rounding ? bucket_of(target.member, *target.rounding) : std::nullopt;
     if (!bucket || (deterministic_ && target.alone &&
@@ -86,9 +117,10 @@ class Pass {
       tune({problem, rounding != nullptr ? std::optional(*rounding) : std::nullopt}, *plans);
     for (const PlanPtr& plan : {plans->own, plans->cover}) {
       if (!plan || !plans_.insert(plan).second) continue;
-      count(*plan);
+      preparation_.plan_count += cached_ ? 1 : 0;
+      count_workspace(*plan);
       // A deterministic bucket's plan must not depend on what else was prepared.
-      if (plan->candidate().reach == Reach::family && !deterministic_) agnostic.push_back(plan);
+      if (is_shape_agnostic(plan) && !deterministic_) agnostic.push_back(plan);
     }
     return plans->cover;
   }
@@ -101,8 +133,7 @@ class Pass {
     }
   }
 
-  void count(const Plan& plan) {
-    preparation_.plan_count += cached_ ? 1 : 0;
+  void count_workspace(const Plan& plan) {
     std::uint64_t& bytes = preparation_.aligned_workspace_bytes;
     if (room_.fits(plan)) bytes = std::max(bytes, plan.workspace_bytes());
     outgrew_room_ |= !room_.fits(plan);

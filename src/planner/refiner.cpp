@@ -6,10 +6,14 @@
 namespace hotplan::impl {
 namespace {
 
-std::uint64_t bucket_heat_key(const Problem& problem, KeyView family) {
+std::uint64_t bucket_heat_key(const Problem& problem, KeyView family, const Rounding* rounding) {
   Sizes rounded;
   for (int slot = 0; slot < problem.size_count; ++slot) {
-    rounded[slot] = Spacing().round_up(problem.sizes[slot]);
+    Spacing spacing;
+    if (rounding != nullptr) {
+      spacing.level = std::min(spacing.level, (*rounding)[slot].spacing.value_or(spacing).level);
+    }
+    rounded[slot] = spacing.round_up(problem.sizes[slot]);
   }
   return hash_bytes(std::as_bytes(std::span(rounded).first(problem.size_count)), family.hash);
 }
@@ -39,11 +43,11 @@ void Refiner::restore(const Problem& problem, KeyView key) {
 }
 
 void Refiner::note_bucket(const Problem& problem, KeyView family, const Rounding* rounding,
-                          Grade grade) {
-  const std::uint64_t heat_key = bucket_heat_key(problem, family);
+                          Grade grade, std::uint32_t also_varying) {
+  const std::uint64_t heat_key = bucket_heat_key(problem, family, rounding);
   if (!hot_.note(heat_key, HotTable::Clock::now())) return;
   const std::optional<Rounding> chosen =
-      rounding != nullptr ? *rounding : store_.families().learn(family, problem);
+      rounding != nullptr ? *rounding : store_.families().learn(family, problem, also_varying);
   if (!chosen) return;
   if (const auto bucket = bucket_of(problem, *chosen)) {
     submit(heat_key, [this, problem = *bucket, used = *chosen, grade] {

@@ -18,8 +18,10 @@ class Refiner {
 
   /// Both count a call that ran on a plan of this grade.
   void note_problem(const Problem& problem, KeyView key, Grade grade);
-  /// `rounding` led to the plan; without one, the plan was shape-agnostic.
-  void note_bucket(const Problem& problem, KeyView family, const Rounding* rounding, Grade grade);
+  /// `rounding` leads to the bucket to build. Without one it is the family's learned bucket, in
+  /// which `also_varying` sizes are rounded too.
+  void note_bucket(const Problem& problem, KeyView family, const Rounding* rounding, Grade grade,
+                   std::uint32_t also_varying = 0);
   /// For a problem that has a decision better than the plan it ran on.
   void restore(const Problem& problem, KeyView key);
 

@@ -1,6 +1,7 @@
 #include "planner/rounding.hpp"
 
 #include <bit>
+#include <cmath>
 
 #include "core/op.hpp"
 
@@ -56,6 +57,12 @@ std::optional<Problem> with_sizes(const Problem& problem, const Sizes& sizes) {
   return std::nullopt;
 }
 
+/// About the geometric mean of the sizes that round to `top`, and no round number.
+std::int64_t middle_of_cell(std::int64_t top, Spacing spacing) {
+  const double middle = static_cast<double>(top) * std::exp2(-std::ldexp(0.5, -spacing.level));
+  return static_cast<std::int64_t>(middle);
+}
+
 }  // namespace
 
 std::int64_t Spacing::round_up(std::int64_t size) const {
@@ -65,14 +72,27 @@ std::int64_t Spacing::round_up(std::int64_t size) const {
   return std::int64_t{1} << std::min<std::int64_t>(round_up_to(octave, 1 << -level), kSpanBits);
 }
 
-Rounding learned_rounding(const Schema& schema, std::uint32_t size_slots) {
+Rounding learned_rounding(const Schema& schema, std::uint32_t size_slots, Spacing spacing) {
   Rounding rounding;
   for (std::size_t slot = 0; slot < schema.sizes.size(); ++slot) {
     if (schema.sizes[slot].roundable && (size_slots & HOTPLAN_SLOT(slot)) != 0) {
-      rounding[slot].spacing = Spacing();
+      rounding[slot].spacing = spacing;
     }
   }
   return rounding;
+}
+
+std::optional<Rounding> coarse_rounding(const Problem& problem, std::uint32_t size_slots,
+                                        int level) {
+  constexpr double kHarmlessBytes = 1 << 28;
+  constexpr double kMostGrowth = 4;
+  const double most = std::max(kHarmlessBytes, kMostGrowth * operand_bytes(problem));
+  for (; level < Spacing::kLearned; ++level) {
+    const Rounding rounding = learned_rounding(*problem.schema, size_slots, {level});
+    const std::optional<Problem> bucket = bucket_of(problem, rounding);
+    if (bucket && operand_bytes(*bucket) <= most) return rounding;
+  }
+  return std::nullopt;
 }
 
 std::uint32_t differing_sizes(const Sizes& first, const Problem& problem) {
@@ -126,10 +146,15 @@ std::optional<Problem> typical_member(const Problem& bucket, const Rounding& rou
   Sizes ragged = bucket.sizes;
   bool differs = false;
   for (int slot = 0; slot < bucket.size_count; ++slot) {
-    const std::optional<Spacing>& spacing = rounding[slot].spacing;
-    const std::int64_t below = bucket.sizes[slot] - 1;
-    if (!spacing || granule[slot] != 1 || spacing->round_up(below) <= below) continue;
-    ragged[slot] = below;
+    const auto& [spacing, cap] = rounding[slot];
+    if (!spacing) continue;
+    const std::int64_t top = bucket.sizes[slot];
+    const bool coarse = spacing->level < Spacing::kLearned && cap == kMaxSpan;
+    if (!coarse && granule[slot] != 1) continue;
+    const std::int64_t member =
+        coarse ? largest_like(top, granule[slot], middle_of_cell(top, *spacing)) : top - 1;
+    if (spacing->round_up(member) < top) continue;
+    ragged[slot] = member;
     differs = true;
   }
   return differs ? with_sizes(bucket, ragged) : std::nullopt;

@@ -32,8 +32,14 @@ struct SizeRounding {
 
 using Rounding = std::array<SizeRounding, kMaxSizes>;
 
-/// The learned spacing for these sizes, a bit for each slot, as far as they are roundable.
-Rounding learned_rounding(const Schema& schema, std::uint32_t size_slots);
+/// One spacing for these sizes, a bit for each slot, as far as they are roundable.
+Rounding learned_rounding(const Schema& schema, std::uint32_t size_slots, Spacing spacing = {});
+
+/// The same at `level`, or at a finer one where that bucket would be so much larger than the
+/// problem that its workspace could exhaust the device. Empty if no level below the learned one
+/// will do.
+std::optional<Rounding> coarse_rounding(const Problem& problem, std::uint32_t size_slots,
+                                        int level);
 
 /// A bit for each slot.
 std::uint32_t differing_sizes(const Sizes& first, const Problem& problem);
@@ -51,6 +57,7 @@ std::optional<Problem> bucket_of(const Problem& problem, const Rounding& roundin
 
 /// The member to ask providers about, if not the bucket itself. A bucket's sizes are round and most
 /// of its members' are not; cuBLASLt's choice for a round size runs up to 6% slower on the others.
+/// A coarse bucket is asked about the middle of its sizes.
 std::optional<Problem> typical_member(const Problem& bucket, const Rounding& rounding);
 
 }  // namespace hotplan::impl

@@ -23,7 +23,31 @@ bool offer_bucket(PlanPtr plan, const Problem& problem, const Room& room, Select
   return false;
 }
 
+bool tunes(Purpose purpose) {
+  return purpose == Purpose::to_tune || purpose == Purpose::to_tune_now;
+}
+
+/// A coarse bucket's candidate is preferred for other sizes than the call's.
+Grade grade_to_beat(const Selection& selection) {
+  return std::max(selection.plan->grade(), selection.coarse ? Grade::adequate : Grade::preferred);
+}
+
 }  // namespace
+
+std::uint32_t irregular_sizes(const Problem& problem) {
+  constexpr std::int64_t kRegularStep = 16;
+  // Below this, sizes that cannot be rounded are heads and the like, which a model does not vary.
+  constexpr std::int64_t kManyChannels = 128;
+  std::uint32_t slots = 0;
+  for (int slot = 0; slot < problem.size_count; ++slot) {
+    const std::int64_t size = problem.sizes[slot];
+    const std::int64_t least = problem.schema->sizes[slot].roundable ? 2 : kManyChannels;
+    if (size >= least && size % kRegularStep != 0) {
+      slots |= HOTPLAN_SLOT(slot);
+    }
+  }
+  return slots;
+}
 
 Rounding fixed_rounding(const Schema& schema) { return learned_rounding(schema, ~0U); }
 
@@ -36,71 +60,141 @@ void limit_to(const Workspace& workspace, Problem& problem) {
 Selection Selector::find(const Problem& problem, KeyView key, const Room& room,
                          Purpose purpose) const {
   Selection selection;
+  // Ahead of the cache, whose entries depend on what was called before.
+  if (deterministic_ && offer_dispatch_by_rule(problem, room, selection)) {
+    selection.path = Path::covered;
+    return selection;
+  }
   auto [plan, settled, tuned] = store_.cache().own(key);
   if (plan && offer(std::move(plan), room, selection)) {
     selection.path = Path::hit;
     selection.tuned = tuned;
     if (settled) return selection;
   } else {
-    find_cover(problem, key, room, purpose, selection);
+    if (!deterministic_) {
+      const Key family = Key::family(problem);
+      find_cover(problem, family.view(), room, purpose, selection);
+      if (!selection.plan) find_coarse(problem, key, family.view(), room, purpose, selection);
+    } else if (!decisions_.find(key, Role::own)) {
+      offer_in_bucket(problem, fixed_rounding(*problem.schema), room, purpose, selection);
+    }
     if (!selection.plan) return selection;
     selection.path = Path::covered;
   }
   if (purpose == Purpose::to_explain || deterministic_ || store_.frozen()) return selection;
-  const Grade grade = selection.plan->grade();
+  const Grade grade = grade_to_beat(selection);
   if (decisions_.any() && !selection.too_large && decisions_.has_better(key, grade)) {
     refiner_.restore(problem, key);
     selection.tuned = true;
-  } else if (grade != Grade::preferred && (selection.tuned || purpose != Purpose::to_tune)) {
+  } else if (grade != Grade::preferred && (selection.tuned || !tunes(purpose))) {
     // Tuning goes first, since it checks a candidate before it serves.
     refiner_.note_problem(problem, key, grade);
   }
   return selection;
 }
 
-void Selector::find_cover(const Problem& problem, KeyView key, const Room& room, Purpose purpose,
-                          Selection& selection) const {
-  const PlanCache& cache = store_.cache();
-  const auto in_bucket = [&](const Rounding& rounding) {
-    const auto bucket = bucket_of(problem, rounding);
-    if (!bucket) return false;
-    PlanCache::Found found = cache.cover(Key::exact(*bucket).view());
-    if (!offer_bucket(std::move(found.plan), problem, room, selection)) return false;
-    selection.tuned = found.tuned;
-    if (purpose != Purpose::to_run) selection.rounding = rounding;
-    return true;
-  };
-  if (deterministic_) {
-    if (!decisions_.find(key, Role::own)) in_bucket(fixed_rounding(*problem.schema));
-    return;
-  }
-  const Key family_key = Key::family(problem);
-  const std::shared_ptr<const Family> family = store_.families().find(family_key.view());
+bool Selector::offer_in_bucket(const Problem& problem, const Rounding& rounding, const Room& room,
+                               Purpose purpose, Selection& selection) const {
+  const auto bucket = bucket_of(problem, rounding);
+  if (!bucket) return false;
+  PlanCache::Found found = store_.cache().cover(Key::exact(*bucket).view());
+  if (!offer_bucket(std::move(found.plan), problem, room, selection)) return false;
+  selection.tuned = found.tuned;
+  if (purpose != Purpose::to_run) selection.rounding = rounding;
+  return true;
+}
+
+void Selector::find_cover(const Problem& problem, KeyView family_key, const Room& room,
+                          Purpose purpose, Selection& selection) const {
+  const std::shared_ptr<const Family> family = store_.families().find(family_key);
   if (!family) return;
+  const auto in_bucket = [&](const Rounding& rounding) {
+    return offer_in_bucket(problem, rounding, room, purpose, selection);
+  };
   const auto count_call = [&](const Rounding* rounding) {
     const Grade grade = selection.plan->grade();
     if (purpose != Purpose::to_run || grade == Grade::preferred || store_.frozen() ||
         (rounding != nullptr && selection.tuned))
       return;
-    refiner_.note_bucket(problem, family_key.view(), rounding, grade);
+    refiner_.note_bucket(problem, family_key, rounding, grade);
   };
   for (const Family::Declared& declared : family->declared) {
     if (in_bucket(declared.rounding)) return count_call(&declared.rounding);
   }
   if (family->learned && in_bucket(*family->learned)) return count_call(&*family->learned);
   // A bucket's decision is followed also where a shape-agnostic plan could cover.
-  if (family->agnostic.empty() || purpose == Purpose::to_tune ||
+  if (family->agnostic.empty() || tunes(purpose) ||
       (decisions_.any() && !selection.bucket_refused && !store_.frozen() &&
-       decided_rounding(problem, decisions_.leads(family_key.view())))) {
+       decided_rounding(problem, decisions_.leads(family_key)))) {
     return;
   }
   for (const Family::Agnostic& agnostic : family->agnostic) {
-    PlanPtr plan = cache.cover(agnostic.entry.view()).plan;
+    PlanPtr plan = store_.cache().cover(agnostic.entry.view()).plan;
     if (plan && plan->candidate().reach == Reach::family && plan->accepts(problem) &&
         offer(std::move(plan), room, selection)) {
       return count_call(nullptr);
     }
   }
+}
+
+void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family, const Room& room,
+                           Purpose purpose, Selection& selection) const {
+  const Kinds& kinds = store_.kinds();
+  if (selection.too_large || purpose == Purpose::to_tune_now) return;
+  const std::optional<Coarsening> coarsening = kinds.coarsening(problem);
+  if (!coarsening || decided(problem, key, family, selection.bucket_refused)) return;
+  const auto& [varying, coarsest, least_planned_seconds, dispatch] = *coarsening;
+  const bool counts = purpose != Purpose::to_explain && !store_.frozen();
+  const bool may_dispatch = dispatch && room.fits(*dispatch);
+  if (may_dispatch && dispatch->accepts(problem)) {
+    selection.plan = dispatch;
+  }
+  // Buckets that were built before the kind came to its present level still serve.
+  for (int level = Spacing::kLearned - 1; level >= coarsest && !selection.plan; --level) {
+    offer_in_bucket(problem, learned_rounding(*problem.schema, varying, {level}), room, purpose,
+                    selection);
+  }
+  if (selection.plan) {
+    selection.coarse = selection.plan == dispatch || !selection.tuned;
+    if (counts && selection.coarse) {
+      refiner_.note_bucket(problem, family, nullptr, grade_to_beat(selection), varying);
+    }
+    return;
+  }
+  // After a refusal only a plan for this one problem is left to build.
+  const double seconds =
+      selection.bucket_refused ? kinds.most_unplanned_seconds() : least_planned_seconds;
+  if (!may_dispatch || (kinds.least_seconds(problem) >= seconds && !store_.frozen())) return;
+  selection.plan = dispatch;
+  selection.coarse = true;
+  if (const auto rounding = counts ? coarse_rounding(problem, varying, coarsest) : std::nullopt) {
+    refiner_.note_bucket(problem, family, &*rounding, dispatch->grade());
+  }
+}
+
+bool Selector::offer_dispatch_by_rule(const Problem& problem, const Room& room,
+                                      Selection& selection) const {
+  if (std::popcount(irregular_sizes(problem)) < 2) return false;
+  if (decisions_.any()) {
+    const auto bucket = bucket_of(problem, fixed_rounding(*problem.schema));
+    if (decisions_.find(Key::exact(problem).view(), Role::own) ||
+        decisions_.find(Key::exact(bucket ? *bucket : problem).view(), Role::cover)) {
+      return false;
+    }
+  }
+  PlanPtr dispatch = store_.kinds().dispatch(problem, !store_.frozen());
+  if (!dispatch || !dispatch->accepts(problem)) return false;
+  offer(std::move(dispatch), room, selection);
+  return true;
+}
+
+bool Selector::decided(const Problem& problem, KeyView key, KeyView family,
+                       bool bucket_refused) const {
+  if (!decisions_.any() || store_.frozen()) return false;
+  const auto [own, cover] = decisions_.find(key);
+  if (own || (cover && cover->rounding.empty())) return true;
+  const Decisions::Leads leads = decisions_.leads(family);
+  return !leads.agnostic.empty() || (!bucket_refused && decided_rounding(problem, leads));
 }
 
 std::optional<Rounding> Selector::decided_rounding(const Problem& problem,
@@ -142,31 +236,61 @@ bool Selector::follow_decisions(const Problem& problem, const Room& room, Purpos
       return true;
     }
   }
-  return purpose != Purpose::to_tune &&
-         std::ranges::any_of(leads.agnostic, [&](const StoredKey& entry) {
-           if (!decisions_.find(entry.view(), Role::cover)) return false;
-           PlanPtr plan = plans_of(problem_of(entry.view()), nullptr).cover;
-           return plan && plan->candidate().reach == Reach::family && plan->accepts(problem) &&
-                  offer(std::move(plan), room, selection);
-         });
+  return !tunes(purpose) && std::ranges::any_of(leads.agnostic, [&](const StoredKey& entry) {
+    if (!decisions_.find(entry.view(), Role::cover)) return false;
+    PlanPtr plan = plans_of(problem_of(entry.view()), nullptr).cover;
+    return plan && plan->candidate().reach == Reach::family && plan->accepts(problem) &&
+           offer(std::move(plan), room, selection);
+  });
 }
 
 void Selector::plan_miss(const Problem& problem, const Room& room, bool cached, Purpose purpose,
                          Selection& selection) const {
+  if (deterministic_) {
+    if (offer_dispatch_by_rule(problem, room, selection)) return;
+    const bool has_own = decisions_.find(Key::exact(problem).view(), Role::own) != nullptr;
+    return plan_fine(problem,
+                     has_own ? std::nullopt : std::optional(fixed_rounding(*problem.schema)), room,
+                     cached, selection);
+  }
+  if (!cached) return plan_fine(problem, std::nullopt, room, cached, selection);
+  const Key family = Key::family(problem);
+  const std::optional<Coarsening> coarsening =
+      purpose == Purpose::to_tune_now ? std::nullopt : store_.kinds().coarsening(problem);
+  const std::optional<Rounding> rounding = store_.families().learn(family.view(), problem);
+  if (decisions_.any() && follow_decisions(problem, room, purpose, selection)) return;
+  const bool cache_was_full = store_.full();
+  if (!coarsening || !plan_coarse(problem, *coarsening, room, selection)) {
+    plan_fine(problem, rounding, room, cached, selection);
+  }
+  if (selection.plan && purpose != Purpose::to_tune_now) {
+    store_.unless_frozen(
+        [&] { store_.kinds().note_miss(problem, *selection.plan, cache_was_full); });
+  }
+}
+
+bool Selector::plan_coarse(const Problem& problem, const Coarsening& coarsening, const Room& room,
+                           Selection& selection) const {
+  const auto rounding = selection.bucket_refused
+                            ? std::nullopt
+                            : coarse_rounding(problem, coarsening.varying_sizes, coarsening.level);
+  const auto bucket = rounding ? bucket_of(problem, *rounding) : std::nullopt;
+  if (!bucket) return false;
+  const auto plans =
+      store_.acquire(*bucket, {.goal = Goal::cover, .rounding = &*rounding}, Admission::ordinary);
+  if (!plans || !offer_bucket(plans->cover, problem, room, selection)) return selection.too_large;
+  selection.tuned = plans->cover_tuned;
+  selection.rounding = rounding;
+  return true;
+}
+
+void Selector::plan_fine(const Problem& problem, const std::optional<Rounding>& rounding,
+                         const Room& room, bool cached, Selection& selection) const {
   const auto obtain = [&](const Problem& target, BuildOrder order) {
     if (cached) return store_.acquire(target, order, Admission::ordinary);
     if (!deterministic_) order.wanted = 1;
     return store_.build_uncached(target, order);
   };
-  std::optional<Rounding> rounding;
-  if (deterministic_) {
-    if (!decisions_.find(Key::exact(problem).view(), Role::own)) {
-      rounding = fixed_rounding(*problem.schema);
-    }
-  } else if (cached) {
-    rounding = store_.families().learn(Key::family(problem).view(), problem);
-    if (decisions_.any() && follow_decisions(problem, room, purpose, selection)) return;
-  }
   // A neighbour of a bucket that refused would most likely be refused by another one too.
   const bool try_bucket = rounding && !selection.bucket_refused;
   if (const auto bucket = try_bucket ? bucket_of(problem, *rounding) : std::nullopt;

@@ -17,6 +17,8 @@ enum class Purpose : std::uint8_t {
   to_explain,
   to_run,   ///< The call counts towards refinement.
   to_tune,  ///< The same, but only a plan with an entry of its own will do, to hold the verdict.
+  /// The same, even in a crowded kind: the caller has asked to wait for this very problem's tuning.
+  to_tune_now,
 };
 
 struct Selection {
@@ -27,6 +29,7 @@ struct Selection {
   Path path = Path::miss;
   bool bucket_refused = false;
   bool too_large = false;  ///< There is a plan, but its workspace does not fit the caller's.
+  bool coarse = false;     ///< The plan is a crowded kind's, and a finer one may be faster.
   bool tuned = true;       ///< If not, the plan's entry has yet to be tuned.
   std::optional<Rounding> rounding;  ///< What led to its bucket. Not filled in `to_run`.
 };
@@ -47,8 +50,22 @@ class Selector {
   bool deterministic() const { return deterministic_; }
 
  private:
-  void find_cover(const Problem& problem, KeyView key, const Room& room, Purpose purpose,
+  void find_cover(const Problem& problem, KeyView family_key, const Room& room, Purpose purpose,
                   Selection& selection) const;
+  bool offer_in_bucket(const Problem& problem, const Rounding& rounding, const Room& room,
+                       Purpose purpose, Selection& selection) const;
+  /// What a crowded kind has for a problem that nothing finer covers.
+  void find_coarse(const Problem& problem, KeyView key, KeyView family, const Room& room,
+                   Purpose purpose, Selection& selection) const;
+  /// Returns whether the selection is final.
+  bool plan_coarse(const Problem& problem, const Coarsening& coarsening, const Room& room,
+                   Selection& selection) const;
+  void plan_fine(const Problem& problem, const std::optional<Rounding>& rounding, const Room& room,
+                 bool cached, Selection& selection) const;
+  /// For a deterministic context. Returns whether the problem is one for the dispatch plan.
+  bool offer_dispatch_by_rule(const Problem& problem, const Room& room, Selection& selection) const;
+  /// Whether a miss would follow a tuned or loaded choice.
+  bool decided(const Problem& problem, KeyView key, KeyView family, bool bucket_refused) const;
   bool follow_decisions(const Problem& problem, const Room& room, Purpose purpose,
                         Selection& selection) const;
 
@@ -60,6 +77,10 @@ class Selector {
 
 /// The one rounding of deterministic contexts.
 Rounding fixed_rounding(const Schema& schema);
+
+/// The sizes that are neither 1 nor a multiple of 16, a bit for each slot. A
+/// deterministic context cannot learn which sizes vary, so it takes these to.
+std::uint32_t irregular_sizes(const Problem& problem);
 
 /// Makes it the problem whose plans all fit this workspace of a caller's.
 void limit_to(const Workspace& workspace, Problem& problem);

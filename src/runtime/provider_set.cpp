@@ -47,6 +47,7 @@ ProviderSet::ProviderSet(std::string_view device, std::span<const ProviderLibrar
     add(library, true);
   }
   const auto first_shipped = std::ssize(providers_);
+  user_count_ = providers_.size();
   for (const ProviderLibrary& library : shipped) add(library, false);
   static_cast<void>(named(device_.provider));  // Without its general paths a call could fail.
   // Ahead of the vendors, whose kernels a preferred lowering is there to avoid.

@@ -23,6 +23,12 @@ TEST_F(CliTune, PrintsARowForEachLineAndABarBesideIt) {
   EXPECT_THAT(result.err, ContainsRegex("^\\[#*\\.+\\] 1/"));
 }
 
+TEST_F(CliTune, ALineWithMoreBucketsThanTheBudgetIsTunedInPartBesideTheOthers) {
+  const Json result = json_of(
+      "hotplan tune 'batch_norm batch=1..2 channels=3..512 spatial=4' 'gemm m=3 n=5 k=7' -o p");
+  EXPECT_EQ(result.at("total").at("items"), 256 + 1);
+}
+
 TEST_F(CliTune, ARerunTimesNothingAndLeavesTheFileAsItIs) {
   const Json first = json_of(kTune);
   EXPECT_GT(first.at("trials"), 0);

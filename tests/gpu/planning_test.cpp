@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "support/fixture.hpp"
+#include "support/varying_sizes.hpp"
 
 namespace hotplan::gpu_support {
 namespace {
@@ -44,6 +45,14 @@ TEST_F(Planning, BucketsAreRightWhenEverySizeVaries) {
     sample.select(problem);
     EXPECT_EQ(sample.check(context(), {.stream = stream()}).failure, "") << problem.line();
   }
+}
+
+TEST_F(Planning, MissesEndWhenSeveralSizesVary) {
+  test::expect_misses_to_end(context(), {.stream = stream()});
+}
+
+TEST_F(Planning, AnEnvelopePastTheBudgetIsPrepared) {
+  test::expect_prepared_past_the_budget(context(), {.stream = stream()});
 }
 
 TEST_F(Planning, AFrozenContextRunsUnseenProblemsWithoutBuilding) {

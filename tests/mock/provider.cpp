@@ -101,6 +101,7 @@ class Plan final : public sdk::Plan {
       report("got no aligned workspace");
     }
     if (candidate_->name == device_table::kGeneralCandidate ||
+        candidate_->name == device_table::kDispatchCandidate ||
         out_of_reach(planned_, problem, HOTPLAN_REACH_EXACT).empty()) {
       return;
     }
@@ -175,6 +176,7 @@ class Provider : public sdk::Provider {
     site_.script.note([](Record& record) { ++record.queries; });
     const Problem problem(raw.raw());
     for (const Candidate& one : candidates()) {
+      if (one.name == device_table::kDispatchCandidate) continue;
       if (one.takes && !one.takes(problem)) {
         offers.decline(one.name, "the script rules it out");
       } else {

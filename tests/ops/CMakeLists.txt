@@ -22,7 +22,8 @@ hotplan_add_tests(op_tests
   gemm_test.cpp
   lowering_test.cpp
   norm_bad_input_test.cpp
-  norm_test.cpp)
+  norm_test.cpp
+  varying_sizes_test.cpp)
 target_link_libraries(op_tests PRIVATE hotplan OpenMP::OpenMP_CXX)
 if(HOTPLAN_SANITIZE)
   # Their references take longer than compiling them. UBSan would double the compiler's time, and

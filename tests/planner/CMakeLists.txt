@@ -2,6 +2,7 @@ hotplan_add_tests(planner_tests
   bucket_test.cpp
   cache_test.cpp
   choice_test.cpp
+  crowding_test.cpp
   determinism_test.cpp
   prepare_test.cpp
   refinement_test.cpp

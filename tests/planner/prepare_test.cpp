@@ -116,7 +116,7 @@ TEST_F(Prepare, CoarsensToFitASmallBudget) {
   expect_covered("m=1..1000 n=16 k=16", [&](Context& context) { sweep(context, 1, 1000); }, 3);
 }
 
-TEST_F(Prepare, SaysSoIfNoSpacingFitsTheBudget) {
+TEST_F(Prepare, SaysSoIfNoSpacingFitsTheBudgetAndNoPlanIsShapeAgnostic) {
   Context context = open({.prepare_budget = 1});
   EXPECT_TRUE(
       fails_with(ErrorCode::invalid_argument, "prepare_budget", [&] { context.prepare(kSmall); }));
