@@ -45,6 +45,7 @@ add_library(hotplan SHARED
   planner/file/archive.cpp
   planner/file/format.cpp
   planner/hot_table.cpp
+  planner/kinds.cpp
   planner/plan_cache.cpp
   planner/plan_store.cpp
   planner/planner.cpp
@@ -71,9 +72,10 @@ add_library(hotplan SHARED
   ops/contract/spec.cpp
   ops/copy/copy.cpp
   ops/copy/reference.cpp
+  ops/gemm/arrangement.cpp
   ops/gemm/cases.cpp
   ops/gemm/gemm.cpp
-  ops/gemm/padded.cpp
+  ops/gemm/lowerings.cpp
   ops/gemm/reference.cpp
   ops/gemm/step.cpp
   ops/norm/norm.cpp

@@ -24,7 +24,8 @@ using Index = Indices::Item;
 /// Indices of extent 1 are left out. One that is summed in one input only is a `k` along which the
 /// other is broadcast.
 struct Groups {
-  explicit Groups(const sdk::Problem& problem) {
+  /// If `only_n` is an index, n has that one alone, and what would join it is batch.
+  explicit Groups(const sdk::Problem& problem, int only_n = -1) {
     std::array<Index, kMaxIndices> all;
     const int count = static_cast<int>(problem.raw().size_count);
     for (int index = 0; index < count; ++index) all[index] = {problem.size(index), {}};
@@ -41,7 +42,9 @@ struct Groups {
     add_strides(kC, HOTPLAN_CONTRACT_OUT_INDICES);
     add_strides(kOut, HOTPLAN_CONTRACT_OUT_INDICES);
     for (int index = count - 1; index >= 0; --index) {
-      if (all[index].extent != 1) group_of(all[index]).push_back(all[index]);
+      if (all[index].extent == 1) continue;
+      Indices& group = index == only_n ? n : group_of(all[index]);
+      (&group == &n && only_n >= 0 && index != only_n ? batch : group).push_back(all[index]);
     }
     for (Indices* group : {&batch, &m, &n}) {
       group->sort_like(kOut);

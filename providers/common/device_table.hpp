@@ -3,6 +3,10 @@
 //
 // The provider that has a device kind's table also has, for every op, a candidate named "general":
 // a plan that needs no workspace and runs every problem of that op, whatever it was built for.
+//
+// It may also build, though it never offers, a candidate named "dispatch". That plan runs every
+// problem with the op, types, options and workspace limit of its own, on a kernel that it chooses
+// at launch. It accepts those on which a plan of their own would gain too little to repay planning.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +17,7 @@ namespace hotplan::device_table {
 
 inline constexpr std::uint32_t kVersion = 1;
 inline constexpr const char* kGeneralCandidate = "general";
+inline constexpr const char* kDispatchCandidate = "dispatch";
 
 /// What enter() changed on this thread.
 struct ThreadState {

@@ -89,6 +89,23 @@ class List {
     return sums;
   }
 
+  /// Calls `visit(offsets)` for `count` combinations from the `first` on, without a division for
+  /// each.
+  template <class Visit>
+  void walk(std::int64_t first, std::int64_t count, const Visit& visit) const {
+    if (empty()) return visit(offsets(0));
+    const Item& inner = items_[0];
+    for (const std::int64_t end = first + count; first < end;) {
+      std::array<std::int64_t, Operands> sums = offsets(first);
+      const std::int64_t stop = std::min(end, (first / inner.extent + 1) * inner.extent);
+      for (; first < stop; ++first) {
+        visit(sums);
+        for (int operand = 0; operand < Operands; ++operand)
+          sums[operand] += inner.strides[operand];
+      }
+    }
+  }
+
   /// Keeps the order of equals.
   template <class Key>
   void sort(const Key& key) {

@@ -19,8 +19,11 @@ add_library(hotplan_cpu STATIC
   batch_norm/general.cpp
   batch_norm/kernels.cpp
   batch_norm/positions.cpp
+  contract/cblas.cpp
   contract/direct.cpp
   copy/general.cpp
+  gemm/batched.cpp
+  gemm/bf16_panel.cpp
   gemm/cblas.cpp
   gemm/direct.cpp
   gemm/epilogue.cpp
@@ -28,6 +31,7 @@ add_library(hotplan_cpu STATIC
   gemm/operands.cpp
   gemm/packed.cpp
   gemm/tile.cpp
+  gemm/tiny.cpp
   norm/general.cpp)
 target_link_libraries(hotplan_cpu
   PUBLIC hotplan_private_sdk

@@ -42,6 +42,7 @@ extern const Algorithm kGeneral;
 }  // namespace batch_norm
 
 namespace contract {
+extern const Algorithm kCblas;
 extern const Algorithm kDirect;
 extern const Algorithm kGeneral;
 }  // namespace contract
@@ -56,6 +57,7 @@ extern const Algorithm kRms;
 }  // namespace norm
 
 namespace gemm {
+extern const Algorithm kBatched;
 extern const Algorithm kDirect;
 extern const Algorithm kDirectSerial;
 extern const Algorithm kDirectHalf;

@@ -2,10 +2,12 @@
 
 #include <array>
 
+#include "common/dispatch.hpp"
 #include "common/every_op.hpp"
 #include "cpu/algorithms.hpp"
 #include "cpu/blas.hpp"
 #include "cpu/device.hpp"
+#include "cpu/threads.hpp"
 
 namespace hotplan::cpu {
 namespace {
@@ -13,9 +15,9 @@ namespace {
 // The variants come after all that can be the untuned choice, the likeliest to win first.
 constexpr std::array kAlgorithms{
     // gemm
-    &gemm::kDirect, &gemm::kCblas, &gemm::kPacked, &gemm::kDirectSerial, &gemm::kDirectHalf,
-    &gemm::kDirectTall, &gemm::kCblasSplit, &gemm::kCblasSerial, &gemm::kPackedSerial,
-    &gemm::kPacked512, &gemm::kCblasHalf, &gemm::kPacked256, &gemm::kGeneral,
+    &gemm::kBatched, &gemm::kDirect, &gemm::kCblas, &gemm::kPacked, &gemm::kDirectSerial,
+    &gemm::kDirectHalf, &gemm::kDirectTall, &gemm::kCblasSplit, &gemm::kCblasSerial,
+    &gemm::kPackedSerial, &gemm::kPacked512, &gemm::kCblasHalf, &gemm::kPacked256, &gemm::kGeneral,
     // attention
     &attention::kTiled, &attention::kTiledSerial, &attention::kTiled48, &attention::kTiledHalf,
     &attention::kTiled192, &attention::kGeneral,
@@ -24,9 +26,30 @@ constexpr std::array kAlgorithms{
     // norms
     &norm::kLayer, &norm::kRms, &batch_norm::kGeneral};
 
-class CpuProvider final : public sdk::TableProvider<Environment> {
+dispatch::Rule<Environment> dispatch_rule(const sdk::Problem& example) {
+  constexpr std::uint64_t kMebibyte = 1 << 20;
+  static constexpr std::array kContractions{&contract::kCblas, &contract::kDirect};
+  switch (example.op()) {
+    case HOTPLAN_OP_GEMM: {
+      // With a limit, a layout that only the general path could run here is planned.
+      const bool widens = sdk::element_size(example.operand(HOTPLAN_GEMM_A).dtype) == 2;
+      return {.algorithms = kAlgorithms,
+              .workspace_bytes = widens ? 12 * kMebibyte : 0,
+              .most_seconds = widens ? dispatch::kNoLimit : 0};
+    }
+    case HOTPLAN_OP_CONTRACT:
+      // Longer ones may gain more from a lowering than it takes to plan one.
+      return {.algorithms = kContractions, .most_seconds = 1e-4};
+    case HOTPLAN_OP_ATTENTION:
+      return {.algorithms = kAlgorithms, .workspace_bytes = initial_threads() * kMebibyte};
+    default:
+      return {.algorithms = kAlgorithms};
+  }
+}
+
+class CpuProvider final : public dispatch::Provider<Environment, dispatch_rule> {
  public:
-  explicit CpuProvider(int /*device_index*/) : TableProvider(blas_version(), {}, kAlgorithms) {}
+  explicit CpuProvider(int /*device_index*/) : Provider(blas_version(), {}, kAlgorithms) {}
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ hotplan_add_provider(cuda
   batch_norm/train.cu
   contract/direct.cu
   contract/dots.cu
+  contract/small_tiles.cu
   contract/tiling.cpp
   copy/box.cpp
   copy/general.cu
@@ -25,6 +26,7 @@ hotplan_add_provider(cuda
   device/device.cpp
   device/driver.cpp
   device/table.cpp
+  gemm/as_contraction.cpp
   gemm/general.cu
   norm/norm.cu
   sm90/tensor_map.cpp)

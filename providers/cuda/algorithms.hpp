@@ -17,6 +17,16 @@ using Algorithm = sdk::Algorithm<Environment>;
 
 extern const Algorithm kGeneralGemm;
 
+/// These take any gemm. They are offered only where cuBLASLt takes none.
+namespace gemm {
+extern const Algorithm kDirect32x32;
+extern const Algorithm kDirect256x32;
+extern const Algorithm kDirect256x96;
+extern const Algorithm kDirect128x64;
+extern const Algorithm kDirect128x96;
+extern const Algorithm kDots;
+}  // namespace gemm
+
 namespace attention {
 extern const Algorithm kDecode;
 extern const Algorithm kHopper;
@@ -25,6 +35,7 @@ extern const Algorithm kGeneral;
 }  // namespace attention
 
 namespace contract {
+extern const Algorithm kDirect32x32;
 extern const Algorithm kDirect256x32;
 extern const Algorithm kDirect256x96;
 extern const Algorithm kDirect128x64;

@@ -7,6 +7,7 @@
 
 #include "common/cuda/status.hpp"
 #include "common/cuda/version.hpp"
+#include "common/dispatch.hpp"
 #include "common/every_op.hpp"
 #include "cuda/algorithms.hpp"
 #include "cuda/device/table.hpp"
@@ -14,7 +15,24 @@
 namespace hotplan::cuda {
 namespace {
 
-constexpr std::array kAlgorithms{&kGeneralGemm,
+/// cuBLASLt states no estimate, so a kernel that was offered for what it takes would go before it.
+template <const Algorithm& Kernel>
+const Algorithm kForUnfoldedBatches{
+    Kernel.op, Kernel.name, Kernel.reach,
+    [](const Environment& environment, const sdk::Problem& problem) {
+      return problem.operand(HOTPLAN_GEMM_OUT).rank > 3
+                 ? Kernel.judge(environment, problem)
+                 : sdk::decline("is for batch dimensions that do not fold into one");
+    },
+    Kernel.build};
+
+constexpr std::array kAlgorithms{&kForUnfoldedBatches<gemm::kDirect32x32>,
+                                 &kForUnfoldedBatches<gemm::kDirect256x32>,
+                                 &kForUnfoldedBatches<gemm::kDirect256x96>,
+                                 &kForUnfoldedBatches<gemm::kDirect128x64>,
+                                 &kForUnfoldedBatches<gemm::kDirect128x96>,
+                                 &kForUnfoldedBatches<gemm::kDots>,
+                                 &kGeneralGemm,
                                  &attention::kDecode,
                                  &attention::kHopper,
                                  &attention::kFlash,
@@ -25,6 +43,7 @@ constexpr std::array kAlgorithms{&kGeneralGemm,
                                  &batch_norm::kGeneral,
                                  &copy::kTiled,
                                  &copy::kGeneral,
+                                 &contract::kDirect32x32,
                                  &contract::kDirect256x32,
                                  &contract::kDirect256x96,
                                  &contract::kDirect128x64,
@@ -45,14 +64,37 @@ Environment environment_of(int device_index) {
                                 attribute(cudaDevAttrComputeCapabilityMinor)};
 }
 
-class Provider : public sdk::TableProvider<Environment> {
+dispatch::Rule<Environment> dispatch_rule(const sdk::Problem& example) {
+  // The host takes about as long for a call, so the GPU would only wait for the next one.
+  constexpr double kGoodEnough = 7e-6;
+  // A plan of its own could save some 10 us a call, and takes 100 us or more to make.
+  constexpr double kLongest = 15e-6;
+  constexpr std::uint64_t kMebibyte = 1 << 20;
+  static constexpr std::array kGemms{
+      &gemm::kDirect32x32,  &gemm::kDots,         &gemm::kDirect128x64, &gemm::kDirect256x32,
+      &gemm::kDirect128x96, &gemm::kDirect256x96, &kGeneralGemm};
+  switch (example.op()) {
+    case HOTPLAN_OP_GEMM:
+      return {kGemms, 0, kGoodEnough, kLongest};
+    case HOTPLAN_OP_CONTRACT:
+      return {kAlgorithms, 0, kGoodEnough, kLongest};
+    case HOTPLAN_OP_ATTENTION:
+      return {kAlgorithms, 32 * kMebibyte};
+    case HOTPLAN_OP_BATCH_NORM:
+      return {kAlgorithms, example.option(HOTPLAN_BATCH_NORM_TRAINING) != 0 ? 2 * kMebibyte : 0};
+    default:
+      return {kAlgorithms};
+  }
+}
+
+class CudaProvider : public dispatch::Provider<Environment, dispatch_rule> {
  public:
-  explicit Provider(int device_index)
-      : TableProvider(toolkit_version(), environment_of(device_index), kAlgorithms) {}
+  explicit CudaProvider(int device_index)
+      : Provider(toolkit_version(), environment_of(device_index), kAlgorithms) {}
 };
 
 hotplan_provider describe_provider() {
-  hotplan_provider provider = sdk::make_provider<Provider>("cuda", "cuda", every_op::kAll);
+  hotplan_provider provider = sdk::make_provider<CudaProvider>("cuda", "cuda", every_op::kAll);
   provider.reserved = &gpu_table();
   return provider;
 }

@@ -110,10 +110,10 @@ class Contraction {
     const std::int64_t per_task = ceil_div(1024, depth_ + 1);
     parallel_for(ceil_div(elements, per_task), cost, [&](std::int64_t task) {
       const std::int64_t first = task * per_task;
-      walk(kept, first, std::min(per_task, elements - first), [&](const Offsets& element) {
+      kept.walk(first, std::min(per_task, elements - first), [&](const Offsets& element) {
         // One long sum in f32 would lose its small terms.
         double sum = 0;
-        walk(groups_.k, 0, depth_, [&](const Offsets& term) {
+        groups_.k.walk(0, depth_, [&](const Offsets& term) {
           sum += static_cast<double>(widen(a_[element[kA] + term[kA]])) *
                  widen(b_[element[kB] + term[kB]]);
         });
@@ -125,11 +125,10 @@ class Contraction {
 
   Steps steps_from(std::int64_t first, const Tile& tile) const {
     Steps steps;
-    walk(groups_.k, first, std::min<std::int64_t>(kDepth, depth_ - first),
-         [&](const Offsets& term) {
-           steps.a.push_back(tile.batch[kA] + term[kA]);
-           steps.b.push_back(tile.batch[kB] + term[kB]);
-         });
+    groups_.k.walk(first, std::min<std::int64_t>(kDepth, depth_ - first), [&](const Offsets& term) {
+      steps.a.push_back(tile.batch[kA] + term[kA]);
+      steps.b.push_back(tile.batch[kB] + term[kB]);
+    });
     return steps;
   }
 

@@ -16,22 +16,6 @@ inline constexpr int kLineBytes = 64;
 
 using Offsets = std::array<std::int64_t, 4>;
 
-/// Calls `visit(offsets)` for `count` combinations from the `first` on, without a division for
-/// each.
-template <class Visit>
-void walk(const contraction::Indices& indices, std::int64_t first, std::int64_t count,
-          const Visit& visit) {
-  if (indices.empty()) return visit(Offsets{});
-  for (const std::int64_t end = first + count; first < end;) {
-    Offsets offsets = indices.offsets(first);
-    const std::int64_t stop = std::min(end, (first / indices[0].extent + 1) * indices[0].extent);
-    for (; first < stop; ++first) {
-      visit(offsets);
-      for (int operand = 0; operand < 4; ++operand) offsets[operand] += indices[0].strides[operand];
-    }
-  }
-}
-
 /// Offsets in one operand, and the runs of neighbours among them.
 template <int Capacity>
 class Places {
@@ -70,7 +54,7 @@ struct Lanes {
     leads = static_cast<int>(std::min<std::int64_t>(side.lead_tile, side.lead.extent - lead));
     rests = static_cast<int>(std::min<std::int64_t>(side.rest_tile, side.rest_count - rest));
     const Offsets& step = side.lead.strides;
-    walk(side.rest, rest, rests, [&](const Offsets& offsets) {
+    side.rest.walk(rest, rests, [&](const Offsets& offsets) {
       c[in.size()] = offsets[contraction::kC] + lead * step[contraction::kC];
       in.push_back(offsets[input] + lead * step[input]);
       out.push_back(offsets[contraction::kOut] + lead * step[contraction::kOut]);

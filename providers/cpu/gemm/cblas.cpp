@@ -33,8 +33,7 @@ void multiply(Product product, bool c_is_out) {
                 c_is_out ? product.beta : 0);
   product.alpha = 1;
   if (c_is_out) product.beta = 0;
-  if (product.beta != 0 || product.bias.present() ||
-      product.activation != HOTPLAN_ACTIVATION_NONE) {
+  if (product.has_epilogue()) {
     finish_in_parallel(product, product.out);
   }
 }

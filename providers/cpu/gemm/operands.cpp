@@ -34,9 +34,8 @@ Product Product::block(std::int64_t row, std::int64_t column, Shape shape) const
           .activation = activation};
 }
 
-Batch::Batch(const sdk::Problem& problem)
-    : problem_(problem),
-      first_{.m = problem.size(HOTPLAN_GEMM_M),
+Batch::Batch(const sdk::Problem& problem, Folding folding)
+    : first_{.m = problem.size(HOTPLAN_GEMM_M),
              .n = problem.size(HOTPLAN_GEMM_N),
              .k = problem.size(HOTPLAN_GEMM_K),
              .a = matrix_of(problem, HOTPLAN_GEMM_A),
@@ -44,15 +43,32 @@ Batch::Batch(const sdk::Problem& problem)
              .c = matrix_of(problem, HOTPLAN_GEMM_C),
              .bias = matrix_of(problem, HOTPLAN_GEMM_BIAS),
              .out = matrix_of(problem, HOTPLAN_GEMM_OUT),
-             .activation = problem.option(HOTPLAN_GEMM_ACTIVATION)},
-      batch_rank_(problem.operand(HOTPLAN_GEMM_OUT).rank - 2) {
-  fold_into_rows();
-  orient();
-  for (int dim = 0; dim < batch_rank_; ++dim)
-    count_ *= problem.operand(HOTPLAN_GEMM_OUT).sizes[dim];
+             .activation = problem.option(HOTPLAN_GEMM_ACTIVATION)} {
+  const hotplan_layout& out = problem.operand(HOTPLAN_GEMM_OUT);
+  for (int dim = out.rank - 3; dim >= 0; --dim) {
+    if (out.sizes[dim] == 1) continue;
+    const auto stride = [&](std::uint32_t slot) { return batch_stride(problem, slot, dim); };
+    dims_.push_back({out.sizes[dim],
+                     {stride(HOTPLAN_GEMM_A), stride(HOTPLAN_GEMM_B), stride(HOTPLAN_GEMM_C), 0,
+                      stride(HOTPLAN_GEMM_OUT)}});
+  }
+  if (folding == Folding::any_shared_dimension) {
+    dims_.sort_like(kOut);
+    for (int side = 0; side < 2; ++side) {
+      fold_all_into_rows();
+      transpose();
+    }
+  } else if (!dims_.empty()) {
+    try_fold_into_rows(0);
+  }
+  const Product& p = first_;
+  if (p.m > 1 && (p.n == 1 || std::abs(p.out.row_stride) < std::abs(p.out.column_stride))) {
+    transpose();
+  }
+  count_ = dims_.volume();
 }
 
-Batch::Batch(const sdk::Launch& launch) : Batch(launch.problem()) {
+Batch::Batch(const sdk::Launch& launch, Folding folding) : Batch(launch.problem(), folding) {
   first_.a.base = launch.buffer<std::byte>(transposed_ ? HOTPLAN_GEMM_B : HOTPLAN_GEMM_A);
   first_.b.base = launch.buffer<std::byte>(transposed_ ? HOTPLAN_GEMM_A : HOTPLAN_GEMM_B);
   first_.c.base = launch.buffer<std::byte>(HOTPLAN_GEMM_C);
@@ -62,48 +78,54 @@ Batch::Batch(const sdk::Launch& launch) : Batch(launch.problem()) {
   first_.beta = launch.scalar(HOTPLAN_GEMM_BETA);
 }
 
-void Batch::fold_into_rows() {
-  const int dim = batch_rank_ - 1;
-  const std::int64_t size = problem_.operand(HOTPLAN_GEMM_OUT).sizes[dim];
-  if (size == 1 || batch_stride(problem_, HOTPLAN_GEMM_B, dim) != 0) return;
-
+bool Batch::try_fold_into_rows(int dim) {
+  const Offsets& strides = dims_[dim].strides;
   Product folded = first_;
-  const auto continues_rows = [&](Matrix& matrix, std::uint32_t slot) {
-    const std::int64_t stride = batch_stride(problem_, slot, dim);
-    if (first_.m == 1) matrix.row_stride = stride;
-    return stride == matrix.row_stride * first_.m;
+  const auto continues_rows = [&](Matrix& matrix, int operand) {
+    if (first_.m == 1) matrix.row_stride = strides[operand];
+    return strides[operand] == matrix.row_stride * first_.m;
   };
-  if (continues_rows(folded.a, HOTPLAN_GEMM_A) && continues_rows(folded.c, HOTPLAN_GEMM_C) &&
-      continues_rows(folded.out, HOTPLAN_GEMM_OUT)) {
-    first_ = folded;
-    first_.m *= size;
-    --batch_rank_;
+  if (strides[kB] != 0 || !continues_rows(folded.a, kA) || !continues_rows(folded.c, kC) ||
+      !continues_rows(folded.bias, kBias) || !continues_rows(folded.out, kOut)) {
+    return false;
+  }
+  first_ = folded;
+  first_.m *= dims_.remove(dim).extent;
+  return true;
+}
+
+void Batch::fold_all_into_rows() {
+  for (int dim = 0; dim < dims_.size();) {
+    if (!try_fold_into_rows(dim)) ++dim;
   }
 }
 
-void Batch::orient() {
+void Batch::transpose() {
   Product& p = first_;
-  transposed_ = p.m > 1 && (p.n == 1 || std::abs(p.out.row_stride) < std::abs(p.out.column_stride));
-  if (!transposed_) return;
   std::swap(p.m, p.n);
   std::swap(p.a, p.b);
   for (Matrix* matrix : {&p.a, &p.b, &p.c, &p.bias, &p.out}) *matrix = matrix->transposed();
+  for (auto& dim : dims_) std::swap(dim.strides[kA], dim.strides[kB]);
+  transposed_ = !transposed_;
 }
 
 Product Batch::operator[](std::int64_t index) const {
   Product product = first_;
-  for (int dim = batch_rank_ - 1; index != 0; --dim) {
-    const std::int64_t size = problem_.operand(HOTPLAN_GEMM_OUT).sizes[dim];
-    const std::int64_t at = index % size;
-    index /= size;
-    (transposed_ ? product.b : product.a).offset +=
-        at * batch_stride(problem_, HOTPLAN_GEMM_A, dim);
-    (transposed_ ? product.a : product.b).offset +=
-        at * batch_stride(problem_, HOTPLAN_GEMM_B, dim);
-    product.c.offset += at * batch_stride(problem_, HOTPLAN_GEMM_C, dim);
-    product.out.offset += at * batch_stride(problem_, HOTPLAN_GEMM_OUT, dim);
-  }
+  const Offsets offsets = dims_.offsets(index);
+  product.a.offset += offsets[kA];
+  product.b.offset += offsets[kB];
+  product.c.offset += offsets[kC];
+  product.out.offset += offsets[kOut];
   return product;
+}
+
+void Batch::offsets_from(std::int64_t index, std::span<Offsets> offsets) const {
+  auto* next = offsets.data();
+  dims_.walk(index, std::ssize(offsets), [&](const Offsets& one) { *next++ = one; });
+}
+
+bool Batch::interleaves_rows() const {
+  return !dims_.empty() && dims_[0].distance(kOut) < std::abs(first_.out.row_stride);
 }
 
 double Batch::cost() const {

@@ -5,8 +5,11 @@
 #include <hotplan/sdk/problem.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
+#include <span>
 
+#include "common/indices.hpp"
 #include "cpu/matrix.hpp"
 #include "cpu/threads.hpp"
 
@@ -26,33 +29,51 @@ struct Product {
   double multiply_adds() const {
     return static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k);
   }
+  /// Whether out is more than the rounded sums.
+  bool has_epilogue() const {
+    return alpha != 1 || beta != 0 || bias.present() || activation != HOTPLAN_ACTIVATION_NONE;
+  }
   /// The product that gives a block of out: at most `shape`, from this element on.
   Product block(std::int64_t row, std::int64_t column, Shape shape) const;
 };
 
+/// Which batch dimensions become more rows or columns, where the strides allow.
+enum class Folding : std::uint8_t {
+  last_sharing_b,
+  any_shared_dimension,  ///< Those that share a too. It can turn few rows into many.
+};
+
 /// The products of a problem, rearranged to suit the kernels: out is transposed if that makes its
-/// rows contiguous, and a batch that shares b becomes more rows where the strides allow.
+/// rows contiguous, and batch dimensions are folded.
 class Batch {
  public:
+  /// Of one product from the first, in elements, for a Product's matrices in their order.
+  using Offsets = std::array<std::int64_t, 5>;
+  static constexpr int kA = 0, kB = 1, kC = 2, kBias = 3, kOut = 4;
+
   /// For planning: without addresses and scalars.
-  explicit Batch(const sdk::Problem& problem);
-  explicit Batch(const sdk::Launch& launch);
+  explicit Batch(const sdk::Problem& problem, Folding folding = Folding::last_sharing_b);
+  explicit Batch(const sdk::Launch& launch, Folding folding = Folding::last_sharing_b);
 
   std::int64_t count() const { return count_; }
   /// All products have its sizes and strides.
   const Product& first() const { return first_; }
   Product operator[](std::int64_t index) const;
+  /// Those of some products in a row, without a division for each.
+  void offsets_from(std::int64_t index, std::span<Offsets> offsets) const;
+  /// Whether neighbouring products are closer in out than neighbouring rows.
+  bool interleaves_rows() const;
   /// Of the whole batch, in parallel_for's unit.
   double cost() const;
 
  private:
-  void orient();
-  void fold_into_rows();
+  void transpose();
+  bool try_fold_into_rows(int dim);
+  void fold_all_into_rows();
 
-  sdk::Problem problem_;
+  indices::List<5, HOTPLAN_MAX_RANK> dims_;
   Product first_;
   std::int64_t count_ = 1;
-  int batch_rank_ = 0;
   bool transposed_ = false;
 };
 

@@ -34,6 +34,13 @@ Groups oriented(const sdk::Problem& problem) {
   return groups;
 }
 
+Axis axis_of(const Index& index) {
+  Axis axis{Divisor(std::max<std::int64_t>(index.extent, 1)), {}};
+  std::ranges::transform(index.strides, axis.strides,
+                         [](std::int64_t stride) { return static_cast<int>(stride); });
+  return axis;
+}
+
 class Planning {
  public:
   Planning(const sdk::Problem& problem, TileShape shape)
@@ -137,17 +144,8 @@ class Planning {
            layout(operand).alignment == kVectorBytes;
   }
 
-  static Axis axis_of(const Index& index) {
-    Axis axis{Divisor(std::max<std::int64_t>(index.extent, 1)), {}};
-    std::ranges::transform(index.strides, axis.strides,
-                           [](std::int64_t stride) { return static_cast<int>(stride); });
-    return axis;
-  }
-
   Walk add_walk(const Indices& indices) {
-    const int first = axis_count_;
-    for (const Index& index : indices) tiling_.axes[axis_count_++] = axis_of(index);
-    return {first, axis_count_, static_cast<std::uint32_t>(indices.volume())};
+    return contract::add_walk(indices, tiling_.axes, axis_count_);
   }
 
   Side describe(const TileSide& side, int input) {
@@ -194,13 +192,22 @@ class Planning {
 
 }  // namespace
 
+Walk add_walk(const Indices& indices, Axis* axes, int& axis_count) {
+  const int first = axis_count;
+  for (const Index& index : indices) axes[axis_count++] = axis_of(index);
+  return {first, axis_count, static_cast<std::uint32_t>(indices.volume())};
+}
+
 const char* why_too_large(const sdk::Problem& problem) {
+  return why_too_large(problem, Groups(problem));
+}
+
+const char* why_too_large(const sdk::Problem& problem, const Groups& groups) {
   constexpr std::int64_t kMost = std::numeric_limits<std::int32_t>::max() - 1024;
-  const Groups groups(problem);
   if (groups.batch.size() + groups.m.size() + groups.n.size() + groups.k.size() > kMaxAxes) {
     return "more than 16 indices are left after folding";
   }
-  for (const int operand : {kA, kB, kC, kOut}) {
+  for (std::uint32_t operand = 0; operand < problem.raw().operand_count; ++operand) {
     if (!problem.has(operand)) continue;
     const hotplan_layout& layout = problem.operand(operand);
     std::int64_t reach = 0;

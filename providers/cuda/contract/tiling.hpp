@@ -59,6 +59,11 @@ struct TileShape {
 
 /// Why 32-bit offsets and kMaxAxes do not suffice; null if they do.
 const char* why_too_large(const sdk::Problem& problem);
+/// The same for a contraction or a gemm with these groups.
+const char* why_too_large(const sdk::Problem& problem, const contraction::Groups& groups);
+
+/// Appends the indices to the `axis_count` axes that are there.
+Walk add_walk(const contraction::Indices& indices, Axis* axes, int& axis_count);
 
 /// For a problem that is not too large.
 Tiling make_tiling(const sdk::Problem& problem, TileShape shape);

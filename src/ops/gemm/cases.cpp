@@ -33,6 +33,17 @@ constexpr auto kForEveryType = std::to_array<std::string_view>({
     "batch=4 m=8 n=24 k=16 a=strides:16,64,1 out=strides:32,128,1",
     "batch=2 batch2=3 m=9 n=16 k=8 a=order:1,2,3 b=order:0,3,2 c=out",
     "batch=66000 m=2 n=2 k=2",
+    // Batches that do not fold, and broadcast ones: heads of a view, GQA, vectors, tiny matrices.
+    "batch=3 batch2=2 m=70 n=72 k=40 a=order:0,2,1,3 bias=1",
+    "batch=2 batch2=3 m=33 n=37 k=130 b=order:0,3,1,2 c=1 bias=strides:2 activation=silu",
+    "batch=2 batch2=3 batch3=2 m=5 n=40 k=24 a=order:0,3,1,2,4 b=order:0,1,4,3 out=order:0,3,1,2,4",
+    "batch=3 batch2=4 m=9 n=10 k=11 a=order:0,2,3 b=order:1,2,3 bias=1 activation=relu",
+    "batch=50 batch2=3 m=12 n=1 k=20 a=order:1,2,3 c=out",
+    "batch=300 m=24 n=1 k=16 a=shared bias=1",
+    "batch=300 m=24 n=3 k=16 a=shared b=transposed out=transposed bias=1",
+    "batch=40 batch2=5 m=3 n=3 k=3 a=order:1,0,2,3 c=strides:0,1",
+    "batch=2 batch2=3 m=4 n=6 k=5 a=strides:-20,40,5,-1 b=strides:5,0,1,0 bias=1",
+    "batch=1..3 batch2=1..3 m=1..9 n=8 k=7..9 a=order:1,0,2,3 b=order:1,2,3 bias=1",
     // The epilogue.
     "m=40 n=48 k=56 c=1",
     "m=40 n=48 k=56 c=out bias=1 activation=relu",
@@ -56,6 +67,9 @@ constexpr auto kForOneType = std::to_array<std::string_view>({
     "dtype=f32 m=96 n=128 k=256 tf32=1",
     "dtype=f16 out_dtype=f32 m=40 n=48 k=56 c=out",
     "dtype=bf16 out_dtype=f32 m=40 n=48 k=56 b=transposed bias=1 activation=relu",
+    "dtype=bf16 out_dtype=f32 batch=2 batch2=3 m=41 n=67 k=301 a=order:0,2,1,3 b=order:1,3,2 c=out",
+    "dtype=bf16 batch=2 batch2=2 m=150 n=128 k=300 a=order:0,2,1,3",
+    "dtype=bf16 batch=3 m=101 n=304 k=64 a=transposed",
     // Ragged rows: along k, along m in a and out, and along n in rows that start aligned.
     "dtype=f16 m=70 n=91 k=45 b=transposed c=1",
     "dtype=bf16 batch=3 m=70 n=91 k=45 b=shared bias=1 activation=gelu",

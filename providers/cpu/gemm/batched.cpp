@@ -1,0 +1,198 @@
+// Batches in any layout and type, without workspace. A batch dimension that shares an input becomes
+// more rows or columns, and each thread packs the panels of b that it needs onto its stack.
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "cpu/algorithms.hpp"
+#include "cpu/elements.hpp"
+#include "cpu/gemm/bf16_panel.hpp"
+#include "cpu/gemm/epilogue.hpp"
+#include "cpu/gemm/operands.hpp"
+#include "cpu/gemm/tile.hpp"
+#include "cpu/gemm/tiny.hpp"
+#include "cpu/transpose.hpp"
+
+namespace hotplan::cpu::gemm {
+namespace {
+
+/// Bf16Panel's counterpart for any type, which it widens.
+template <class TheReal>
+class WidePanel {
+ public:
+  using Real = TheReal;
+  static constexpr int kRows = 48;
+  static constexpr int kColumns = 256 / sizeof(Real);
+  static constexpr int kDepth = 128;
+
+  struct Session {};
+
+  static std::int64_t words(std::int64_t depth) { return depth * kColumns; }
+
+  void pack(const Matrix& b, Shape shape, Real* storage) {
+    depth_ = shape.rows;
+    width_ = ceil_div(shape.columns, kStep) * kStep;
+    rows_ = storage;
+    if (width_ != shape.columns) std::fill_n(rows_, depth_ * width_, Real{0});
+    widen_into(rows_, width_, b, shape);
+  }
+
+  std::int64_t width() const { return width_; }
+
+  void multiply(const Matrix& a, int rows, bool adds, Real* sums, const Matrix* out) const {
+    if (!adds) std::fill_n(sums, rows * width_, Real{0});
+    const auto add_product_of = [&](const Matrix& left) {
+      add_scaled_rows(left, row_major(rows_, width_), {rows, width_}, depth_, sums);
+      if (out != nullptr) store_block(sums, {rows, width_}, *out);
+    };
+    if constexpr (std::is_same_v<Real, float>) {
+      if (a.dtype != HOTPLAN_DTYPE_F32) {
+        alignas(64) float widened[kRows * kDepth];
+        widen_into(widened, depth_, a, {rows, depth_});
+        return add_product_of(row_major(widened, depth_));
+      }
+    }
+    add_product_of(a);
+  }
+
+ private:
+  static constexpr std::int64_t kStep = 64 / sizeof(Real);
+
+  static void widen_into(Real* to, std::int64_t stride, const Matrix& from, Shape shape) {
+    if (from.row_stride == 1 && from.column_stride != 1) {
+      return with_element_type<Real>(from.dtype, [&]<class T>(T /*type*/) {
+        vectorized([&](auto /*bytes*/) {
+          transpose([&](int column) { return from.from(0, column).data<T>(); },
+                    static_cast<int>(shape.columns), static_cast<int>(shape.rows), to,
+                    static_cast<int>(stride));
+        });
+      });
+    }
+    if (stride == shape.columns) return load_block(from, shape, to);
+    for (std::int64_t row = 0; row < shape.rows; ++row) {
+      load_block(from.from(row, 0), {1, shape.columns}, to + row * stride);
+    }
+  }
+
+  std::int64_t depth_;
+  std::int64_t width_;
+  Real* rows_;
+};
+
+/// The rows whose sums fit the stack while the panels of a long k pass.
+constexpr std::int64_t kHeldRows = 144;
+/// Where k is one panel. More would make too few blocks for the threads.
+constexpr std::int64_t kMostRows = 528;
+
+/// A block's stack holds the sums, and panels in the rest, in rows of a panel's width.
+constexpr std::int64_t kBufferRows = 48 + 256;
+constexpr std::int64_t kMostPanels = 8;
+
+/// With a short k, several lie side by side, so that out is written in long runs.
+template <class Panel>
+std::int64_t panels_in_block(std::int64_t k) {
+  if (k > Panel::kDepth) return 1;
+  return std::min(kMostPanels, (kBufferRows - Panel::kRows) * Panel::kColumns / Panel::words(k));
+}
+
+template <class Panel>
+void multiply_block(const Product& block) {
+  using Real = typename Panel::Real;
+  [[maybe_unused]] const typename Panel::Session session;
+  const bool holds_sums = block.k > Panel::kDepth;
+  alignas(64) Real buffer[kBufferRows * Panel::kColumns];
+  Real* const storage = buffer + (holds_sums ? kHeldRows : Panel::kRows) * Panel::kColumns;
+  std::array<Panel, kMostPanels> panels;
+  const std::int64_t count = ceil_div(block.n, Panel::kColumns);
+  for (std::int64_t first = 0; first < block.k; first += Panel::kDepth) {
+    const std::int64_t depth = std::min<std::int64_t>(Panel::kDepth, block.k - first);
+    for (std::int64_t at = 0, column = 0; at < count; ++at, column += Panel::kColumns) {
+      panels[at].pack(block.b.from(first, column),
+                      {depth, std::min<std::int64_t>(Panel::kColumns, block.n - column)},
+                      storage + at * Panel::words(depth));
+    }
+    for (std::int64_t row = 0; row < block.m; row += Panel::kRows) {
+      for (std::int64_t at = 0; at < count; ++at) {
+        const Product part =
+            block.block(row, at * Panel::kColumns, {Panel::kRows, Panel::kColumns});
+        const std::int64_t width = panels[at].width();
+        Real* const sums = buffer + (holds_sums ? row * width : 0);
+        const bool last = first + depth == block.k;
+        const bool writes_out = last && !part.has_epilogue() && width == part.n;
+        panels[at].multiply(part.a.from(0, first), static_cast<int>(part.m), first > 0, sums,
+                            writes_out ? &part.out : nullptr);
+        if (last && !writes_out) finish(part, row_major(sums, width));
+      }
+    }
+  }
+}
+
+template <class Panel>
+void multiply_batch(const Batch& batch) {
+  const Product& p = batch.first();
+  const std::int64_t panels = ceil_div(p.n, Panel::kColumns);
+  const std::int64_t columns =
+      Panel::kColumns * std::min(panels_in_block<Panel>(p.k),
+                                 ceil_div(panels, ceil_div(available_threads(), batch.count())));
+  const std::int64_t across = ceil_div(p.n, columns);
+  const std::int64_t most_rows = p.k > Panel::kDepth ? kHeldRows : kMostRows;
+  const std::int64_t wanted_blocks =
+      std::max(ceil_div(p.m, most_rows), ceil_div(available_threads(), batch.count() * across));
+  const Shape shape{ceil_div(p.m, wanted_blocks * Panel::kRows) * Panel::kRows, columns};
+  const std::int64_t down = ceil_div(p.m, shape.rows);
+  // Blocks follow one another as they lie in out.
+  const bool interleaved = batch.interleaves_rows();
+  parallel_for(batch.count() * down * across, batch.cost(), [&](std::int64_t index) {
+    const std::int64_t strip = index / across;
+    const std::int64_t product = interleaved ? strip % batch.count() : strip / down;
+    const std::int64_t row = interleaved ? strip / batch.count() : strip % down;
+    multiply_block<Panel>(
+        batch[product].block(row * shape.rows, index % across * shape.columns, shape));
+  });
+}
+
+class BatchedPlan final : public sdk::Plan {
+ public:
+  bool accepts(const sdk::Problem& problem) const override {
+    return problem.size(HOTPLAN_GEMM_K) > 0;
+  }
+
+  void run(const sdk::Launch& launch) const override {
+    const Batch batch(launch, Folding::any_shared_dimension);
+    if (is_tiny(batch)) return multiply_tiny(batch);
+#ifdef __x86_64__
+    if (batch.first().a.dtype == HOTPLAN_DTYPE_BF16 && has_bf16_instructions()) {
+      return multiply_batch<Bf16Panel>(batch);
+    }
+#endif
+    with_accumulator_type(batch.first().a.dtype, [&]<class Real>(Real /*type*/) {
+      multiply_batch<WidePanel<Real>>(batch);
+    });
+  }
+};
+
+sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
+  constexpr std::int64_t kThin = 16;
+  const Batch plain(problem);
+  if (plain.count() == 1) return sdk::decline("is for batches");
+  if (problem.size(HOTPLAN_GEMM_K) == 0) return sdk::decline("k is 0");
+  const Batch folded(problem, Folding::any_shared_dimension);
+  const auto shorter_side = [](const Batch& batch) {
+    return std::min(batch.first().m, batch.first().n);
+  };
+  const bool thickens = shorter_side(plain) < kThin &&
+                        shorter_side(folded) >= 4 * shorter_side(plain) && folded.first().m > 4;
+  const auto suits = [&](const Algorithm& rival) {
+    const sdk::Verdict verdict = rival.judge(environment, problem);
+    return verdict.refusal.empty() && verdict.grade == HOTPLAN_GRADE_PREFERRED;
+  };
+  return is_tiny(folded) || thickens || !(suits(kDirect) || suits(kCblas)) ? sdk::preferred()
+                                                                           : sdk::adequate();
+}
+
+}  // namespace
+
+constinit const Algorithm kBatched{HOTPLAN_OP_GEMM, "batched", HOTPLAN_REACH_BUCKET, judge,
+                                   build_stateless<BatchedPlan>};
+
+}  // namespace hotplan::cpu::gemm
