@@ -45,3 +45,10 @@ if(HOTPLAN_WARNINGS_AS_ERRORS)
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings;-Xcompiler=-Werror>")
 endif()
 set(HOTPLAN_HAVE_CUDA ON)
+
+# WGMMA exists on this one architecture, whatever the others are.
+function(hotplan_compile_for_hopper target)
+  set_target_properties(${target} PROPERTIES CUDA_ARCHITECTURES OFF)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:-gencode=arch=compute_90a,code=sm_90a>")
+endfunction()

@@ -31,11 +31,9 @@ hotplan_add_provider(cuda
   norm/norm.cu
   sm90/tensor_map.cpp)
 
-# Their instructions exist on this one architecture, whatever the others are.
 add_library(hotplan_cuda_hopper OBJECT
   attention/hopper/masked.cu attention/hopper/unmasked.cu copy/chunked.cu)
-set_target_properties(hotplan_cuda_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
-target_compile_options(hotplan_cuda_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+hotplan_compile_for_hopper(hotplan_cuda_hopper)
 target_link_libraries(hotplan_cuda_hopper PRIVATE hotplan_private_sdk)
 
 target_link_libraries(hotplan_cuda PRIVATE hotplan_cuda_hopper CUDA::cudart_static ${CMAKE_DL_LIBS})

@@ -1,5 +1,11 @@
 set_directory_properties(PROPERTIES LABELS gpu)
 
+set(cuda_provider ${PROJECT_SOURCE_DIR}/providers/cuda)
+add_library(sm90_gemm OBJECT
+  sm90_gemm.cu ${cuda_provider}/sm90/tensor_map.cpp ${cuda_provider}/device/driver.cpp)
+hotplan_compile_for_hopper(sm90_gemm)
+target_link_libraries(sm90_gemm PRIVATE hotplan_private_sdk CUDA::cudart_static ${CMAKE_DL_LIBS})
+
 hotplan_add_tests(gpu_tests
   asynchrony_test.cpp
   attention_test.cpp
@@ -13,10 +19,11 @@ hotplan_add_tests(gpu_tests
   gemm_test.cpp
   planning_test.cpp
   program_test.cpp
+  sm90_test.cpp
   tuning_test.cpp
   workspace_test.cpp)
 target_include_directories(gpu_tests PRIVATE . ${PROJECT_SOURCE_DIR}/providers)
-target_link_libraries(gpu_tests PRIVATE hotplan CUDA::cudart_static Threads::Threads)
+target_link_libraries(gpu_tests PRIVATE hotplan sm90_gemm CUDA::cudart_static Threads::Threads)
 target_compile_definitions(gpu_tests PRIVATE HOTPLAN_WORKLOADS="${PROJECT_SOURCE_DIR}/workloads"
   HOTPLAN_HAVE_CUDNN=$<BOOL:${HOTPLAN_HAVE_CUDNN}>)
 

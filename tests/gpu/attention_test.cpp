@@ -50,13 +50,11 @@ class AttentionKernel : public ProviderTest {
  protected:
   void SetUp() override {
     ProviderTest::SetUp();
-    if (IsSkipped()) return;
-    const Problem example("attention dtype=bf16 s_q=4 s_kv=4 d_qk=64");
-    const CandidateInfo info = context().explain(example, options()).front();
-    if (!info.refusal.empty()) GTEST_SKIP() << info.refusal;
+    if (!IsSkipped() && std::string(GetParam()) == "cuda/hopper" && !is_hopper()) {
+      GTEST_SKIP() << "needs a Hopper GPU";
+    }
   }
   bool decodes() const { return std::string(GetParam()) == "cuda/decode"; }
-  bool takes_masks() const { return std::string(GetParam()) != "cuda/hopper"; }
 };
 
 TEST_P(AttentionKernel, ARowWithoutKeysIsZero) {
@@ -64,23 +62,27 @@ TEST_P(AttentionKernel, ARowWithoutKeysIsZero) {
   const auto attend = on_device<std::uint8_t>({1, 1, 0, 1});
   const auto lengths = on_device<std::int32_t>({4, 0});
   AttentionArgs args = problem.args();
-  if (takes_masks()) args.mask = Tensor(attend.data(), DType::boolean, {4, 1});
+  args.mask = Tensor(attend.data(), DType::boolean, {4, 1});
   args.kv_lengths = lengths.view({2});
   attention(context(), args, options());
   for (int row = 0; row < 8; ++row) {
-    EXPECT_TRUE(all_are(problem.row(row), row < 4 && (row != 2 || !takes_masks()) ? 1 : 0))
-        << "row " << row;
+    EXPECT_TRUE(all_are(problem.row(row), row < 4 && row != 2 ? 1 : 0)) << "row " << row;
   }
 }
 
 TEST_P(AttentionKernel, TheMostNegativeMaskOverAWholeRowWeighsItsKeysAlike) {
-  if (!takes_masks()) GTEST_SKIP() << "it takes no mask";
-  const Uniform problem(1, 4, 300);
-  const DeviceArray<float> mask(300, std::numeric_limits<float>::lowest());
+  constexpr std::int64_t kKeys = 256;
+  Uniform problem(1, 4, kKeys);
+  // Without the mask, the first key would take all the weight.
+  std::vector<Element> first_only(kKeys * kHeadDim, Element(0.0F));
+  std::fill_n(first_only.begin(), kHeadDim, Element(8.0F));
+  problem.k.tile(first_only);
+  problem.v.tile(first_only);
+  const DeviceArray<float> mask(kKeys, std::numeric_limits<float>::lowest());
   AttentionArgs args = problem.args();
-  args.mask = mask.view({300});
+  args.mask = mask.view({kKeys});
   attention(context(), args, options());
-  EXPECT_TRUE(all_are(problem.out.read(), 1));
+  EXPECT_TRUE(all_are(problem.out.read(), 8.0F / kKeys));
 }
 
 TEST_P(AttentionKernel, VeryLargeScoresStayFinite) {

@@ -39,5 +39,15 @@ INSTANTIATE_TEST_SUITE_P(, Conformance,
                            return std::string(subject.param.provider) + "_" + subject.param.op;
                          });
 
+class WarmedContext : public GpuTest, public testing::WithParamInterface<const char*> {};
+
+TEST_P(WarmedContext, SolvesEveryConformanceCase) {
+  test::check_on_warmed_context(context(), conformance_cases(GetParam()));
+}
+
+INSTANTIATE_TEST_SUITE_P(, WarmedContext,
+                         testing::Values("gemm", "attention", "layer_norm", "rms_norm", "batch_norm", "copy", "contract"),
+                         [](const auto& op) { return std::string(op.param); });
+
 }  // namespace
 }  // namespace hotplan::gpu_support

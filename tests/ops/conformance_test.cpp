@@ -46,6 +46,16 @@ TEST_P(Conformance, RandomCopiesAndContractionsAreRight) {
   }
 }
 
+using WarmedContext = testing::TestWithParam<const char*>;
+INSTANTIATE_TEST_SUITE_P(Cpu, WarmedContext,
+                         testing::Values("gemm", "attention", "layer_norm", "rms_norm", "batch_norm", "copy", "contract"),
+                         [](const auto& op) { return std::string(op.param); });
+
+TEST_P(WarmedContext, SolvesEveryConformanceCase) {
+  Context context({.device = "cpu"});
+  check_on_warmed_context(context, conformance_cases(GetParam()));
+}
+
 TEST(Sample, ComparesAllOfASmallOutputAndPartOfALargeOne) {
   Context context({.device = "cpu"});
   const Envelope envelope("gemm m=1..600 n=300 k=200");

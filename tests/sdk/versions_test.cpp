@@ -67,6 +67,11 @@ TEST_F(AbiVersions, TheSecondTakesANewValueWithoutANewPlan) {
   EXPECT_EQ(context.stats().builds, 1);
 }
 
+TEST_F(AbiVersions, AProviderThatDoesNotKnowTf32ForAttentionStillServesCallsThatAllowIt) {
+  const Envelope problem("attention s_q=1 s_kv=1 d_qk=3 d_v=1");
+  EXPECT_EQ(Sample(context, problem).check(context, {.tf32 = true, .use = "v2"}).failure, "");
+}
+
 TEST_F(AbiVersions, TheConformanceSuiteChecksBothOnTheSameCases) {
   const auto passes_of = [&](const char* provider) {
     std::size_t passed = 0;

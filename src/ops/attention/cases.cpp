@@ -29,6 +29,10 @@ constexpr auto kForEveryType = std::to_array<std::string_view>({
     "heads=2 s_q=70 s_kv=70 d_qk=192 d_v=128 causal=top_left",
     "s_q=130 s_kv=97 d_qk=256",
     "s_q=18 s_kv=40 d_qk=300 d_v=260",
+    "heads=2 s_q=70 s_kv=90 d_qk=100 causal=bottom_right",
+    "heads=2 s_q=33 s_kv=70 d_qk=45 d_v=27",
+    "s_q=130 s_kv=70 d_qk=512",
+    "heads=4 kv_heads=1 s_q=18 s_kv=70 d_qk=576 d_v=512 mask=shared mask_dtype=bool",
     // Grouped heads.
     "batch=2 heads=8 kv_heads=2 s_q=37 s_kv=66 d_qk=64 causal=bottom_right",
     "heads=7 kv_heads=1 s_q=41 s_kv=41 d_qk=64 causal=top_left",
@@ -45,6 +49,11 @@ constexpr auto kForEveryType = std::to_array<std::string_view>({
     "v=strides:1440,-32,1 out=strides:-640,32,1",
     "heads=2 s_q=20 s_kv=45 d_qk=32 q=strides:1400,67,2 k=strides:1500,33,1 v=strides:1440,32,-1",
     "heads=2 s_q=20 s_kv=45 d_qk=64 align=2",
+    // Keys that overlap, and so start at every element, after dense ones of the same sizes.
+    "batch=2 heads=8 s_q=1 s_kv=256 d_qk=64",
+    "batch=2 heads=8 s_q=1 s_kv=256 d_qk=64 k=strides:4096,512,1,1",
+    "batch=2 heads=8 s_q=200 s_kv=256 d_qk=64",
+    "batch=2 heads=8 s_q=200 s_kv=256 d_qk=64 k=strides:4096,512,1,1",
     // Causal alignments and windows.
     "s_q=50 s_kv=200 d_qk=64 causal=top_left",
     "s_q=200 s_kv=50 d_qk=64 causal=bottom_right",
@@ -63,6 +72,10 @@ constexpr auto kForEveryType = std::to_array<std::string_view>({
     "batch=6 heads=2 s_q=35 s_kv=150 d_qk=64 kv_lengths=1",
     "batch=6 heads=2 kv_heads=1 s_q=40 s_kv=150 d_qk=32 kv_lengths=1 causal=bottom_right window=33",
     "batch=5 s_q=100 s_kv=100 d_qk=32 kv_lengths=strides:2 mask=1 causal=top_left",
+    // Too few queries to fill a GPU, and enough work to scan a mask and schedule the sequences.
+    "heads=4 kv_heads=1 s_q=32 s_kv=6000 d_qk=64 causal=bottom_right",
+    "batch=5 heads=4 s_q=20 s_kv=5000 d_qk=64 kv_lengths=1 mask=order:0,3 mask_dtype=bool",
+    "batch=6 heads=16 s_q=400 s_kv=403 d_qk=32 mask=order:0,2,3",
     // Decoding.
     "batch=2 heads=8 kv_heads=2 s_q=1 s_kv=1000 d_qk=128",
     "heads=4 s_q=1 s_kv=5001 d_qk=64 causal=bottom_right",
@@ -75,6 +88,7 @@ constexpr auto kForEveryType = std::to_array<std::string_view>({
     "batch=6 heads=4 kv_heads=2 s_q=2 s_kv=900 d_qk=64 kv_lengths=1 causal=bottom_right",
     "batch=2 heads=4 kv_heads=2 s_q=4 s_kv=700 d_qk=64 mask=1 mask_dtype=bool",
     "batch=2 heads=4 s_q=3 s_kv=700 d_qk=32 mask=1 k=order:0,2,1,3 v=order:0,2,1,3",
+    "heads=6 kv_heads=2 s_q=2 s_kv=500 d_qk=100 d_v=37",
     "heads=2 s_q=1 s_kv=3000 d_qk=64 workspace_limit=0",
     // Scales.
     "s_q=40 s_kv=70 d_qk=64 scale=-0.5 causal=top_left",
@@ -95,6 +109,9 @@ std::vector<std::string> attention_cases() {
     for (const std::string_view words : kForEveryType) {
       lines.push_back(fmt::format("attention dtype={} {}", type, words));
     }
+  }
+  for (const int depth : {40, 128, 200}) {
+    lines.push_back(fmt::format("attention dtype=f32 heads=2 s_q=70 s_kv=150 d_qk={} tf32=1", depth));
   }
   return lines;
 }

@@ -29,6 +29,13 @@ inline int gpu_count() {
   return cuda::succeeded(cudaGetDeviceCount(&count)) ? count : 0;
 }
 
+inline bool is_hopper() {
+  int major = 0;
+  cuda::check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0),
+              "cudaDeviceGetAttribute");
+  return major == 9;
+}
+
 inline bool has_free_memory(std::size_t gibibytes) {
   std::size_t free = 0;
   std::size_t total = 0;
