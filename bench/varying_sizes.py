@@ -147,8 +147,9 @@ def main() -> None:
     arguments = parser.parse_args()
     card = Scorecard()
     print(f"{'us a call':44}{'first pass':>18}{'later':>18}{'new sizes':>18}  misses")
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh:
+    server = multiprocessing.get_context("forkserver")
+    server.set_forkserver_preload(["torch"] if arguments.device == "cuda" else [])
+    with ProcessPoolExecutor(1, server, max_tasks_per_child=1) as fresh:
         for workload in WORKLOADS[arguments.device]:
             sides: dict[bool, list[Passes]] = {True: [], False: []}
             for ours in [True, False] * arguments.rounds:
