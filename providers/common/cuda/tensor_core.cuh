@@ -35,6 +35,10 @@ __device__ inline void cp_async_prefix(std::uint32_t to, const void* from, int b
                : "memory");
 }
 
+__device__ inline void cp_async(std::uint32_t to, const void* from) {
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
+}
+
 /// Unless `present` all 16 are zeros, and `from` is not read.
 __device__ inline void cp_async(std::uint32_t to, const void* from, bool present) {
   cp_async_prefix(to, from, present ? 16 : 0);

@@ -16,6 +16,14 @@ Operand strides_of(const sdk::Problem& problem, std::uint32_t slot) {
   return {nullptr, strides[0], strides[1], strides[2], strides[3]};
 }
 
+const char* end_of(const void* data, const hotplan_layout& layout) {
+  std::int64_t last = 0;
+  for (int dim = 0; dim < layout.rank; ++dim) {
+    last += std::max<std::int64_t>((layout.sizes[dim] - 1) * layout.strides[dim], 0);
+  }
+  return static_cast<const char*>(data) + ((last + 1) * sdk::element_size(layout.dtype));
+}
+
 }  // namespace
 
 int row_alignment(const sdk::Problem& problem) {
@@ -51,6 +59,7 @@ Arguments read_shape(const sdk::Problem& problem) {
   args.alignment = row_alignment(problem);
   args.batch = problem.size(HOTPLAN_ATTENTION_BATCH);
   args.group_size = std::gcd(k_group, v_group);
+  args.one_mask_row = args.mask.row_stride == 0 && (args.mask.head_stride == 0 || args.group_size == 1);
   args.by_group_size = Divisor(std::min<std::int64_t>(args.group_size, 1 << 30));
   args.groups = heads / args.group_size;
   args.groups_per_k_head = k_group / args.group_size;
@@ -72,6 +81,9 @@ Arguments read_arguments(const sdk::Launch& launch) {
   args.k.data = launch.buffer(HOTPLAN_ATTENTION_K);
   args.v.data = launch.buffer(HOTPLAN_ATTENTION_V);
   args.mask.data = launch.buffer(HOTPLAN_ATTENTION_MASK);
+  if (args.mask.data != nullptr) {
+    args.mask_end = end_of(args.mask.data, launch.problem().operand(HOTPLAN_ATTENTION_MASK));
+  }
   args.out.data = launch.buffer(HOTPLAN_ATTENTION_OUT);
   args.lengths = launch.buffer<const std::int32_t>(HOTPLAN_ATTENTION_KV_LENGTHS);
   args.scale = static_cast<float>(launch.scalar(HOTPLAN_ATTENTION_SCALE));

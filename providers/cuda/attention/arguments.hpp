@@ -36,6 +36,7 @@ struct MaskSummaries {
 /// causal diagonal.
 struct Arguments {
   Operand q, k, v, mask, out;
+  const char* mask_end;  ///< Past its last byte.
   MaskSummaries summaries;
   const std::int32_t* lengths;
   std::int64_t lengths_stride;
@@ -58,6 +59,7 @@ struct Arguments {
   std::int32_t alignment;
   float scale;
   bool has_lengths;
+  bool one_mask_row;  ///< Whether all rows of a head group have the same.
 
   __host__ __device__ std::int64_t rows() const { return queries * group_size; }
   /// Whether only the device knows how many keys a query sees.

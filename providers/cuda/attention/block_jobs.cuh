@@ -26,13 +26,11 @@ __device__ void for_each_job(const Arguments& args, const Schedule& schedule, co
 /// Hides what the diagonal, the window, the length or a row's summary does.
 template <int Tiles>
 __device__ void hide_unseen(float (&scores)[Tiles][4], const Arguments& args, const HeadGroup<int>& group,
-                            bool summarized, int first_row, int key) {
+                            const KeyTiles& tiles, int first_row, int key) {
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const int row = min(first_row + static_cast<int>(threadIdx.x % kWarpSize / 4) + half * 8, group.rows() - 1);
-    KeyRange<int> seen = group.seen_by(row);
-    if (summarized) seen = seen.within(summary_of(args, group, row).shown);
-    hide_unseen(scores, half, seen, key);
+    hide_unseen(scores, half, group.seen_by(row).within(tiles.shown_to(args, group, row)), key);
   }
 }
 

@@ -16,17 +16,18 @@ struct alignas(16) KeyTiles {
   KeyRange<int> shown_to_all;    ///< No row's summary ends inside it.
   std::uint64_t visible_blocks;  ///< To some row.
   std::uint64_t mixed_blocks;    ///< For some row, so that the mask itself is needed.
-  bool summarized;               ///< Whether a row sees no key outside its summary's.
+  bool has_gaps;                 ///< Whether a block inside the range is not visible.
+  bool rows_differ;              ///< Whether a row's own summary shows it more than `shown_to_all`.
 
   __device__ static KeyTiles unsummarized(const Arguments& args, KeyRange<int> range) {
     constexpr std::uint64_t kAll = ~std::uint64_t{0};
-    return {range, {INT_MIN, INT_MAX}, kAll, args.mask_dtype == HOTPLAN_DTYPE_NONE ? 0 : kAll, false};
+    return {range, {INT_MIN, INT_MAX}, kAll, args.mask_dtype == HOTPLAN_DTYPE_NONE ? 0 : kAll, false, false};
   }
 
   /// The first tile from `key` on that is not hidden; at least `range.end` if there is none.
   template <int Keys>
   __device__ int seek(int key, const Arguments& args) const {
-    if (!summarized || key >= range.end) return key;
+    if (!has_gaps || key >= range.end) return key;
     const int shift = args.summaries.block_shift;
     const int block = max(key, 0) >> shift;
     const std::uint64_t ahead = visible_blocks >> block;
@@ -36,8 +37,12 @@ struct alignas(16) KeyTiles {
   }
 
   __device__ bool reads_mask(int key, int count, const Arguments& args) const {
-    if (!summarized) return mixed_blocks != 0;
+    if (mixed_blocks == 0 || mixed_blocks == ~std::uint64_t{0}) return mixed_blocks != 0;
     return (mixed_blocks & blocks_between(max(key, 0), key + count - 1, args.summaries.block_shift)) != 0;
+  }
+
+  __device__ KeyRange<int> shown_to(const Arguments& args, const HeadGroup<int>& group, int row) const {
+    return rows_differ ? summary_of(args, group, min(row, group.rows() - 1)).shown.range() : shown_to_all;
   }
 
   /// Keeps one of `splits` shares of the keys, each of whole `granule`s.
@@ -66,32 +71,41 @@ __device__ KeyTiles key_tiles_of(const Arguments& args, const HeadGroup<int>& gr
   const auto own_row = [&](int at) {
     return min(first_row + at * kWarpSize + static_cast<int>(threadIdx.x % kWarpSize), last_row);
   };
-  // These loads are in flight together, and leave the rest of each summary in L1.
+  ShownKeys shown[kRowsOfLane];
+#pragma unroll
+  for (int at = 0; at < kRowsOfLane; ++at) shown[at] = summary_of(args, group, own_row(at)).shown;
   KeyRange<int> to_all{0, INT_MAX};
+  KeyRange<int> to_any{INT_MAX, 0};
+  bool holds = true;
+  bool is_mixed = false;
 #pragma unroll
   for (int at = 0; at < kRowsOfLane; ++at) {
-    to_all = to_all.within(summary_of(args, group, own_row(at)).shown);
+    const KeyRange<int> seen = group.seen_by(own_row(at));
+    const KeyRange<int> own = seen.within(shown[at].range());
+    if (shown[at].has_lowest()) holds &= shown[at].outweigh_lowest(seen);
+    is_mixed |= shown[at].is_mixed();
+    to_all = to_all.within(shown[at].range());
+    if (!own.empty()) to_any = {min(to_any.begin, own.begin), max(to_any.end, own.end)};
   }
-  KeyRange<int> to_any{INT_MAX, 0};
+  if (!__all_sync(kAllLanes, holds)) return unsummarized();
+  to_all = {__reduce_max_sync(kAllLanes, to_all.begin), __reduce_min_sync(kAllLanes, to_all.end)};
+  to_any.end = __reduce_max_sync(kAllLanes, to_any.end);
+  to_any.begin = min(__reduce_min_sync(kAllLanes, to_any.begin), to_any.end);
+  KeyTiles tiles{to_any, to_all, ~std::uint64_t{0}, 0, false, to_all.begin > to_any.begin || to_all.end < to_any.end};
+  // Plain runs that share a key leave no gap.
+  if (to_any.empty() || (!to_all.empty() && !__any_sync(kAllLanes, is_mixed))) return tiles;
   std::uint64_t visible = 0;
   std::uint64_t mixed = 0;
-  bool holds = true;
-#pragma unroll 1
+#pragma unroll 2
   for (int at = 0; at < kRowsOfLane; ++at) {
     const MaskSummary& summary = summary_of(args, group, own_row(at));
-    const KeyRange<int> seen = group.seen_by(own_row(at));
-    holds &= summary.holds_within(seen);
-    const KeyRange<int> own = seen.within(summary.shown);
-    if (own.empty()) continue;
-    to_any = {min(to_any.begin, own.begin), max(to_any.end, own.end)};
     visible |= summary.visible_blocks;
     mixed |= summary.mixed_blocks;
   }
-  if (!__all_sync(kAllLanes, holds)) return unsummarized();
-  const int end = __reduce_max_sync(kAllLanes, to_any.end);
-  return {{min(__reduce_min_sync(kAllLanes, to_any.begin), end), end},
-          {__reduce_max_sync(kAllLanes, to_all.begin), __reduce_min_sync(kAllLanes, to_all.end)},
-          any_lanes_bits(visible), any_lanes_bits(mixed), true};
+  tiles.visible_blocks = any_lanes_bits(visible);
+  tiles.mixed_blocks = any_lanes_bits(mixed);
+  tiles.has_gaps = (blocks_between(to_any.begin, to_any.end - 1, args.summaries.block_shift) & ~tiles.visible_blocks) != 0;
+  return tiles;
 }
 
 }  // namespace hotplan::cuda::attention

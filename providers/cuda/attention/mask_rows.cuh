@@ -14,7 +14,7 @@ struct MaskBuffer {
   __device__ std::uint32_t row(int number) const { return address + number * (row_bytes + 16); }
 
   std::uint32_t address;
-  int row_bytes;  ///< A multiple of 16.
+  int row_bytes;  ///< A multiple of 16, up to 512.
 };
 
 class MaskRows {
@@ -33,18 +33,21 @@ class MaskRows {
     const int size = args.mask_element_bytes;
     const int bytes = min(count * size, to.row_bytes);
     if (args.mask.column_stride != 1) return stage_elements(args, to, key, bytes / size);
-    const int before = min(key, 1 << 20) * size;
-    const int after = min(static_cast<int>(args.keys) - key, count) * size;
+    const std::intptr_t first = start_ + std::intptr_t{key} * size;
+    const std::intptr_t aligned = first & ~std::intptr_t{15};
+    if (key < 0 || __any_sync(kAllLanes, aligned + bytes + 16 > reinterpret_cast<std::intptr_t>(args.mask_end))) {
+      return stage_within_rows(args, to, key, bytes);
+    }
+    const auto copy = [&](int row, std::intptr_t from, int at, bool needed) {
+      if (needed) cp_async(to.row(row) + at, reinterpret_cast<const void*>(from + at));
+    };
+    if (lane() < rows_of(args)) copy(lane(), aligned, bytes, first != aligned);
+    if (args.one_mask_row) return copy(0, aligned, lane() * 16, lane() * 16 < bytes);
 #pragma unroll
     for (int pass = 0; pass < 4; ++pass) {
       const int row = pass * 4 + lane() / 8;
-      const std::intptr_t first = __shfl_sync(kAllLanes, start_, row) + std::intptr_t{key} * size;
-      const int skew = static_cast<int>(first & 15);
-#pragma unroll 1
-      for (int at = lane() % 8 * 16 - skew; at < min(bytes, after); at += 128) {
-        if (at + 16 <= -before) continue;
-        cp_async_prefix(to.row(row) + skew + at, reinterpret_cast<const void*>(first + at), min(after - at, 16));
-      }
+      const std::intptr_t from = __shfl_sync(kAllLanes, aligned, row);
+      for (int at = 0; at < to.row_bytes; at += 128) copy(row, from, at + lane() % 8 * 16, at + lane() % 8 * 16 < bytes);
     }
   }
 
@@ -54,7 +57,7 @@ class MaskRows {
   __device__ void apply(const Arguments& args, MaskBuffer from, int staged_key, int key,
                         float (&scores)[Tiles][4], float& scale) const {
     with_mask_type<Element>(args, [&]<class Mask>(Mask) {
-      apply_part<Mask, 0, Tiles>(from, staged_key, key, scores, scale);
+      apply_part<Mask, 0, Tiles>(args, from, staged_key, key, scores, scale);
       if (sizeof(Mask) > 1) scale = 1;
     });
   }
@@ -65,16 +68,16 @@ class MaskRows {
                                 float (&scores)[Tiles][4], float& scale) const {
     with_mask_type<Element>(args, [&]<class Mask>(Mask) {
       if constexpr (sizeof(Mask) <= sizeof(Element)) {
-        apply_part<Mask, 0, Tiles>(from, key, key, scores, scale);
+        apply_part<Mask, 0, Tiles>(args, from, key, key, scores, scale);
       } else {
         const int middle = key + Tiles * 4;
-        apply_part<Mask, 0, Tiles / 2>(from, key, key, scores, scale);
+        apply_part<Mask, 0, Tiles / 2>(args, from, key, key, scores, scale);
         __syncwarp();
         stage(args, from, middle, Tiles * 4);
         cp_async_commit();
         cp_async_wait<0>();
         __syncwarp();
-        apply_part<Mask, Tiles / 2, Tiles>(from, middle, middle, scores, scale);
+        apply_part<Mask, Tiles / 2, Tiles>(args, from, middle, middle, scores, scale);
       }
       if (sizeof(Mask) > 1) scale = 1;
     });
@@ -83,8 +86,23 @@ class MaskRows {
  private:
   __device__ static int lane() { return threadIdx.x % kWarpSize; }
 
+  __device__ static int rows_of(const Arguments& args) { return args.one_mask_row ? 1 : 16; }
+
   __device__ int skew_of(int row, int key, int size) const {
     return __shfl_sync(kAllLanes, static_cast<int>(start_), row) + key * size & 15;
+  }
+
+  /// For where whole chunks would leave the mask's memory.
+  __device__ void stage_within_rows(const Arguments& args, MaskBuffer to, int key, int bytes) const {
+    const int size = args.mask_element_bytes;
+    const std::intptr_t first = start_ + std::intptr_t{key} * size;
+    const int skew = static_cast<int>(first & 15);
+    const int after = min(static_cast<int>(args.keys) - key, bytes / size) * size;
+#pragma unroll 1
+    for (int at = lane() / 16 * 16 - skew; at < after; at += 32) {
+      if (key < 0 && at + 16 <= -key * size) continue;
+      cp_async_prefix(to.row(lane() % 16) + skew + at, reinterpret_cast<const void*>(first + at), min(after - at, 16));
+    }
   }
 
   __device__ void stage_elements(const Arguments& args, MaskBuffer to, int key, int count) const {
@@ -102,14 +120,14 @@ class MaskRows {
   }
 
   template <class Mask, int First, int End, int Tiles>
-  __device__ void apply_part(MaskBuffer from, int staged_key, int key, float (&scores)[Tiles][4], float scale) const {
+  __device__ void apply_part(const Arguments& args, MaskBuffer from, int staged_key, int key, float (&scores)[Tiles][4], float scale) const {
     struct alignas(2 * sizeof(Mask)) Pair {
       Mask values[2];
     };
     std::uint32_t rows[2];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      const int row = lane() / 4 + half * 8;
+      const int row = args.one_mask_row ? 0 : lane() / 4 + half * 8;
       rows[half] = from.row(row) + skew_of(row, staged_key, sizeof(Mask)) +
                    lanes_first_key(key - staged_key) * sizeof(Mask);
     }

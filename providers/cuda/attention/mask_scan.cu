@@ -93,8 +93,9 @@ class RowScan {
     });
     end = reduce(end, [](int own) { return __reduce_max_sync(kAllLanes, own); });
     begin = min(end, reduce(begin, [](int own) { return __reduce_min_sync(kAllLanes, own); }, INT_MAX));
-    MaskSummary summary{.shown = {begin, end}, .has_lowest = sizeof(Bits) > 1 && any_bits(lowest) != 0};
-    if (reduce(plain, [](int own) { return __reduce_add_sync(kAllLanes, own); }) < end - begin) {
+    const bool mixed = reduce(plain, [](int own) { return __reduce_add_sync(kAllLanes, own); }) < end - begin;
+    MaskSummary summary{ShownKeys({begin, end}, sizeof(Bits) > 1 && any_bits(lowest) != 0, mixed), 0, 0};
+    if (mixed) {
       map_blocks(summary);
     } else if (begin < end) {
       summary.visible_blocks = blocks_between(begin, end - 1, scan_.summaries.block_shift);
@@ -122,7 +123,7 @@ class RowScan {
     };
     for_each_vector([&](int key, unsigned present, Classes classes) {
       mark(visible, key, classes.shown);
-      mark(mixed, key, present & ~classes.plain & bits_of(summary.shown, key));
+      mark(mixed, key, present & ~classes.plain & bits_of(summary.shown.range(), key));
     });
     const auto merged = [&](std::uint64_t map) {
       return std::uint64_t{any_bits(map >> 32U)} << 32U | any_bits(static_cast<unsigned>(map));
@@ -219,7 +220,7 @@ __global__ void __launch_bounds__(kThreads) scan_mask(const __grid_constant__ Sc
                           own % scan.queries * scan.mask.row_stride;
   pdl_wait();
   if (blockIdx.x == 0 && threadIdx.x == 0) *scan.counter = 0;
-  MaskSummary summary{{0, scan.keys}, false, ~std::uint64_t{0}, ~std::uint64_t{0}};
+  MaskSummary summary{ShownKeys({0, scan.keys}, false, true), ~std::uint64_t{0}, ~std::uint64_t{0}};
   const unsigned to_scan = __ballot_sync(kAllLanes, present && !looks_dense(scan, row));
   const auto row_of = [&](unsigned lanes) {
     return reinterpret_cast<const Bits*>(
@@ -258,16 +259,6 @@ struct Extents {
   std::int64_t batch, heads, queries;
 };
 
-const char* limit_of(const Arguments& args, const Extents& extents) {
-  const Operand& mask = args.mask;
-  const auto reach = [](std::int64_t size, std::int64_t stride) {
-    return std::max<std::int64_t>((size - 1) * stride, 0);
-  };
-  const std::int64_t last = reach(extents.batch, mask.batch_stride) + reach(extents.heads, mask.head_stride) +
-                            reach(extents.queries, mask.row_stride) + reach(args.keys, mask.column_stride);
-  return static_cast<const char*>(mask.data) + (last + 1) * args.mask_element_bytes;
-}
-
 }  // namespace
 
 MaskScan::MaskScan(std::int32_t mask_dtype, int multiprocessors)
@@ -304,7 +295,7 @@ MaskSummaries MaskScan::launch(const Arguments& args, void* workspace, int* coun
   const std::uint32_t minus_infinity = f32 ? 0xff800000 : f16 ? 0xfc00 : 0xff80;
   launch_kernel(kernel_for(args.mask_dtype, block_to_a_row),
                 capped_grid(block_to_a_row ? rows : ceil_div(rows, rows_at_once * kWarps)), kThreads, stream,
-                Scan{args.mask, limit_of(args, extents), summaries, counter, rows, heads, queries, keys,
+                Scan{args.mask, args.mask_end, summaries, counter, rows, heads, queries, keys,
                      rows_at_once, minus_infinity, f16 ? minus_infinity : minus_infinity - 1},
                 0, {.pdl = pdl_});
   return summaries;

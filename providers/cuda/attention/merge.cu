@@ -28,8 +28,8 @@ __global__ void __launch_bounds__(kThreads) merge_splits(const __grid_constant__
   const int set_rows = static_cast<int>(args.groups) * rows;
   const int quads = schedule.partials.width / 4;
   const int threads = gridDim.x * kThreads;
-  pdl_wait();
   const bool listed = schedule.splits != nullptr;
+  if (listed) pdl_wait();
   const int items = (listed ? schedule.counts->split_sequences : static_cast<int>(args.batch)) * set_rows * quads;
   const int most_splits = listed ? schedule.counts->most_splits : schedule.uniform_splits;
   int shift = 0;
@@ -43,15 +43,16 @@ __global__ void __launch_bounds__(kThreads) merge_splits(const __grid_constant__
     const int row = item / quads % set_rows;
     const int sequence = item / quads / set_rows;
     const Split split = listed ? schedule.split_sequences[sequence] : schedule.split(sequence * most_splits);
+    const HeadGroup<int> group(args, split.batch, row / rows, 0);
+    Element* const out = group.row<Element>(args.out, row % rows);
+    pdl_wait();
     Partial partial;
 #pragma unroll 4
     for (int index = lane / items_of_warp; index < split.count; index += 1 << shift) {
       partial.merge(Partial::load(schedule.partials, (split.first_partial + index) * set_rows + row, column));
     }
     for (int bits = items_of_warp; bits < kWarpSize; bits *= 2) partial.merge(partial.of_lane_xor(bits));
-    if (lane >= items_of_warp || first + lane >= items) continue;
-    const HeadGroup<int> group(args, split.batch, row / rows, 0);
-    partial.finish(args, group.row<Element>(args.out, row % rows), column);
+    if (lane < items_of_warp && first + lane < items) partial.finish(args, out, column);
   }
 }
 

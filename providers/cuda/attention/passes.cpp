@@ -9,9 +9,11 @@
 namespace hotplan::cuda::attention {
 namespace {
 
-/// A pass takes about 2 microseconds, which a shorter call cannot gain.
+/// A pass takes 3 or 4 microseconds, which a shorter call cannot gain.
 constexpr float kLeastMicrosecondsToScan = 10;
 constexpr float kLeastMicrosecondsToSchedule = 16;
+constexpr float kLeastMicrosecondsToSort = 60;
+constexpr float kLeastMicrosecondsOfLongJob = 12;
 
 class Arena {
  public:
@@ -36,6 +38,21 @@ class Arena {
 /// With one tile of keys nothing is skipped, and a mask for each head is read only once anyway.
 bool repays_scan(const Arguments& args, float microseconds) {
   return microseconds >= knob("SCAN", kLeastMicrosecondsToScan) && (args.keys > 128 || args.mask.head_stride == 0);
+}
+
+/// However uneven the lengths, splitting gains little if no job is long or one sequence fills the GPU.
+bool may_repay_splits(const Arguments& args, const SplitModel& model) {
+  const float lone_job = static_cast<float>(longest_key_range(args)) * model.key_microseconds * static_cast<float>(model.busy_slots) / static_cast<float>(model.slots);
+  return lone_job >= knob("LONG", kLeastMicrosecondsOfLongJob) && model.tiles < model.slots;
+}
+
+bool repays_scheduling(const Arguments& args, const SplitModel& model, float microseconds) {
+  const bool scanned = args.summaries.rows != nullptr;
+  const bool sequences_differ = args.lengths_stride != 0 || args.summaries.batch_stride != 0;
+  if (!sequences_differ || args.batch > kMostScheduledSequences || args.keys <= model.granule) return false;
+  if (may_repay_splits(args, model)) return microseconds >= knob("SCHED", kLeastMicrosecondsToSchedule);
+  // After a scan, blocks take their jobs from a counter, which evens out the work too.
+  return !scanned && microseconds >= knob("SORT", kLeastMicrosecondsToSort);
 }
 
 }  // namespace
@@ -68,18 +85,14 @@ Schedule Passes::before(Arguments& args, const SplitModel& model, const sdk::Lau
     }
   }
 
-  const bool sequences_differ = args.lengths_stride != 0 || args.summaries.batch_stride != 0;
-  if (schedule.counts != nullptr && sequences_differ && args.batch <= kMostScheduledSequences &&
-      args.keys > model.granule && uniform.microseconds >= knob("SCHED", kLeastMicrosecondsToSchedule)) {
+  if (schedule.counts != nullptr && repays_scheduling(args, model, uniform.microseconds)) {
     schedule.splits = arena.take<Split>((args.batch + 2 * std::int64_t{kMostPartialSets}) * std::int64_t{sizeof(Split)});
   }
   bool merges = uniform.count > 1;
   if (schedule.splits != nullptr) {
     schedule.split_sequences = schedule.splits + args.batch + kMostPartialSets;
     schedule.tile_counter = &schedule.counts->next_tile;
-    // However uneven the lengths, halving a short job gains less than the merge takes.
-    const bool long_jobs = static_cast<float>(longest_key_range(args)) * model.key_microseconds * static_cast<float>(model.busy_slots) / static_cast<float>(model.slots) >= knob("LONG", 8);
-    const std::int64_t sets = merges || long_jobs ? std::min<std::int64_t>(arena.left() / partial_set_bytes(args), kMostPartialSets) : 0;
+    const std::int64_t sets = merges || may_repay_splits(args, model) ? std::min<std::int64_t>(arena.left() / partial_set_bytes(args), kMostPartialSets) : 0;
     merges = sets > 1;
     launch_scheduler(args, model, schedule, static_cast<int>(sets), launch.stream(), pdl_);
   } else {

@@ -29,7 +29,7 @@ __device__ int estimate_keys(const Arguments& args, int batch) {
 #pragma unroll
   for (const int row : {(group.rows() - 1) / 2, group.rows() - 1}) {
     KeyRange<int> seen = group.seen_by(row);
-    if (args.summaries.rows != nullptr) seen = seen.within(summary_of(args, group, row).shown);
+    if (args.summaries.rows != nullptr) seen = seen.within(summary_of(args, group, row).shown.range());
     most = max(most, seen.end - seen.begin);
   }
   return most;

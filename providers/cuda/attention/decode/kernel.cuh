@@ -123,6 +123,7 @@ __device__ void run_job(const Work& work, const Job& job, char* shared) {
     }
     cp_async_commit();
   };
+  pdl_wait();
   // With one stage, the keys all fit it.
 #pragma unroll 1
   for (int ahead = 0; ahead < max(work.stages - 1, 1); ++ahead) load_next();
@@ -145,7 +146,7 @@ __device__ void run_job(const Work& work, const Job& job, char* shared) {
       float scale = args.scale;
       if (!folds_scale(scale)) apply_scale(scores[0], scale);
       if (reads_mask) mask.apply<Element>(args, mask_in(stage), key, key + at, scores[0], scale);
-      if (!unhidden.has_all(key + at, kSlice)) hide_unseen(scores[0], args, group, tiles.summarized, warps_row, key + at);
+      if (!unhidden.has_all(key + at, kSlice)) hide_unseen(scores[0], args, group, tiles, warps_row, key + at);
       softmax.absorb(scores[0], sums[0], scale);
       Mma::add_values(sums, scores, keys.from_row(kKeys), value_depth);
     }
@@ -157,7 +158,8 @@ template <class Element, int Depth>
 __global__ void __launch_bounds__(kThreads) decode(const __grid_constant__ Work work) {
   extern __shared__ __align__(128) char shared[];
   pdl_launch_dependents();
-  pdl_wait();
+  // Otherwise a job finds its keys before the previous kernel has ended.
+  if (work.args.ragged()) pdl_wait();
   for_each_job(work.args, work.schedule, work.order,
                [&](const Job& job) { run_job<Element, Depth>(work, job, shared); });
 }

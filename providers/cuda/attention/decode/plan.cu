@@ -91,7 +91,7 @@ class Plan final : public sdk::Plan {
     const Schedule schedule = passes_.before(args, model, launch);
     const TileOrder order(args, schedule, shape, 0);
     launch_kernel(variant_.kernel, order.grid(args, schedule, slots), kThreads, launch.stream(),
-                  {args, schedule, order, stages}, shared_bytes, {.pdl = pdl_ && (knob("PDL", 0) != 0 || schedule.tile_counter != nullptr)});
+                  {args, schedule, order, stages}, shared_bytes, {.pdl = pdl_ && (knob("PDL", 1) != 0 || schedule.tile_counter != nullptr)});
     passes_.after(args, schedule, launch);
   }
 

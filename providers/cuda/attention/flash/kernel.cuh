@@ -116,7 +116,7 @@ __device__ void run_job(const Work& work, const Job& job, std::uint32_t shared) 
               .apply_to_tile<Element>(args, mask_buffer(block), key, scores[block], scale);
         }
         if (!unhidden.has_all(key, kKeys)) {
-          hide_unseen(scores[block], args, group, tiles.summarized, first_row_of(block), key);
+          hide_unseen(scores[block], args, group, tiles, first_row_of(block), key);
         }
       }
     }

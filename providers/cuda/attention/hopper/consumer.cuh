@@ -70,11 +70,10 @@ class Consumer {
       const HeadGroup<int> group(args, job.split.batch, job.group, 0);
       unhidden_ = unhidden_.within(queued().tiles.shown_to_all);
       if (queued().tiles.mixed_blocks != 0) mask_ = MaskRows(args, group, job.first_row + warps_row());
-      stage_mask();
-      shown_ = {0, INT_MAX};
-      if (queued().tiles.summarized) {
-        shown_ = summary_of(args, group, min(job.first_row + warps_row() + lane() % 16, group.rows() - 1)).shown;
-      }
+      plain_ = !queued().tiles.has_gaps && queued().tiles.mixed_blocks == 0;
+      reads_mask_ = false;
+      if (!plain_) stage_mask();
+      shown_ = queued().tiles.shown_to(args, group, job.first_row + warps_row() + lane() % 16);
     }
     softmax_ = {};
     shared_.rows.wait_until_full(rows_);
@@ -160,15 +159,16 @@ class Consumer {
     const int key = key_;
     float scale = args.scale;
     if (!folds_scale(scale)) apply_scale(scores, scale);
-    if constexpr (S::kMasked) {
+    key_ += S::kKeys;
+    if (S::kMasked && !plain_) {
       if (reads_mask_) {
         cp_async_wait<0>();
         __syncwarp();
         mask_.apply_to_tile<Element>(args, mask_buffer(), key, scores, scale);
       }
+      key_ = next_tile<S>(queued().tiles, key, args);
+      stage_mask();
     }
-    key_ = next_tile<S>(queued().tiles, key, args);
-    if constexpr (S::kMasked) stage_mask();
     if (!unhidden_.has_all(key, S::kKeys)) {
 #pragma unroll
       for (int half = 0; half < 2; ++half) {
@@ -255,6 +255,7 @@ class Consumer {
   KeyRange<int> unhidden_;  ///< From every row of the warpgroup.
   KeyRange<int> shown_;     ///< By the summary of row lane % 16.
   MaskRows mask_;
+  bool plain_;  ///< Whether the job neither skips a tile nor reads the mask.
   bool reads_mask_;
   Softmax softmax_;
   bool rebased_;

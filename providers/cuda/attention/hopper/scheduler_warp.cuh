@@ -79,22 +79,22 @@ class SchedulerWarp {
     return tiles;
   }
 
-  /// Four lanes share a row.
+  /// Two lanes share a row.
   __device__ void finish_without_keys(const Job& job, const HeadGroup<int>& group) const {
     const Arguments& args = work_.args;
     const int end_row = min(job.first_row + S::kRows, group.rows());
-    const int end_column = min(job.first_column + S::kColumns, static_cast<int>(args.value_depth));
     pdl_wait();
 #pragma unroll 1
-    for (int row = job.first_row + lane() / 4; row < end_row; row += kWarpSize / 4) {
+    for (int row = job.first_row + lane() / 2; row < end_row; row += kWarpSize / 2) {
       if (job.split.count > 1) {
         work_.schedule.partials.stats(job.split.partial_row(args, job.group, row)) = {-INFINITY, 0};
         continue;
       }
       auto* const out = group.row<typename S::Element>(args.out, row);
-#pragma unroll 1
-      for (int column = job.first_column + lane() % 4 * 8; column < end_column; column += 32) {
-        *reinterpret_cast<uint4*>(out + column) = {};
+      const int first_column = job.first_column + lane() % 2 * 8;
+#pragma unroll
+      for (int at = 0; at < S::kColumns; at += 16) {
+        if (first_column + at < args.value_depth) *reinterpret_cast<uint4*>(out + first_column + at) = {};
       }
     }
   }
