@@ -1,4 +1,4 @@
-// The two ways to multiply slabs in shared memory. A slab has Depth steps of k for each of its
+// The two ways to multiply k-tiles in shared memory. A k-tile has kTileK steps of k for each of its
 // lanes, which are a tile's rows in a and its columns in b.
 #pragma once
 
@@ -18,15 +18,15 @@ class TensorCoreMma {
   static constexpr int kRows = Rows;
   static constexpr int kColumns = Columns;
   static constexpr int kThreads = Rows;
-  static constexpr int kDepth = 32;
+  static constexpr int kTileK = 32;
   static constexpr int kLeastBlocks = (Columns <= 32 ? 1024 : 512) / kThreads;
 
-  /// A slab keeps the input's own order. The padding spreads the rows over the banks.
+  /// A k-tile keeps the input's own order. The padding spreads the rows over the banks.
   template <int Lanes>
-  static constexpr int kSlabElements = Lanes * (kDepth + 8);
+  static constexpr int kTileElements = Lanes * (kTileK + 8);
   template <int Lanes>
   __device__ static int place(bool along_k, int lane, int step) {
-    return along_k ? lane * (kDepth + 8) + step : step * (Lanes + 8) + lane;
+    return along_k ? lane * (kTileK + 8) + step : step * (Lanes + 8) + lane;
   }
 
   __device__ void add(const Tiling& tiling, const Element* a, const Element* b, int depth) {
@@ -52,15 +52,16 @@ class TensorCoreMma {
 
   __device__ void stage(float* staged) const {
     const int lane = threadIdx.x % 32;
-    const int own = row_code(threadIdx.x - lane + lane / 4) ^ column_code<Rows>(lane % 4 * 2);
+    const int own =
+        swizzled_row(threadIdx.x - lane + lane / 4) ^ swizzled_column<Rows>(lane % 4 * 2);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
 #pragma unroll
       for (int tile = 0; tile < Columns / 8; ++tile) {
 #pragma unroll
         for (int at = 0; at < 4; ++at) {
-          staged[own ^ row_code(half * 16 + at / 2 * 8) ^ column_code<Rows>(tile * 8 + at % 2)] =
-              sums_[half][tile][at];
+          staged[own ^ swizzled_row(half * 16 + at / 2 * 8) ^
+                 swizzled_column<Rows>(tile * 8 + at % 2)] = sums_[half][tile][at];
         }
       }
     }
@@ -69,22 +70,22 @@ class TensorCoreMma {
  private:
   /// 16 lanes by 16 steps: the first 8 steps of each half of the lanes, and then the others.
   template <int Lanes>
-  __device__ static void load(std::uint32_t (&to)[4], const Element* slab, bool along_k, int lane,
+  __device__ static void load(std::uint32_t (&to)[4], const Element* k_tile, bool along_k, int lane,
                               int step) {
     const int row = threadIdx.x % 8;
     lane += threadIdx.x / 8 % 2 * 8;
     step += threadIdx.x / 16 % 2 * 8;
     if (along_k) {
-      ldmatrix(to, shared_address(slab + place<Lanes>(true, lane + row, step)));
+      ldmatrix(to, shared_address(k_tile + place<Lanes>(true, lane + row, step)));
     } else {
-      ldmatrix_transposed(to, shared_address(slab + place<Lanes>(false, lane, step + row)));
+      ldmatrix_transposed(to, shared_address(k_tile + place<Lanes>(false, lane, step + row)));
     }
   }
 
   float sums_[2][Columns / 8][4] = {};
 };
 
-/// For f32 and f64. Each thread has patches of 4 x 4 sums: two down, and two or three across.
+/// For f32 and f64. Each thread has tiles of 4 x 4 sums: two down, and two or three across.
 template <class TheElement, int Rows, int Columns>
 class SimtMma {
  public:
@@ -92,12 +93,12 @@ class SimtMma {
   static constexpr int kRows = Rows;
   static constexpr int kColumns = Columns;
   static constexpr int kThreads = 128;
-  static constexpr int kDepth = 64 / sizeof(Element);
+  static constexpr int kTileK = 64 / sizeof(Element);
   static constexpr int kLeastBlocks = sizeof(Element) == 8 ? 2 : Rows * Columns > 8192 ? 3 : 4;
 
-  /// A slab has its lanes contiguous, whatever the input's order.
+  /// A k-tile has its lanes contiguous, whatever the input's order.
   template <int Lanes>
-  static constexpr int kSlabElements = kDepth * (Lanes + 4);
+  static constexpr int kTileElements = kTileK * (Lanes + 4);
   template <int Lanes>
   __device__ static int place(bool /*along_k*/, int lane, int step) {
     return step * (Lanes + 4) + lane;
@@ -127,13 +128,13 @@ class SimtMma {
   }
 
   __device__ void stage(Element* staged) const {
-    const int own = row_code(first_row()) ^ column_code<Rows>(first_column());
+    const int own = swizzled_row(first_row()) ^ swizzled_column<Rows>(first_column());
 #pragma unroll
     for (int across = 0; across < kAcross; ++across) {
 #pragma unroll
       for (int at = 0; at < 32; ++at) {
-        staged[own ^ row_code(at / 16 * Rows / 2 + at / 4 % 4) ^
-               column_code<Rows>(across * kSpacing + at % 4)] = sums_[across][at];
+        staged[own ^ swizzled_row(at / 16 * Rows / 2 + at / 4 % 4) ^
+               swizzled_column<Rows>(across * kSpacing + at % 4)] = sums_[across][at];
       }
     }
   }

@@ -16,9 +16,9 @@ struct Kernel {
   int most_shared_bytes() const { return shared_bytes(INT_MAX); }
 };
 
-template <class Core>
+template <class Mma>
 Kernel kernel_of() {
-  return {direct_contraction<Core>, Core::kThreads, shared_bytes<Core>};
+  return {direct_contraction<Mma>, Mma::kThreads, shared_bytes<Mma>};
 }
 
 /// Without a function if the type has no tiles of this shape.

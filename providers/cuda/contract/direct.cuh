@@ -1,5 +1,5 @@
-// The direct kernel: a block gathers its tile's slabs from the strided inputs, multiplies them, and
-// writes the sums to out in out's own order.
+// The direct kernel: a block gathers its tile's k-tiles from the strided inputs, multiplies them,
+// and writes the sums to out in out's own order.
 #pragma once
 
 #include <algorithm>
@@ -27,64 +27,62 @@ struct DirectArguments {
 
 inline constexpr int kStages = 3;
 
-/// The start of shared memory. The slabs follow, and later the sums in their place.
-template <class Core>
+/// The start of shared memory. The k-tiles follow, and later the sums in their place.
+template <class Mma>
 struct alignas(16) Tables {
-  SideTable<Core::kRows> rows;
-  SideTable<Core::kColumns> columns;
-  StepTable<Core::kDepth> steps[kStages];
+  OffsetTable<Mma::kRows> rows;
+  OffsetTable<Mma::kColumns> columns;
+  KOffsetTable<Mma::kTileK> steps[kStages];
 };
 
-template <class Core>
+template <class Mma>
 inline constexpr int kStageElements =
-    Core::template kSlabElements<Core::kRows> + Core::template kSlabElements<Core::kColumns>;
+    Mma::template kTileElements<Mma::kRows> + Mma::template kTileElements<Mma::kColumns>;
 
-template <class Core>
+template <class Mma>
 constexpr int shared_bytes(std::int64_t depth) {
-  using Element = typename Core::Element;
+  using Element = typename Mma::Element;
   const std::size_t stages =
-      std::min<std::int64_t>((depth + Core::kDepth - 1) / Core::kDepth, kStages);
-  return sizeof(Tables<Core>) +
-         std::max(stages * kStageElements<Core> * sizeof(Element),
-                  Core::kRows * Core::kColumns * sizeof(Accumulator<Element>));
+      std::min<std::int64_t>((depth + Mma::kTileK - 1) / Mma::kTileK, kStages);
+  return sizeof(Tables<Mma>) + std::max(stages * kStageElements<Mma> * sizeof(Element),
+                                        Mma::kRows * Mma::kColumns * sizeof(Accumulator<Element>));
 }
 
-template <class Core, class Out, bool Vectors>
-__device__ void write_out(const DirectArguments& args, const Tables<Core>& tables,
-                          const Accumulator<Out>* staged, const Offsets& batch) {
+template <class Mma, class Out, bool Vectors>
+__device__ void epilogue(const DirectArguments& args, const Tables<Mma>& tables,
+                         const Accumulator<Out>* staged, const Offsets& batch) {
   using Real = Accumulator<Out>;
   constexpr int kLanes = Vectors ? Packet<Out>::kCount : 1;
   const Tiling& tiling = args.tiling;
   const bool along_m = tiling.writes_along_m;
-  const Target* const own = along_m ? tables.rows.targets : tables.columns.targets;
-  const Target* const other = along_m ? tables.columns.targets : tables.rows.targets;
+  const OutputOffset* const own = along_m ? tables.rows.targets : tables.columns.targets;
+  const OutputOffset* const other = along_m ? tables.columns.targets : tables.rows.targets;
   const int* const own_c = along_m ? tables.rows.c : tables.columns.c;
   const int* const other_c = along_m ? tables.columns.c : tables.rows.c;
-  const Side& side = along_m ? tiling.m : tiling.n;
+  const OperandTile& side = along_m ? tiling.m : tiling.n;
   const auto alpha = static_cast<Real>(args.alpha);
   const auto beta = static_cast<Real>(args.beta);
   Out* const out = static_cast<Out*>(args.out) + batch.of[kOut];
-  int lane_codes[kLanes];
+  int lane_swizzles[kLanes];
 #pragma unroll
   for (int lane = 0; lane < kLanes; ++lane) {
     const int position = lane << side.lead_shift;
-    lane_codes[lane] = along_m ? row_code(position) : column_code<Core::kRows>(position);
+    lane_swizzles[lane] = along_m ? swizzled_row(position) : swizzled_column<Mma::kRows>(position);
   }
 
 #pragma unroll 2
-  for (int item = threadIdx.x; item < Core::kRows * Core::kColumns / kLanes;
-       item += Core::kThreads) {
+  for (int item = threadIdx.x; item < Mma::kRows * Mma::kColumns / kLanes; item += Mma::kThreads) {
     std::uint32_t rest = item;
     int along = tiling.run.peel(rest);
     const int across = tiling.other_side.peel(rest);
     along += rest * tiling.run.value;
-    const Target first = own[along];
-    const Target second = other[across];
-    if (first.out == kAbsent || second.out == kAbsent) continue;
+    const OutputOffset first = own[along];
+    const OutputOffset second = other[across];
+    if (first.out == kOutOfBounds || second.out == kOutOfBounds) continue;
     Real values[kLanes];
 #pragma unroll
     for (int lane = 0; lane < kLanes; ++lane) {
-      values[lane] = alpha * staged[first.code ^ second.code ^ lane_codes[lane]];
+      values[lane] = alpha * staged[first.swizzle ^ second.swizzle ^ lane_swizzles[lane]];
     }
     if (args.c != nullptr) {
       const Out* const c =
@@ -108,71 +106,71 @@ __device__ void write_out(const DirectArguments& args, const Tables<Core>& table
   }
 }
 
-template <class Core>
-__global__ void __launch_bounds__(Core::kThreads, Core::kLeastBlocks)
+template <class Mma>
+__global__ void __launch_bounds__(Mma::kThreads, Mma::kLeastBlocks)
     direct_contraction(const __grid_constant__ DirectArguments args) {
-  using Element = typename Core::Element;
+  using Element = typename Mma::Element;
   using Real = Accumulator<Element>;
-  constexpr int kDepth = Core::kDepth;
+  constexpr int kTileK = Mma::kTileK;
   const Tiling& tiling = args.tiling;
-  Tables<Core>& tables = *dynamic_shared_memory<Tables<Core>>();
-  auto* const slabs = reinterpret_cast<Element*>(&tables + 1);
+  Tables<Mma>& tables = *dynamic_shared_memory<Tables<Mma>>();
+  auto* const k_tiles = reinterpret_cast<Element*>(&tables + 1);
 
   const int vector = !tiling.writes_vectors ? 1 : args.wider_output ? 4 : Packet<Element>::kCount;
   std::uint32_t tile = blockIdx.x;
   tables.columns.fill(tiling, tiling.n, kB, tile, tiling.writes_along_m ? 1 : vector,
-                      [](int column) { return column_code<Core::kRows>(column); });
+                      [](int column) { return swizzled_column<Mma::kRows>(column); });
   tables.rows.fill(tiling, tiling.m, kA, tile, tiling.writes_along_m ? vector : 1,
-                   [](int row) { return row_code(row); });
+                   [](int row) { return swizzled_row(row); });
   Offsets batch;
   batch.add(tiling, tiling.batch, tile);
-  static_assert(kStages * kDepth <= Core::kThreads);
+  static_assert(kStages * kTileK <= Mma::kThreads);
   // The last threads, since the first have filled in the columns.
-  if (const int step = Core::kThreads - 1 - threadIdx.x; step < kStages * kDepth) {
-    tables.steps[step / kDepth].fill(tiling, step % kDepth, step);
+  if (const int step = Mma::kThreads - 1 - threadIdx.x; step < kStages * kTileK) {
+    tables.steps[step / kTileK].fill(tiling, step % kTileK, step);
   }
   __syncthreads();
 
-  const auto a_slab = [&](int stage) { return slabs + stage * kStageElements<Core>; };
-  const auto b_slab = [&](int stage) {
-    return a_slab(stage) + Core::template kSlabElements<Core::kRows>;
+  const auto a_tile = [&](int stage) { return k_tiles + stage * kStageElements<Mma>; };
+  const auto b_tile = [&](int stage) {
+    return a_tile(stage) + Mma::template kTileElements<Mma::kRows>;
   };
-  const int slab_count = static_cast<int>((tiling.k.count + kDepth - 1) / kDepth);
-  Core core;
+  const int k_tile_count = static_cast<int>((tiling.k.count + kTileK - 1) / kTileK);
+  Mma block_mma;
   // The first rounds only fetch.
   int stage = 0;
 #pragma unroll 1
-  for (int slab = -kStages; slab < slab_count; ++slab) {
-    const bool fetches = slab + kStages < slab_count;
-    if (slab >= 0) {
+  for (int k_tile = -kStages; k_tile < k_tile_count; ++k_tile) {
+    const bool fetches = k_tile + kStages < k_tile_count;
+    if (k_tile >= 0) {
       cp_async_wait<kStages - 1>();
       __syncthreads();
-      if (fetches && threadIdx.x < kDepth) {
-        tables.steps[stage].fill(tiling, threadIdx.x, (slab + kStages) * kDepth + threadIdx.x);
+      if (fetches && threadIdx.x < kTileK) {
+        tables.steps[stage].fill(tiling, threadIdx.x, (k_tile + kStages) * kTileK + threadIdx.x);
       }
-      const int left = static_cast<int>(tiling.k.count) - slab * kDepth;
-      core.add(tiling, a_slab(stage), b_slab(stage), left < kDepth ? left : kDepth);
+      const int left = static_cast<int>(tiling.k.count) - k_tile * kTileK;
+      block_mma.add(tiling, a_tile(stage), b_tile(stage), left < kTileK ? left : kTileK);
       if (fetches) __syncthreads();
     }
     if (fetches) {
-      gather<Core, Core::kRows>(tiling.m, a_slab(stage),
-                                static_cast<const Element*>(args.a) + batch.of[kA], tables.rows.in,
-                                tables.steps[stage].a);
-      gather<Core, Core::kColumns>(tiling.n, b_slab(stage),
-                                   static_cast<const Element*>(args.b) + batch.of[kB],
-                                   tables.columns.in, tables.steps[stage].b);
+      gather<Mma, Mma::kRows>(tiling.m, a_tile(stage),
+                              static_cast<const Element*>(args.a) + batch.of[kA], tables.rows.in,
+                              tables.steps[stage].a);
+      gather<Mma, Mma::kColumns>(tiling.n, b_tile(stage),
+                                 static_cast<const Element*>(args.b) + batch.of[kB],
+                                 tables.columns.in, tables.steps[stage].b);
     }
     cp_async_commit();
     stage = stage + 1 == kStages ? 0 : stage + 1;
   }
   __syncthreads();
-  auto* const staged = reinterpret_cast<Real*>(slabs);
-  core.stage(staged);
+  auto* const staged = reinterpret_cast<Real*>(k_tiles);
+  block_mma.stage(staged);
   __syncthreads();
 
   const auto write = [&]<class Out>(Out /*type*/) {
-    if (tiling.writes_vectors) return write_out<Core, Out, true>(args, tables, staged, batch);
-    write_out<Core, Out, false>(args, tables, staged, batch);
+    if (tiling.writes_vectors) return epilogue<Mma, Out, true>(args, tables, staged, batch);
+    epilogue<Mma, Out, false>(args, tables, staged, batch);
   };
   if constexpr (!std::is_same_v<Element, Real>) {
     if (args.wider_output) return write(Real{});

@@ -35,7 +35,7 @@ struct Arguments {
   void* out;
   double alpha, beta;
   std::int64_t elements, terms;
-  int team;  // The threads that share an element.
+  int split_k;  // The threads that share an element.
   int kept, count;
   Dimension dimensions[contraction::kMaxIndices];  // out's, and then the summed ones
 };
@@ -56,14 +56,14 @@ struct Offsets {
   std::int64_t of[4] = {};
 };
 
-/// Every thread of the block calls it. The team's first gets the result.
+/// Every thread of the block calls it. The first thread of an element gets its sum.
 template <class Real>
-__device__ Real sum_over_team(Real sum, int team) {
-  if (team == 1) return sum;
+__device__ Real reduce_sum(Real sum, int split_k) {
+  if (split_k == 1) return sum;
   for (int distance = kWarpSize / 2; distance > 0; distance /= 2) {
     sum += __shfl_xor_sync(kAllLanes, sum, distance);
   }
-  if (team == kWarpSize) return sum;
+  if (split_k == kWarpSize) return sum;
   __shared__ Real of_warps[kThreads / kWarpSize];
   __syncthreads();
   if (threadIdx.x % kWarpSize == 0) of_warps[threadIdx.x / kWarpSize] = sum;
@@ -77,24 +77,24 @@ template <class In, class Out>
 __global__ void __launch_bounds__(kThreads) dot_products(const __grid_constant__ Arguments args) {
   using Real = Accumulator<In>;
   constexpr int kAtOnce = 4;
-  const int teams = kThreads / args.team;
-  const int member = threadIdx.x % args.team;
-  for (std::int64_t first = std::int64_t{blockIdx.x} * teams; first < args.elements;
-       first += std::int64_t{gridDim.x} * teams) {
-    const std::int64_t element = first + threadIdx.x / args.team;
+  const int elements_per_block = kThreads / args.split_k;
+  const int split = threadIdx.x % args.split_k;
+  for (std::int64_t first = std::int64_t{blockIdx.x} * elements_per_block; first < args.elements;
+       first += std::int64_t{gridDim.x} * elements_per_block) {
+    const std::int64_t element = first + threadIdx.x / args.split_k;
     const std::int64_t terms = element < args.elements ? args.terms : 0;
     Offsets start;
     if (element < args.elements) start.add(args, 0, args.kept, element);
     Real sum = 0;
-    for (std::int64_t term = member; term < terms; term += kAtOnce * args.team) {
+    for (std::int64_t term = split; term < terms; term += kAtOnce * args.split_k) {
       In a[kAtOnce];
       In b[kAtOnce];
 #pragma unroll
       for (int at = 0; at < kAtOnce; ++at) {
         a[at] = b[at] = narrow<In>(0);
-        if (term + at * args.team >= terms) continue;
+        if (term + at * args.split_k >= terms) continue;
         Offsets offsets = start;
-        offsets.add(args, args.kept, args.count, term + at * args.team);
+        offsets.add(args, args.kept, args.count, term + at * args.split_k);
         a[at] = static_cast<const In*>(args.a)[offsets.of[kA]];
         b[at] = static_cast<const In*>(args.b)[offsets.of[kB]];
       }
@@ -103,8 +103,8 @@ __global__ void __launch_bounds__(kThreads) dot_products(const __grid_constant__
       for (int at = 0; at < kAtOnce; ++at) part += widen(a[at]) * widen(b[at]);
       sum += part;
     }
-    sum = static_cast<Real>(args.alpha) * sum_over_team(sum, args.team);
-    if (member != 0 || element >= args.elements) continue;
+    sum = static_cast<Real>(args.alpha) * reduce_sum(sum, args.split_k);
+    if (split != 0 || element >= args.elements) continue;
     if (const auto* c = static_cast<const Out*>(args.c)) {
       sum += static_cast<Real>(args.beta) * widen(c[start.of[kC]]);
     }
@@ -122,8 +122,8 @@ Kernel select_kernel(std::int32_t input_dtype, bool wider_output) {
 }
 
 /// Who takes which terms, so that neighbouring threads read neighbours of the larger input.
-struct Work {
-  explicit Work(const sdk::Problem& problem) : groups(problem), kept(groups.batch) {
+struct ThreadMapping {
+  explicit ThreadMapping(const sdk::Problem& problem) : groups(problem), kept(groups.batch) {
     for (const Indices* side : {&groups.m, &groups.n}) {
       for (const Index& index : *side) kept.push_back(index);
     }
@@ -134,8 +134,9 @@ struct Work {
     groups.k.sort_like(larger);
     if (terms < kWarpSize / 2) return;
     const bool along_k = kept.empty() || groups.k[0].distance(larger) < kept[0].distance(larger);
-    if (along_k || elements < kBusyThreads / kWarpSize) team = kWarpSize;
-    if (team > 1 && terms >= 4 * kThreads && elements * kWarpSize < kBusyThreads) team = kThreads;
+    if (along_k || elements < kBusyThreads / kWarpSize) split_k = kWarpSize;
+    if (split_k > 1 && terms >= 4 * kThreads && elements * kWarpSize < kBusyThreads)
+      split_k = kThreads;
   }
 
   static constexpr std::int64_t kBusyThreads = 1 << 17;
@@ -144,7 +145,7 @@ struct Work {
   Indices kept;
   std::int64_t elements;
   std::int64_t terms;
-  int team = 1;
+  int split_k = 1;
 };
 
 class DotsPlan final : public sdk::Plan {
@@ -152,7 +153,7 @@ class DotsPlan final : public sdk::Plan {
   bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
 
   void run(const sdk::Launch& launch) const override {
-    const Work work(launch.problem());
+    const ThreadMapping mapping(launch.problem());
     const double beta = launch.scalar(HOTPLAN_CONTRACT_BETA);
     Arguments args{.a = launch.buffer(kA),
                    .b = launch.buffer(kB),
@@ -160,13 +161,13 @@ class DotsPlan final : public sdk::Plan {
                    .out = launch.buffer(kOut),
                    .alpha = launch.scalar(HOTPLAN_CONTRACT_ALPHA),
                    .beta = beta,
-                   .elements = work.elements,
-                   .terms = work.terms,
-                   .team = work.team,
-                   .kept = work.kept.size(),
+                   .elements = mapping.elements,
+                   .terms = mapping.terms,
+                   .split_k = mapping.split_k,
+                   .kept = mapping.kept.size(),
                    .count = 0,
                    .dimensions = {}};
-    for (const Indices* list : {&work.kept, &work.groups.k}) {
+    for (const Indices* list : {&mapping.kept, &mapping.groups.k}) {
       for (const Index& index : *list) {
         Dimension& dimension = args.dimensions[args.count++];
         dimension.extent = index.extent;
@@ -175,25 +176,25 @@ class DotsPlan final : public sdk::Plan {
     }
     const std::int32_t input = launch.problem().operand(kA).dtype;
     launch_kernel(select_kernel(input, launch.problem().operand(kOut).dtype != input),
-                  capped_grid(ceil_div(work.elements, kThreads / work.team)), kThreads,
+                  capped_grid(ceil_div(mapping.elements, kThreads / mapping.split_k)), kThreads,
                   launch.stream(), args);
   }
 };
 
 sdk::Verdict judge_dots(const Environment& /*environment*/, const sdk::Problem& problem) {
   constexpr double kSecondsPerTerm = 1.45e-12;
-  const Work work(problem);
-  const Indices& across_threads = work.team > 1 ? work.groups.k : work.kept;
-  double per_term = work.groups.k.size() > 1 ? 2 : 1;
+  const ThreadMapping mapping(problem);
+  const Indices& across_threads = mapping.split_k > 1 ? mapping.groups.k : mapping.kept;
+  double per_term = mapping.groups.k.size() > 1 ? 2 : 1;
   for (const int input : {kA, kB}) {
     if (!across_threads.empty() && std::abs(across_threads[0].strides[input]) > 1) per_term += 2;
   }
-  const double threads = static_cast<double>(work.elements) * work.team;
-  const double rounds = std::ceil(static_cast<double>(work.terms) / work.team);
-  return {
-      .grade = HOTPLAN_GRADE_PREFERRED,
-      .estimate = rates::kGpu.launch_seconds + kSecondsPerTerm * (rounds * per_term + 1) *
-                                                   std::max<double>(threads, Work::kBusyThreads)};
+  const double threads = static_cast<double>(mapping.elements) * mapping.split_k;
+  const double rounds = std::ceil(static_cast<double>(mapping.terms) / mapping.split_k);
+  return {.grade = HOTPLAN_GRADE_PREFERRED,
+          .estimate = rates::kGpu.launch_seconds +
+                      kSecondsPerTerm * (rounds * per_term + 1) *
+                          std::max<double>(threads, ThreadMapping::kBusyThreads)};
 }
 
 sdk::Verdict judge_general(const Environment& /*environment*/, const sdk::Problem& /*problem*/) {

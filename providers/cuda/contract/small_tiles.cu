@@ -24,10 +24,10 @@ using contraction::kOut;
 
 // The threads form a square, and each has 2 x 2 sums.
 constexpr int kTile = 32;
-constexpr int kSide = kTile / 2;
-constexpr int kThreads = kSide * kSide;
-constexpr int kDepth = 64;
-constexpr int kLoads = kTile * kDepth / kThreads;
+constexpr int kThreadsPerRow = kTile / 2;
+constexpr int kThreads = kThreadsPerRow * kThreadsPerRow;
+constexpr int kTileK = 64;
+constexpr int kLoads = kTile * kTileK / kThreads;
 
 struct Arguments {
   const void* inputs[2];
@@ -40,25 +40,25 @@ struct Arguments {
   bool wider_output;
   bool along_k[2];  // Whether neighbouring threads read that input along k.
   Divisor row_tiles, column_tiles;
-  Walk m, n, k, batch;
+  AxisRange m, n, k, batch;
   Axis axes[kMaxAxes];
 };
 
-/// Of the `number`th combination of the walk's indices.
-__device__ int offset_in(int operand, const Arguments& args, Walk walk, std::uint32_t number) {
+/// Of the `number`th combination of the range's axes.
+__device__ int offset_in(int operand, const Arguments& args, AxisRange range,
+                         std::uint32_t number) {
   int offset = 0;
 #pragma unroll 1
-  for (int at = walk.first; at < walk.last; ++at) {
+  for (int at = range.first; at < range.last; ++at) {
     offset += args.axes[at].extent.peel(number) * args.axes[at].strides[operand];
   }
   return offset;
 }
 
-constexpr int kPastEdge = INT_MIN;
-
-/// Where a tile's rows or columns, or a slab's steps of k, lie in one operand.
-__device__ int offset_or_edge(int operand, const Arguments& args, Walk walk, std::uint32_t number) {
-  return number < walk.count ? offset_in(operand, args, walk, number) : kPastEdge;
+/// Where a tile's rows or columns, or a k-tile's steps of k, lie in one operand.
+__device__ int checked_offset(int operand, const Arguments& args, AxisRange range,
+                              std::uint32_t number) {
+  return number < range.count ? offset_in(operand, args, range, number) : kOutOfBounds;
 }
 
 template <class Real>
@@ -68,51 +68,52 @@ struct alignas(2 * sizeof(Real)) Pair {
 
 template <class Real>
 struct SharedMemory {
-  alignas(16) Real slabs[2][kDepth][kTile + 2];
+  alignas(16) Real k_tiles[2][kTileK][kTile + 2];
   int lanes[2][kTile];
-  int steps[2][2][kDepth];  // for the even and the odd slabs
+  int steps[2][2][kTileK];  // for the even and the odd k-tiles
   int c[2][kTile];
   int out[2][kTile];
 };
 
-/// Moves one input's slabs to shared memory. A slab passes through registers, so that loading the
-/// next one overlaps the arithmetic.
+/// Moves one input's k-tiles to shared memory. A k-tile passes through registers, so that loading
+/// the next one overlaps the arithmetic.
 template <class Element>
-class SlabLoader {
+class TileLoader {
  public:
-  __device__ SlabLoader(const Element* origin, bool along_k) : origin_(origin), along_k_(along_k) {}
+  __device__ TileLoader(const Element* origin, bool along_k) : origin_(origin), along_k_(along_k) {}
 
   __device__ void fetch(const int* lanes, const int* steps) {
 #pragma unroll
     for (int load = 0; load < kLoads; ++load) {
       const int across = lanes[lane(load)];
       const int down = steps[step(load)];
-      held_[load] =
-          across != kPastEdge && down != kPastEdge ? origin_[across + down] : narrow<Element>(0);
+      fragment_[load] = across != kOutOfBounds && down != kOutOfBounds ? origin_[across + down]
+                                                                       : narrow<Element>(0);
     }
   }
 
-  __device__ void publish(Accumulator<Element> (&slab)[kDepth][kTile + 2]) const {
+  __device__ void store_shared(Accumulator<Element> (&k_tile)[kTileK][kTile + 2]) const {
 #pragma unroll
-    for (int load = 0; load < kLoads; ++load) slab[step(load)][lane(load)] = widen(held_[load]);
+    for (int load = 0; load < kLoads; ++load)
+      k_tile[step(load)][lane(load)] = widen(fragment_[load]);
   }
 
  private:
   __device__ int lane(int load) const {
-    return along_k_ ? threadIdx.x / kDepth + load * (kThreads / kDepth) : threadIdx.x % kTile;
+    return along_k_ ? threadIdx.x / kTileK + load * (kThreads / kTileK) : threadIdx.x % kTile;
   }
   __device__ int step(int load) const {
-    return along_k_ ? threadIdx.x % kDepth : threadIdx.x / kTile + load * (kThreads / kTile);
+    return along_k_ ? threadIdx.x % kTileK : threadIdx.x / kTile + load * (kThreads / kTile);
   }
 
   const Element* origin_;
   bool along_k_;
-  Element held_[kLoads];
+  Element fragment_[kLoads];
 };
 
 template <class Out>
-__device__ void write_element(const Arguments& args, int at_c, int at_bias, int at_out,
-                              Accumulator<Out> sum) {
+__device__ void epilogue(const Arguments& args, int at_c, int at_bias, int at_out,
+                         Accumulator<Out> sum) {
   using Real = Accumulator<Out>;
   Real value = static_cast<Real>(args.alpha) * sum;
   if (const auto* c = static_cast<const Out*>(args.c)) {
@@ -130,52 +131,54 @@ __global__ void __launch_bounds__(kThreads) small_tiles(const __grid_constant__ 
   const int first_column = args.column_tiles.peel(matrix) * kTile;
   const int first_row = args.row_tiles.peel(matrix) * kTile;
 
-  const auto locate_steps = [&](int slab) {
-    if (threadIdx.x >= 2 * kDepth) return;
-    const int input = threadIdx.x / kDepth;
-    const int step = threadIdx.x % kDepth;
-    shared.steps[slab % 2][input][step] = offset_or_edge(input, args, args.k, slab * kDepth + step);
+  const auto locate_steps = [&](int k_tile) {
+    if (threadIdx.x >= 2 * kTileK) return;
+    const int input = threadIdx.x / kTileK;
+    const int step = threadIdx.x % kTileK;
+    shared.steps[k_tile % 2][input][step] =
+        checked_offset(input, args, args.k, k_tile * kTileK + step);
   };
   locate_steps(0);
   if (const int position = kThreads - 1 - threadIdx.x; position < 2 * kTile) {
     const int side = position / kTile;
     const int lane = position % kTile;
-    const Walk walk = side == kA ? args.m : args.n;
+    const AxisRange range = side == kA ? args.m : args.n;
     const int number = (side == kA ? first_row : first_column) + lane;
-    shared.lanes[side][lane] = offset_or_edge(side, args, walk, number);
-    shared.c[side][lane] = offset_or_edge(kC, args, walk, number);
-    shared.out[side][lane] = offset_or_edge(kOut, args, walk, number);
+    shared.lanes[side][lane] = checked_offset(side, args, range, number);
+    shared.c[side][lane] = checked_offset(kC, args, range, number);
+    shared.out[side][lane] = checked_offset(kOut, args, range, number);
   }
   const auto loader = [&](int input) {
-    return SlabLoader<Element>(static_cast<const Element*>(args.inputs[input]) +
+    return TileLoader<Element>(static_cast<const Element*>(args.inputs[input]) +
                                    offset_in(input, args, args.batch, matrix),
                                args.along_k[input]);
   };
-  SlabLoader<Element> a = loader(kA);
-  SlabLoader<Element> b = loader(kB);
-  const auto fetch = [&](int slab) {
-    a.fetch(shared.lanes[kA], shared.steps[slab % 2][kA]);
-    b.fetch(shared.lanes[kB], shared.steps[slab % 2][kB]);
+  TileLoader<Element> a = loader(kA);
+  TileLoader<Element> b = loader(kB);
+  const auto fetch = [&](int k_tile) {
+    a.fetch(shared.lanes[kA], shared.steps[k_tile % 2][kA]);
+    b.fetch(shared.lanes[kB], shared.steps[k_tile % 2][kB]);
   };
   __syncthreads();
 
-  const int row = threadIdx.x / kSide * 2;
-  const int column = threadIdx.x % kSide * 2;
+  const int row = threadIdx.x / kThreadsPerRow * 2;
+  const int column = threadIdx.x % kThreadsPerRow * 2;
   Real sums[2][2] = {};
   fetch(0);
-  for (int slab = 0, left = args.k.count; left > 0; ++slab, left -= kDepth) {
-    if (slab > 0) __syncthreads();
-    a.publish(shared.slabs[kA]);
-    b.publish(shared.slabs[kB]);
-    if (left > kDepth) locate_steps(slab + 1);
+  for (int k_tile = 0, left = args.k.count; left > 0; ++k_tile, left -= kTileK) {
+    if (k_tile > 0) __syncthreads();
+    a.store_shared(shared.k_tiles[kA]);
+    b.store_shared(shared.k_tiles[kB]);
+    if (left > kTileK) locate_steps(k_tile + 1);
     __syncthreads();
-    if (left > kDepth) fetch(slab + 1);
+    if (left > kTileK) fetch(k_tile + 1);
     constexpr int kUnrolled = 8;
-    for (int first = 0; first < min(left, kDepth); first += kUnrolled) {
+    for (int first = 0; first < min(left, kTileK); first += kUnrolled) {
 #pragma unroll
       for (int step = first; step < first + kUnrolled; ++step) {
-        const auto rows = *reinterpret_cast<const Pair<Real>*>(&shared.slabs[kA][step][row]);
-        const auto columns = *reinterpret_cast<const Pair<Real>*>(&shared.slabs[kB][step][column]);
+        const auto rows = *reinterpret_cast<const Pair<Real>*>(&shared.k_tiles[kA][step][row]);
+        const auto columns =
+            *reinterpret_cast<const Pair<Real>*>(&shared.k_tiles[kB][step][column]);
 #pragma unroll
         for (int at = 0; at < 4; ++at) sums[at / 2][at % 2] += rows.of[at / 2] * columns.of[at % 2];
       }
@@ -188,15 +191,15 @@ __global__ void __launch_bounds__(kThreads) small_tiles(const __grid_constant__ 
   for (int at = 0; at < 4; ++at) {
     const int i = row + at / 2;
     const int j = column + at % 2;
-    if (shared.out[kA][i] == kPastEdge || shared.out[kB][j] == kPastEdge) continue;
+    if (shared.out[kA][i] == kOutOfBounds || shared.out[kB][j] == kOutOfBounds) continue;
     const int at_c = batch_c + shared.c[kA][i] + shared.c[kB][j];
     const int at_bias =
         (first_row + i) * args.bias_row_stride + (first_column + j) * args.bias_column_stride;
     const int at_out = batch_out + shared.out[kA][i] + shared.out[kB][j];
     if (sizeof(Element) < sizeof(Real) && args.wider_output) {
-      write_element<Real>(args, at_c, at_bias, at_out, sums[at / 2][at % 2]);
+      epilogue<Real>(args, at_c, at_bias, at_out, sums[at / 2][at % 2]);
     } else {
-      write_element<Element>(args, at_c, at_bias, at_out, sums[at / 2][at % 2]);
+      epilogue<Element>(args, at_c, at_bias, at_out, sums[at / 2][at % 2]);
     }
   }
 }
@@ -259,10 +262,10 @@ class SmallTilesPlan final : public sdk::Plan {
     args.row_tiles = Divisor(tiles_along(groups.m));
     args.column_tiles = Divisor(tiles_along(groups.n));
     int axis_count = 0;
-    args.m = add_walk(groups.m, args.axes, axis_count);
-    args.n = add_walk(groups.n, args.axes, axis_count);
-    args.k = add_walk(groups.k, args.axes, axis_count);
-    args.batch = add_walk(groups.batch, args.axes, axis_count);
+    args.m = append_axes(groups.m, args.axes, axis_count);
+    args.n = append_axes(groups.n, args.axes, axis_count);
+    args.k = append_axes(groups.k, args.axes, axis_count);
+    args.batch = append_axes(groups.batch, args.axes, axis_count);
     launch_kernel(kernel_for(problem),
                   args.row_tiles.value * args.column_tiles.value * args.batch.count, kThreads,
                   launch.stream(), args);
@@ -279,7 +282,7 @@ double estimate_seconds(const sdk::Problem& problem, const Groups& groups, int m
       static_cast<double>(tiles_along(groups.m) * tiles_along(groups.n) * groups.batch.volume());
   const double one_tile = kSecondsPerTile + (depth * per_step);
   const double arithmetic = std::max(std::ceil(tiles / multiprocessors) * one_tile,
-                                     one_tile + (std::ceil(depth / kDepth) * kSecondsPerWait));
+                                     one_tile + (std::ceil(depth / kTileK) * kSecondsPerWait));
   const double memory = (groups.elements(kA) + groups.elements(kB) + groups.elements(kOut)) *
                         bytes / (0.7 * rates::kGpu.bytes_per_second);
   return rates::kGpu.launch_seconds + rates::overlapped(arithmetic, memory);

@@ -4,7 +4,6 @@
 
 #include <hotplan/ops/contract.h>
 
-#include <climits>
 #include <cstdint>
 
 #include "cuda/contract/tiling.hpp"
@@ -16,17 +15,14 @@ inline constexpr int kB = HOTPLAN_CONTRACT_B;
 inline constexpr int kC = HOTPLAN_CONTRACT_C;
 inline constexpr int kOut = HOTPLAN_CONTRACT_OUT;
 
-/// In place of an offset, past an edge.
-inline constexpr int kAbsent = INT_MIN;
-
 struct Offsets {
   __device__ void add(const Axis& axis, int index) {
 #pragma unroll
     for (int operand = 0; operand < 4; ++operand) of[operand] += index * axis.strides[operand];
   }
-  __device__ void add(const Tiling& tiling, Walk walk, std::uint32_t number) {
+  __device__ void add(const Tiling& tiling, AxisRange range, std::uint32_t number) {
 #pragma unroll 1
-    for (int at = walk.first; at < walk.last; ++at) {
+    for (int at = range.first; at < range.last; ++at) {
       add(tiling.axes[at], tiling.axes[at].extent.peel(number));
     }
   }
@@ -34,30 +30,30 @@ struct Offsets {
   int of[4] = {};
 };
 
-/// A tile's sums pass through shared memory, at the place row_code ^ column_code. The low bits are
-/// scrambled, so that threads meet in no bank whichever bits of the row and column they differ in.
-__device__ constexpr int row_code(int row) {
+/// The epilogue stages a tile's sums in shared memory, at swizzled_row ^ swizzled_column. That has
+/// no bank conflict, whichever bits of the row and column the threads differ in.
+__device__ constexpr int swizzled_row(int row) {
   return row ^ (row >> 5 & 1) * 9 ^ (row >> 6 & 1) * 18 ^ (row >> 7 & 1) * 20;
 }
 
 template <int Rows>
-__device__ constexpr int column_code(int column) {
+__device__ constexpr int swizzled_column(int column) {
   return column * Rows ^ (column & 1) ^ (column & 6) * 4 ^ (column >> 3 & 1) * 26 ^
          (column >> 4 & 1) * 9 ^ (column >> 5 & 1) * 5;
 }
 
-struct alignas(8) Target {
+struct alignas(8) OutputOffset {
   int out;
-  int code;
+  int swizzle;
 };
 
 /// For the rows of a tile, or its columns.
 template <int Count>
-struct SideTable {
+struct OffsetTable {
   /// `tile` loses this side's part. Targets are in out's order, one for each `vector` of them.
-  template <class Code>
-  __device__ void fill(const Tiling& tiling, const Side& side, int input, std::uint32_t& tile,
-                       int vector, const Code& code) {
+  template <class Swizzle>
+  __device__ void fill(const Tiling& tiling, const OperandTile& side, int input,
+                       std::uint32_t& tile, int vector, const Swizzle& swizzle) {
     const int first_lead = side.lead_tiles.peel(tile) << side.lead_shift;
     const int first_rest = side.rest_tiles.peel(tile) * side.rest_tile;
     for (int position = threadIdx.x; position < Count; position += blockDim.x) {
@@ -70,28 +66,28 @@ struct SideTable {
         offsets.add(side.lead, first_lead + lead);
         offsets.add(tiling, side.rest, first_rest + rest);
       }
-      in[position] = present ? offsets.of[input] : kAbsent;
+      in[position] = present ? offsets.of[input] : kOutOfBounds;
       if (rest % vector != 0) continue;
       const int place = (lead * side.rest_tile + rest) / vector;
-      targets[place] = {present ? offsets.of[kOut] : kAbsent, code(position)};
+      targets[place] = {present ? offsets.of[kOut] : kOutOfBounds, swizzle(position)};
       c[place] = offsets.of[kC];
     }
   }
 
-  Target targets[Count];
+  OutputOffset targets[Count];
   int in[Count];
   int c[Count];
 };
 
-/// For one slab of k.
+/// For one k-tile.
 template <int Depth>
-struct StepTable {
+struct KOffsetTable {
   __device__ void fill(const Tiling& tiling, int step, std::uint32_t number) {
     Offsets offsets;
     const bool present = number < tiling.k.count;
     if (present) offsets.add(tiling, tiling.k, number);
-    a[step] = present ? offsets.of[kA] : kAbsent;
-    b[step] = present ? offsets.of[kB] : kAbsent;
+    a[step] = present ? offsets.of[kA] : kOutOfBounds;
+    b[step] = present ? offsets.of[kB] : kOutOfBounds;
   }
 
   int a[Depth];

@@ -41,9 +41,9 @@ Axis axis_of(const Index& index) {
   return axis;
 }
 
-class Planning {
+class TilingBuilder {
  public:
-  Planning(const sdk::Problem& problem, TileShape shape)
+  TilingBuilder(const sdk::Problem& problem, TileShape shape)
       : problem_(problem),
         groups_(oriented(problem)),
         shape_(shape),
@@ -52,8 +52,8 @@ class Planning {
     tiling_.swapped = groups_.swapped;
     tiling_.m = describe(m_, kA);
     tiling_.n = describe(n_, kB);
-    tiling_.k = add_walk(groups_.k);
-    tiling_.batch = add_walk(groups_.batch);
+    tiling_.k = append_axes(groups_.k);
+    tiling_.batch = append_axes(groups_.batch);
     tiling_.tiles = static_cast<std::uint32_t>(m_.tiles() * n_.tiles() * groups_.batch.volume());
     arrange_writes();
   }
@@ -72,7 +72,7 @@ class Planning {
     const double memory = ((groups_.elements(kA) + groups_.elements(kB)) * bytes +
                            (groups_.elements(kOut) + groups_.elements(kC)) * element_bytes(kOut)) /
                           (0.85 * gpu.bytes_per_second);
-    const auto reads = [&](const TileSide& side, const Side& how, int input) {
+    const auto reads = [&](const TileSide& side, const OperandTile& how, int input) {
       const Index along = how.along_k ? groups_.k[0] : side.fastest();
       return static_cast<double>(side.lead.extent * side.rest_count) /
              static_cast<double>(side.tiles()) * traffic(along, input, how.reads_vectors);
@@ -144,17 +144,17 @@ class Planning {
            layout(operand).alignment == kVectorBytes;
   }
 
-  Walk add_walk(const Indices& indices) {
-    return contract::add_walk(indices, tiling_.axes, axis_count_);
+  AxisRange append_axes(const Indices& indices) {
+    return contract::append_axes(indices, tiling_.axes, axis_count_);
   }
 
-  Side describe(const TileSide& side, int input) {
+  OperandTile describe(const TileSide& side, int input) {
     const bool along_k =
         !groups_.k.empty() && groups_.k[0].distance(input) < side.fastest().distance(input);
     // Without tensor cores a tile is kept with its lanes contiguous, so a vector along k cannot be.
     const bool vectors = along_k ? element_bytes(input) == 2 && has_vectors(groups_.k[0], input)
                                  : has_vectors(side.fastest(), input);
-    return {.rest = add_walk(side.rest),
+    return {.rest = append_axes(side.rest),
             .lead = axis_of(side.lead),
             .lead_shift = std::countr_zero(static_cast<unsigned>(side.lead_tile)),
             .rest_tile = side.rest_tile,
@@ -175,9 +175,10 @@ class Planning {
     tiling_.writes_vectors = has_vectors(along, kOut);
     tiling_.reads_c_vectors = tiling_.writes_vectors && problem_.has(kC) && has_vectors(along, kC);
     const int tile = along_m ? shape_.rows : shape_.columns;
-    const bool turns = across.continues(along, HOTPLAN_SLOT(kOut)) && tile % along.extent == 0;
-    tiling_.run =
-        Divisor((turns ? along.extent : tile) / (tiling_.writes_vectors ? vector(kOut) : 1));
+    const bool continues_across =
+        across.continues(along, HOTPLAN_SLOT(kOut)) && tile % along.extent == 0;
+    tiling_.run = Divisor((continues_across ? along.extent : tile) /
+                          (tiling_.writes_vectors ? vector(kOut) : 1));
     tiling_.other_side = Divisor(along_m ? shape_.columns : shape_.rows);
   }
 
@@ -192,7 +193,7 @@ class Planning {
 
 }  // namespace
 
-Walk add_walk(const Indices& indices, Axis* axes, int& axis_count) {
+AxisRange append_axes(const Indices& indices, Axis* axes, int& axis_count) {
   const int first = axis_count;
   for (const Index& index : indices) axes[axis_count++] = axis_of(index);
   return {first, axis_count, static_cast<std::uint32_t>(indices.volume())};
@@ -220,11 +221,11 @@ const char* why_too_large(const sdk::Problem& problem, const Groups& groups) {
 }
 
 Tiling make_tiling(const sdk::Problem& problem, TileShape shape) {
-  return Planning(problem, shape).tiling();
+  return TilingBuilder(problem, shape).tiling();
 }
 
 double estimate_seconds(const sdk::Problem& problem, TileShape shape, int multiprocessors) {
-  return Planning(problem, shape).seconds(multiprocessors);
+  return TilingBuilder(problem, shape).seconds(multiprocessors);
 }
 
 }  // namespace hotplan::cuda::contract

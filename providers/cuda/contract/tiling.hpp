@@ -3,6 +3,7 @@
 
 #include <hotplan/sdk/problem.hpp>
 
+#include <climits>
 #include <cstdint>
 
 #include "common/contraction.hpp"
@@ -11,6 +12,8 @@
 namespace hotplan::cuda::contract {
 
 inline constexpr int kMaxAxes = 16;
+/// In place of an offset, past an edge.
+inline constexpr int kOutOfBounds = INT_MIN;
 
 struct Axis {
   Divisor extent;
@@ -18,15 +21,15 @@ struct Axis {
 };
 
 /// Some of a Tiling's axes, innermost first, that are counted through as one.
-struct Walk {
+struct AxisRange {
   int first;
   int last;
   std::uint32_t count;
 };
 
 /// The rows of a tile, with a, or its columns, with b. contraction::TileSide has the terms.
-struct Side {
-  Walk rest;
+struct OperandTile {
+  AxisRange rest;
   Axis lead;
   int lead_shift;
   int rest_tile;
@@ -38,10 +41,10 @@ struct Side {
 
 struct Tiling {
   Axis axes[kMaxAxes];
-  Side m;
-  Side n;
-  Walk k;
-  Walk batch;
+  OperandTile m;
+  OperandTile n;
+  AxisRange k;
+  AxisRange batch;
   /// Neighbouring threads write `run` items along one side, and then go along the other.
   Divisor run;
   Divisor other_side;
@@ -63,7 +66,7 @@ const char* why_too_large(const sdk::Problem& problem);
 const char* why_too_large(const sdk::Problem& problem, const contraction::Groups& groups);
 
 /// Appends the indices to the `axis_count` axes that are there.
-Walk add_walk(const contraction::Indices& indices, Axis* axes, int& axis_count);
+AxisRange append_axes(const contraction::Indices& indices, Axis* axes, int& axis_count);
 
 /// For a problem that is not too large.
 Tiling make_tiling(const sdk::Problem& problem, TileShape shape);

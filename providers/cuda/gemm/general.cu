@@ -13,14 +13,15 @@
 namespace hotplan::cuda {
 namespace {
 
-// A block computes a kTile x kTile tile of out, kDepth steps of k at a time. Its threads form a
-// kSide x kSide square, and each holds kPatch x kPatch sums, kSide apart.
+// A block computes a kTile x kTile tile of out, kTileK steps of k at a time. Its threads form a
+// kThreadsPerRow x kThreadsPerRow square, and each holds kThreadTile x kThreadTile sums,
+// kThreadsPerRow apart.
 constexpr int kTile = 64;
-constexpr int kDepth = 16;
-constexpr int kSide = 16;
-constexpr int kPatch = kTile / kSide;
-constexpr int kThreads = kSide * kSide;
-constexpr int kLoadsPerThread = kTile * kDepth / kThreads;
+constexpr int kTileK = 16;
+constexpr int kThreadsPerRow = 16;
+constexpr int kThreadTile = kTile / kThreadsPerRow;
+constexpr int kThreads = kThreadsPerRow * kThreadsPerRow;
+constexpr int kLoadsPerThread = kTile * kTileK / kThreads;
 constexpr int kMaxBatchRank = HOTPLAN_MAX_RANK - 2;
 
 struct Matrix {
@@ -61,15 +62,15 @@ __device__ BatchOffsets locate_batch(const Arguments& args, std::int64_t batch) 
 
 /// The padding spreads a store along k over the banks.
 template <class Real>
-using Slab = Real[kDepth][kTile + 1];
+using SharedTile = Real[kTileK][kTile + 1];
 
-/// Moves a tile's rows of a, or its columns of b, to shared memory, one slab at a time. The slab
-/// passes through registers, so that loading the next one overlaps the arithmetic.
+/// Moves a tile's rows of a, or its columns of b, to shared memory, one k-tile at a time. The
+/// k-tile passes through registers, so that loading the next one overlaps the arithmetic.
 template <class Element>
-class SlabLoader {
+class TileLoader {
  public:
   /// A lane is a row of a or a column of b, and `lanes` counts those from `origin` to the edge.
-  __device__ SlabLoader(const Element* origin, std::int64_t lanes, std::int64_t lane_stride,
+  __device__ TileLoader(const Element* origin, std::int64_t lanes, std::int64_t lane_stride,
                         std::int64_t k, std::int64_t k_stride)
       : origin_(origin),
         lanes_(lanes),
@@ -82,38 +83,39 @@ class SlabLoader {
 #pragma unroll
     for (int load = 0; load < kLoadsPerThread; ++load) {
       const std::int64_t step = first_step + depth(load);
-      held_[load] = lane(load) < lanes_ && step < k_
-                        ? widen(origin_[lane(load) * lane_stride_ + step * k_stride_])
-                        : 0;
+      fragment_[load] = lane(load) < lanes_ && step < k_
+                            ? widen(origin_[lane(load) * lane_stride_ + step * k_stride_])
+                            : 0;
     }
   }
 
-  __device__ void publish(Slab<Accumulator<Element>>& slab) const {
+  __device__ void store_shared(SharedTile<Accumulator<Element>>& k_tile) const {
 #pragma unroll
-    for (int load = 0; load < kLoadsPerThread; ++load) slab[depth(load)][lane(load)] = held_[load];
+    for (int load = 0; load < kLoadsPerThread; ++load)
+      k_tile[depth(load)][lane(load)] = fragment_[load];
   }
 
  private:
   // Neighbouring threads follow the shorter stride.
   __device__ int position(int load) const { return load * kThreads + threadIdx.x; }
   __device__ int lane(int load) const {
-    return along_k_ ? position(load) / kDepth : position(load) % kTile;
+    return along_k_ ? position(load) / kTileK : position(load) % kTile;
   }
   __device__ int depth(int load) const {
-    return along_k_ ? position(load) % kDepth : position(load) / kTile;
+    return along_k_ ? position(load) % kTileK : position(load) / kTile;
   }
 
   const Element* origin_;
   std::int64_t lanes_, lane_stride_, k_, k_stride_;
   bool along_k_;
-  Accumulator<Element> held_[kLoadsPerThread];
+  Accumulator<Element> fragment_[kLoadsPerThread];
 };
 
-/// Out of line: the activations are long, and there are kPatch * kPatch calls.
+/// Out of line: the activations are long, and there are kThreadTile * kThreadTile calls.
 template <class Out>
-__device__ __noinline__ void finish(const Arguments& args, std::int64_t c_offset,
-                                    std::int64_t out_offset, std::int64_t row, std::int64_t column,
-                                    Accumulator<Out> sum) {
+__device__ __noinline__ void epilogue(const Arguments& args, std::int64_t c_offset,
+                                      std::int64_t out_offset, std::int64_t row,
+                                      std::int64_t column, Accumulator<Out> sum) {
   using Real = Accumulator<Out>;
   Real value = static_cast<Real>(args.alpha) * sum;
   if (const auto* c = static_cast<const Out*>(args.c.data)) {
@@ -131,10 +133,10 @@ __device__ __noinline__ void finish(const Arguments& args, std::int64_t c_offset
 template <class In, class Out>
 __global__ void __launch_bounds__(kThreads) general_gemm(const __grid_constant__ Arguments args) {
   using Real = Accumulator<In>;
-  __shared__ Slab<Real> a_slab;
-  __shared__ Slab<Real> b_slab;
-  const int thread_row = threadIdx.x / kSide;
-  const int thread_column = threadIdx.x % kSide;
+  __shared__ SharedTile<Real> a_tile;
+  __shared__ SharedTile<Real> b_tile;
+  const int thread_row = threadIdx.x / kThreadsPerRow;
+  const int thread_column = threadIdx.x % kThreadsPerRow;
   const std::int64_t tiles_down = ceil_div(args.m, kTile);
   const std::int64_t tiles_across = ceil_div(args.n, kTile);
 
@@ -142,30 +144,30 @@ __global__ void __launch_bounds__(kThreads) general_gemm(const __grid_constant__
     const std::int64_t first_column = tile % tiles_across * kTile;
     const std::int64_t first_row = tile / tiles_across % tiles_down * kTile;
     const BatchOffsets offsets = locate_batch(args, tile / tiles_across / tiles_down);
-    SlabLoader<In> a(
+    TileLoader<In> a(
         static_cast<const In*>(args.a.data) + offsets.a + first_row * args.a.row_stride,
         args.m - first_row, args.a.row_stride, args.k, args.a.column_stride);
-    SlabLoader<In> b(
+    TileLoader<In> b(
         static_cast<const In*>(args.b.data) + offsets.b + first_column * args.b.column_stride,
         args.n - first_column, args.b.column_stride, args.k, args.b.row_stride);
 
-    Real sums[kPatch][kPatch] = {};
+    Real sums[kThreadTile][kThreadTile] = {};
     a.fetch(0);
     b.fetch(0);
-    for (std::int64_t step = 0; step < args.k; step += kDepth) {
-      a.publish(a_slab);
-      b.publish(b_slab);
+    for (std::int64_t step = 0; step < args.k; step += kTileK) {
+      a.store_shared(a_tile);
+      b.store_shared(b_tile);
       __syncthreads();
-      a.fetch(step + kDepth);
-      b.fetch(step + kDepth);
+      a.fetch(step + kTileK);
+      b.fetch(step + kTileK);
 #pragma unroll
-      for (int depth = 0; depth < kDepth; ++depth) {
+      for (int depth = 0; depth < kTileK; ++depth) {
 #pragma unroll
-        for (int i = 0; i < kPatch; ++i) {
+        for (int i = 0; i < kThreadTile; ++i) {
 #pragma unroll
-          for (int j = 0; j < kPatch; ++j) {
-            sums[i][j] +=
-                a_slab[depth][thread_row + i * kSide] * b_slab[depth][thread_column + j * kSide];
+          for (int j = 0; j < kThreadTile; ++j) {
+            sums[i][j] += a_tile[depth][thread_row + i * kThreadsPerRow] *
+                          b_tile[depth][thread_column + j * kThreadsPerRow];
           }
         }
       }
@@ -173,13 +175,13 @@ __global__ void __launch_bounds__(kThreads) general_gemm(const __grid_constant__
     }
 
 #pragma unroll
-    for (int i = 0; i < kPatch; ++i) {
+    for (int i = 0; i < kThreadTile; ++i) {
 #pragma unroll
-      for (int j = 0; j < kPatch; ++j) {
-        const std::int64_t row = first_row + thread_row + i * kSide;
-        const std::int64_t column = first_column + thread_column + j * kSide;
+      for (int j = 0; j < kThreadTile; ++j) {
+        const std::int64_t row = first_row + thread_row + i * kThreadsPerRow;
+        const std::int64_t column = first_column + thread_column + j * kThreadsPerRow;
         if (row < args.m && column < args.n) {
-          finish<Out>(args, offsets.c, offsets.out, row, column, sums[i][j]);
+          epilogue<Out>(args, offsets.c, offsets.out, row, column, sums[i][j]);
         }
       }
     }
