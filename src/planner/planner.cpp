@@ -146,8 +146,7 @@ void Planner::clear() {
   tuner_.clear();
   store_.cache().clear();
   store_.families().clear();
-  // A deterministic context must find its dispatch plans again, also once it is frozen.
-  if (!deterministic()) store_.kinds().clear();
+  store_.kinds().clear();
   launcher_.free_idle_workspace();
 }
 

@@ -69,7 +69,8 @@ class Pass {
             ? list.crowded || std::popcount(irregular_sizes(example) | list.varying_sizes) > 1
             : list.crowded;
     if (!needed) return false;
-    if (cached_ && list.crowded) {
+    // The lease also keeps the dispatch plan through clear().
+    if (cached_) {
       preparation_.leases.push_back(store_.kinds().declare_crowded(example, list.varying_sizes));
     }
     const PlanPtr dispatch = store_.kinds().dispatch(example, !store_.frozen());

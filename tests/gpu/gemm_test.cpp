@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <string>
 
+#include "support/conformance.hpp"
 #include "support/fixture.hpp"
+#include "support/random_lines.hpp"
 
 namespace hotplan::gpu_support {
 namespace {
@@ -131,17 +133,35 @@ TEST_F(GemmRouting, CublasLtTakesEveryEpilogueAndUsualLayout) {
 }
 
 TEST_F(GemmRouting, WhatCublasLtDeclinesHasAReasonAndStillRuns) {
-  for (const char* line :
-       {"gemm m=9 n=8 k=0 bias=1", "gemm m=9 n=8 k=7 a=strides:-7,1",
-        "gemm m=9 n=8 k=7 out=strides:32,2",
-        "gemm batch=2 batch2=2 batch3=2 batch4=2 batch5=2 batch6=2 batch7=2 batch8=2 batch9=2 "
-        "batch10=2 m=3 n=4 k=5 a=order:9,8,7,6,5,4,3,2,1,0,10,11"}) {
+  for (const char* line : {"gemm m=9 n=8 k=0 bias=1", "gemm m=9 n=8 k=7 a=strides:-7,1",
+                           "gemm m=9 n=8 k=7 out=strides:32,2"}) {
     const auto candidates = context().explain(Problem(line));
     EXPECT_EQ(candidates.at(0).name, "general") << line;
     const auto vendors = std::ranges::find(candidates, "cublaslt", &CandidateInfo::provider);
     ASSERT_NE(vendors, candidates.end()) << line;
     EXPECT_NE(vendors->refusal, "") << line;
     EXPECT_TRUE(solves(context(), line, {.stream = stream()}));
+  }
+}
+
+TEST_F(GemmRouting, BatchesThatDoNotFoldStayOffTheGeneralPath) {
+  for (const char* line :
+       {"gemm dtype=bf16 batch=12 batch2=8 m=512 n=512 k=64 a=order:0,2,1,3",
+        "gemm batch=32768 batch2=4 m=48 n=1 k=48 a=order:1,2,3",
+        "gemm dtype=f16 batch=3 batch2=4 m=70 n=72 k=40 a=order:0,2,1,3 bias=1 activation=gelu",
+        "gemm batch=2 batch2=2 batch3=2 batch4=2 batch5=2 batch6=2 batch7=2 batch8=2 batch9=2 "
+        "batch10=2 m=3 n=4 k=5 a=order:9,8,7,6,5,4,3,2,1,0,10,11"}) {
+    EXPECT_NE(context().explain(Problem(line)).at(0).name, "general") << line;
+    EXPECT_TRUE(solves(context(), line, {.stream = stream()}));
+  }
+}
+
+TEST_F(GemmRouting, RandomBatchesAreRightOnEveryCandidate) {
+  test::RandomLines lines(3);
+  for (int round = 0; round < 40; ++round) {
+    const std::string line = lines.batched_gemm(100000);
+    EXPECT_GT(test::count_passes(context(), "cuda", line), 0);
+    test::count_passes(context(), "lowering", line);
   }
 }
 

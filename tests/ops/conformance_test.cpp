@@ -46,6 +46,14 @@ TEST_P(Conformance, RandomCopiesAndContractionsAreRight) {
   }
 }
 
+TEST_P(Conformance, RandomGemmBatchesAreRight) {
+  Context context({.device = "cpu"});
+  RandomLines lines(GetParam());
+  for (int round = 0; round < 12; ++round) {
+    EXPECT_GT(count_passes(context, "cpu", lines.batched_gemm(round % 2 == 0 ? 200 : 100000)), 0);
+  }
+}
+
 TEST(Sample, ComparesAllOfASmallOutputAndPartOfALargeOne) {
   Context context({.device = "cpu"});
   const Envelope envelope("gemm m=1..600 n=300 k=200");

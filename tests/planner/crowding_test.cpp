@@ -97,7 +97,8 @@ TEST_F(Crowding, ManyKindsThatFillTheCacheTogetherStopMissing) {
   std::uint64_t misses = 0;
   for (int round = 0; round < 3; ++round) {
     misses = 0;
-    for (int tag = 1; tag <= 20; ++tag) misses += pass(context, 10, kLargestDispatched, {.tag = tag});
+    for (int tag = 1; tag <= 20; ++tag)
+      misses += pass(context, 10, kLargestDispatched, {.tag = tag});
   }
   EXPECT_EQ(misses, 0);
 }
@@ -195,6 +196,18 @@ TEST_F(Crowding, ADeterministicContextDispatchesByTheSizesAlone) {
     EXPECT_LE(pass(context, 500, kLargestDispatched), 10);
     EXPECT_EQ(choices(), "dispatch bucket bucket ");
   }
+}
+
+TEST_F(Crowding, APreparedDispatchPlanOutlivesClearAndAnyNumberOfKinds) {
+  Context context = open({.deterministic = true});
+  const Prepared prepared = context.prepare("gemm dtype=bf16 m=7 n=9 k=16");
+  context.clear();
+  for (int tag = 1; tag <= 5000; ++tag) {
+    call(context, {.m = 7, .n = 9, .k = 16}, {.tag = tag});
+  }
+  context.freeze();
+  call(context, {.m = 7, .n = 9, .k = 16});
+  EXPECT_EQ(last_candidate(), "dispatch");
 }
 
 TEST_F(Crowding, ADeterministicContextFollowsItsPlanFileFirst) {

@@ -54,6 +54,29 @@ class RandomLines {
     return line;
   }
 
+  /// With two batch dimensions, each of which may be broadcast in an input.
+  std::string batched_gemm(std::int64_t most_terms) {
+    const std::vector<std::int64_t> sizes = extents(3, most_terms);
+    const auto batch = static_cast<std::int64_t>(2 + below(3));
+    const auto batch2 = static_cast<std::int64_t>(2 + below(3));
+    std::string line = "gemm dtype=" + type();
+    if (line.ends_with("16") && one_in(5)) line += " out_dtype=f32";
+    line += " batch=" + std::to_string(batch) + " batch2=" + std::to_string(batch2) +
+            " m=" + std::to_string(sizes[0]) + " n=" + std::to_string(sizes[1]) +
+            " k=" + std::to_string(sizes[2]);
+    const auto matrices = [&](const std::string& name, int rows, int columns) {
+      const bool is_input = name != "out";
+      if (is_input && one_in(3)) return " " + name + (one_in(2) ? "=order:0,2,3" : "=order:1,3,2");
+      return layout(name, {batch, batch2, sizes[rows], sizes[columns]}, is_input);
+    };
+    line += matrices("a", 0, 2);
+    line += matrices("b", 2, 1);
+    line += matrices("out", 0, 1);
+    if (one_in(3)) line += one_in(2) ? " c=out" : matrices("c", 0, 1);
+    if (one_in(3)) line += " bias=1";
+    return one_in(5) ? line + " activation=silu" : line;
+  }
+
  private:
   std::size_t below(std::size_t count) { return random_() % count; }
   bool one_in(std::size_t count) { return below(count) == 0; }
