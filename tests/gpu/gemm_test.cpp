@@ -156,6 +156,12 @@ TEST_F(GemmRouting, BatchesThatDoNotFoldStayOffTheGeneralPath) {
   }
 }
 
+TEST_F(GemmRouting, OneMatrixByManyVectorsIsOneProduct) {
+  const char* const line = "gemm batch=4096 m=256 n=1 k=256 a=shared";
+  EXPECT_EQ(context().explain(Problem(line)).at(0).provider, "lowering");
+  EXPECT_TRUE(solves(context(), line, {.stream = stream()}));
+}
+
 TEST_F(GemmRouting, RandomBatchesAreRightOnEveryCandidate) {
   test::RandomLines lines(3);
   for (int round = 0; round < 40; ++round) {

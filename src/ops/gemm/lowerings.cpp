@@ -64,6 +64,14 @@ bool shares_input_among_thin_products(const Problem& problem) {
          (shared(kA, HOTPLAN_GEMM_N) || shared(kB, HOTPLAN_GEMM_M));
 }
 
+/// The vendor reads a shared input anew for each product, from L2.
+double seconds_to_read_each_product(const Problem& problem) {
+  constexpr double kCacheBytesPerSecond = 6e12;
+  const auto size = [&](int slot) { return static_cast<double>(problem.sizes[slot]); };
+  return size(HOTPLAN_GEMM_BATCH) * (size(HOTPLAN_GEMM_M) + size(HOTPLAN_GEMM_N)) *
+         size(HOTPLAN_GEMM_K) * element_bytes(problem.operands[kA]) / kCacheBytesPerSecond;
+}
+
 /// The vendor's candidates state no estimate, so the grade says which goes first.
 const char* grade_padded(const Problem& problem, const rates::Rates& device, double plain,
                          Lowering& lowering) {
@@ -113,7 +121,9 @@ const char* regroup_batch(int which, const Problem& problem, const rates::Rates&
   if (!batches_fold(problem)) return arrange(which, problem, device, lowering);
   if (!shares_input_among_thin_products(problem)) return "the batch suits the vendor as it is";
   if (const char* const refusal = arrange(which, problem, device, lowering)) return refusal;
-  const double plain = GemmSteps(problem, device, lowering).seconds(given_operands(problem));
+  const double plain =
+      std::max(GemmSteps(problem, device, lowering).seconds(given_operands(problem)),
+               seconds_to_read_each_product(problem));
   if (lowering.seconds > kWorthwhile * plain) lowering.grade = Grade::adequate;
   return nullptr;
 }
