@@ -6,6 +6,7 @@
 #include <limits>
 #include <string_view>
 
+#include "cpu/simd.hpp"
 #include "cpu/threads.hpp"
 
 namespace hotplan::cpu {
@@ -44,6 +45,19 @@ std::string blas_version() {
   return *config;
 #else
   return HOTPLAN_CBLAS_VENDOR " CBLAS";
+#endif
+}
+
+bool blas_knows_cpu() {
+#ifdef HOTPLAN_OPENBLAS
+  static const bool knows = [] {
+    const std::string_view core = openblas_get_corename();
+    return instruction_set() == InstructionSet::baseline ||
+           (core != "Prescott" && core != "Katmai");
+  }();
+  return knows;
+#else
+  return true;
 #endif
 }
 

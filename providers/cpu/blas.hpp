@@ -11,6 +11,10 @@ namespace hotplan::cpu {
 /// The library and, where it tells, the kernels that it chose for this CPU.
 std::string blas_version();
 
+/// Whether the library has kernels for this CPU. On one that is newer than itself, OpenBLAS falls
+/// back to SSE3, which is several times slower than our own kernel.
+bool blas_knows_cpu();
+
 /// Whether the library's threads are OpenMP's, so that it keeps to one inside a parallel loop or
 /// under a ThreadLimit.
 bool blas_follows_openmp();

@@ -8,10 +8,12 @@
 #include <future>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "support/child_process.hpp"
 #include "support/host_array.hpp"
+#include "support/varying_sizes.hpp"
 
 namespace hotplan::test {
 namespace {
@@ -35,6 +37,20 @@ TEST(CpuThreads, ManyCallersShareOneContext) {
     callers[seed] = std::async(std::launch::async, first_failure, std::ref(context), seed);
   }
   for (auto& caller : callers) EXPECT_EQ(caller.get(), "");
+}
+
+TEST(CpuThreads, CallersCrowdAKindWhileAnotherClearsTheContext) {
+  Context context({.device = "cpu", .capacity = 64});
+  const Envelope envelope(kVaryingLines.front());
+  std::vector<std::jthread> threads;
+  threads.reserve(3);
+  for (const int first : {0, 1000, 2000}) {
+    threads.emplace_back([&, first] { run_draws(context, envelope, first, first + 400, 5); });
+  }
+  for (int first = 3000; first < 3400; first += 80) {
+    run_draws(context, envelope, first, first + 80, 5);
+    context.clear();
+  }
 }
 
 TEST(CpuThreads, AForkedChildComputesAfterItsParentHas) {

@@ -63,13 +63,24 @@ TEST(CpuVariants, AreRightBesideOtherCallersAndLeaveTheirThreadCountAlone) {
 
 TEST(CpuVariants, AreNeverTheUntunedChoice) {
   const Context context({.device = "cpu"});
-  const std::set<std::string> defaults{"direct", "cblas", "packed", "tiled", "general"};
+  const std::set<std::string> defaults{"batched", "direct", "cblas", "packed", "tiled", "general"};
   for (const std::string& line : kLines) {
     for (const char* limit : {"", " workspace_limit=0", " workspace_limit=100000"}) {
       const std::string first = offered(context, line + limit).front();
       EXPECT_TRUE(defaults.contains(first)) << first << ": " << line << limit;
     }
   }
+}
+
+// CTest also runs this with OPENBLAS_CORETYPE=Prescott.
+TEST(CpuVariants, ABlasWithoutKernelsForThisCpuIsPassedOver) {
+  const Context context({.device = "cpu"});
+  const std::vector<ProviderInfo> providers = context.providers();
+  const std::string version = std::ranges::find(providers, "cpu", &ProviderInfo::name)->version;
+  const bool outdated = version.find("Prescott") != std::string::npos &&
+                        context.device().model.find("AVX") != std::string::npos;
+  EXPECT_EQ(offered(context, "gemm m=200 n=200 k=200").front(), outdated ? "batched" : "cblas");
+  EXPECT_EQ(offered(context, "gemm m=3 n=5 k=7").front(), "cblas");
 }
 
 }  // namespace

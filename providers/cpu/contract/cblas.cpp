@@ -3,6 +3,7 @@
 #include "common/contraction.hpp"
 #include "cpu/algorithms.hpp"
 #include "cpu/blas.hpp"
+#include "cpu/gemm/batched.hpp"
 #include "cpu/threads.hpp"
 
 namespace hotplan::cpu::contract {
@@ -51,7 +52,7 @@ class CblasPlan final : public sdk::Plan {
     p.b.base = launch.buffer<std::byte>(p.groups.swapped ? kA : kB);
     p.out.base = launch.buffer<std::byte>(kOut);
     const std::int64_t count = p.groups.batch.volume();
-    // The BLAS shares out a large product itself.
+    // Either kernel shares out a large product itself.
     const double cost = p.multiply_adds() > kLargestProductForOneThread
                             ? 0
                             : static_cast<double>(count) * p.multiply_adds();
@@ -61,8 +62,24 @@ class CblasPlan final : public sdk::Plan {
         matrix.offset = offsets[operand];
         return matrix;
       };
-      blas_multiply(at(p.a, kA), at(p.b, kB), at(p.out, kOut), p.shape, p.depth,
-                    launch.scalar(HOTPLAN_CONTRACT_ALPHA), launch.scalar(HOTPLAN_CONTRACT_BETA));
+      const Matrix a = at(p.a, kA);
+      const Matrix b = at(p.b, kB);
+      const Matrix out = at(p.out, kOut);
+      const double alpha = launch.scalar(HOTPLAN_CONTRACT_ALPHA);
+      const double beta = launch.scalar(HOTPLAN_CONTRACT_BETA);
+      if (!gemm::panels_beat_blas(p.shape)) {
+        return blas_multiply(a, b, out, p.shape, p.depth, alpha, beta);
+      }
+      gemm::multiply_in_panels(gemm::Batch({.m = p.shape.rows,
+                                            .n = p.shape.columns,
+                                            .k = p.depth,
+                                            .a = a,
+                                            .b = b,
+                                            .c = out,
+                                            .bias = {},
+                                            .out = out,
+                                            .alpha = alpha,
+                                            .beta = beta}));
     });
   }
 };

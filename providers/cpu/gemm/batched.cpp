@@ -1,10 +1,13 @@
 // Batches in any layout and type, without workspace. A batch dimension that shares an input becomes
 // more rows or columns, and each thread packs the panels of b that it needs onto its stack.
+#include "cpu/gemm/batched.hpp"
+
 #include <algorithm>
 #include <array>
 #include <type_traits>
 
 #include "cpu/algorithms.hpp"
+#include "cpu/blas.hpp"
 #include "cpu/elements.hpp"
 #include "cpu/gemm/bf16_panel.hpp"
 #include "cpu/gemm/epilogue.hpp"
@@ -151,6 +154,8 @@ void multiply_batch(const Batch& batch) {
   });
 }
 
+bool has_tiny_products(const Batch& batch) { return batch.count() > 1 && is_tiny(batch); }
+
 class BatchedPlan final : public sdk::Plan {
  public:
   bool accepts(const sdk::Problem& problem) const override {
@@ -159,22 +164,16 @@ class BatchedPlan final : public sdk::Plan {
 
   void run(const sdk::Launch& launch) const override {
     const Batch batch(launch, Folding::any_shared_dimension);
-    if (is_tiny(batch)) return multiply_tiny(batch);
-#ifdef __x86_64__
-    if (batch.first().a.dtype == HOTPLAN_DTYPE_BF16 && has_bf16_instructions()) {
-      return multiply_batch<Bf16Panel>(batch);
-    }
-#endif
-    with_accumulator_type(batch.first().a.dtype, [&]<class Real>(Real /*type*/) {
-      multiply_batch<WidePanel<Real>>(batch);
-    });
+    if (has_tiny_products(batch)) return multiply_tiny(batch);
+    multiply_in_panels(batch);
   }
 };
 
 sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
   constexpr std::int64_t kThin = 16;
   const Batch plain(problem);
-  if (plain.count() == 1) return sdk::decline("is for batches");
+  const bool beats_blas = panels_beat_blas({plain.first().m, plain.first().n});
+  if (plain.count() == 1 && !beats_blas) return sdk::decline("is for batches");
   if (problem.size(HOTPLAN_GEMM_K) == 0) return sdk::decline("k is 0");
   const Batch folded(problem, Folding::any_shared_dimension);
   const auto shorter_side = [](const Batch& batch) {
@@ -186,11 +185,28 @@ sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) 
     const sdk::Verdict verdict = rival.judge(environment, problem);
     return verdict.refusal.empty() && verdict.grade == HOTPLAN_GRADE_PREFERRED;
   };
-  return is_tiny(folded) || thickens || !(suits(kDirect) || suits(kCblas)) ? sdk::preferred()
-                                                                           : sdk::adequate();
+  const bool wins =
+      has_tiny_products(folded) || thickens || !(suits(kDirect) || (!beats_blas && suits(kCblas)));
+  return wins ? sdk::preferred() : sdk::adequate();
 }
 
 }  // namespace
+
+void multiply_in_panels(const Batch& batch) {
+#ifdef __x86_64__
+  if (batch.first().a.dtype == HOTPLAN_DTYPE_BF16 && has_bf16_instructions()) {
+    return multiply_batch<Bf16Panel>(batch);
+  }
+#endif
+  with_accumulator_type(batch.first().a.dtype,
+                        [&]<class Real>(Real /*type*/) { multiply_batch<WidePanel<Real>>(batch); });
+}
+
+bool panels_beat_blas(Shape out) {
+  // A thinner product would be mostly padding, or would not repay packing b.
+  constexpr std::int64_t kLeastSide = 8;
+  return !blas_knows_cpu() && std::min(out.rows, out.columns) >= kLeastSide;
+}
 
 constinit const Algorithm kBatched{HOTPLAN_OP_GEMM, "batched", HOTPLAN_REACH_BUCKET, judge,
                                    build_stateless<BatchedPlan>};

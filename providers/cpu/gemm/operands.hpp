@@ -54,6 +54,8 @@ class Batch {
   /// For planning: without addresses and scalars.
   explicit Batch(const sdk::Problem& problem, Folding folding = Folding::last_sharing_b);
   explicit Batch(const sdk::Launch& launch, Folding folding = Folding::last_sharing_b);
+  /// Of this product alone, as it is.
+  explicit Batch(const Product& product) : first_(product) {}
 
   std::int64_t count() const { return count_; }
   /// All products have its sizes and strides.
