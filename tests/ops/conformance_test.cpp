@@ -46,6 +46,14 @@ TEST_P(Conformance, RandomCopiesAndContractionsAreRight) {
   }
 }
 
+TEST_P(Conformance, RandomGemmBatchesAreRight) {
+  Context context({.device = "cpu"});
+  RandomLines lines(GetParam());
+  for (int round = 0; round < 12; ++round) {
+    EXPECT_GT(count_passes(context, "cpu", lines.batched_gemm(round % 2 == 0 ? 200 : 100000)), 0);
+  }
+}
+
 using WarmedContext = testing::TestWithParam<const char*>;
 INSTANTIATE_TEST_SUITE_P(Cpu, WarmedContext,
                          testing::Values("gemm", "attention", "layer_norm", "rms_norm", "batch_norm", "copy", "contract"),
