@@ -8,6 +8,7 @@
 #include <cmath>
 #include <random>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "support/attention_masks.hpp"
@@ -59,38 +60,47 @@ using AttentionMask = MaskTest;
 // A NaN in v shows which keys were multiplied, since 0 times NaN is NaN.
 TEST_F(AttentionMask, KeysThatItHidesFromAWholeBlockAreNotRead) {
   for (const Sizes& sizes : {kFewQueries, kManyQueries}) {
-    for (const Unshown unshown : {Unshown::boolean, Unshown::minus_infinity}) {
+    for (const Unshown unshown : {Unshown::boolean, Unshown::minus_infinity, Unshown::lowest}) {
       Inputs in(sizes, random);
       mask_with(in, "left_padding", unshown);
+      EXPECT_TRUE(matches_reference(in)) << sizes.queries;
+      const std::vector<float> clean = result.memory();
       for_each_index(in.v.sizes(), [&](const Index& at) {
         const Place place{.batch = at[0], .head = 0, .position = 0, .key = 0, .keys = sizes.keys};
         if (at[2] < place.padding() - 16) in.v.at(at) = NAN;
       });
-      EXPECT_TRUE(matches_reference(in)) << sizes.queries;
+      // Only for the result: the reference multiplies keys at the lowest number.
+      std::ignore = matches_reference(in);
+      EXPECT_EQ(result.memory(), clean) << sizes.queries;
     }
   }
 }
 
-TEST_F(AttentionMask, KeysAtTheLowestNumberStillTellIfTheyAreNotOrdinary) {
+TEST_F(AttentionMask, ARowAllAtTheLowestNumberTellsKeysThatAreNotOrdinary) {
   for (const Sizes& sizes : {kFewQueries, kManyQueries}) {
-    for (const char* pattern : {"all_hidden", "last_key"}) {
-      Inputs in(sizes, random);
-      mask_with(in, pattern, Unshown::lowest);
-      for (Array* operand : {&in.q, &in.k, &in.v}) {
-        const float before = std::exchange(operand->at({1, 0, 2, 3}), NAN);
-        EXPECT_TRUE(matches_reference(in)) << pattern << ", " << sizes.queries;
-        operand->at({1, 0, 2, 3}) = before;
-      }
-      // Scores so large that the mask's number does not absorb them. One key then takes it all.
-      for_each_index(in.q.sizes(), [&](const Index& at) { in.q.at(at) = at[3] == 0 ? 1 : 0; });
-      for_each_index(in.k.sizes(), [&](const Index& at) { in.k.at(at) = at[2] == 7 ? 1 : 0; });
-      in.scale = 0x1p110;
-      EXPECT_TRUE(matches_reference(in)) << pattern << " with a huge scale";
-      in.scale = 1;
-      in.k.at({0, 0, 7, 0}) = 0x1p110F;
-      EXPECT_TRUE(matches_reference(in)) << pattern << " with a huge key";
+    Inputs in(sizes, random);
+    mask_with(in, "all_hidden", Unshown::lowest);
+    for (Array* operand : {&in.q, &in.k, &in.v}) {
+      const float before = std::exchange(operand->at({1, 0, 2, 3}), NAN);
+      EXPECT_TRUE(matches_reference(in)) << sizes.queries;
+      operand->at({1, 0, 2, 3}) = before;
     }
+    // Scores so large that the mask's number does not absorb them. One key then takes it all.
+    for_each_index(in.q.sizes(), [&](const Index& at) { in.q.at(at) = at[3] == 0 ? 1 : 0; });
+    for_each_index(in.k.sizes(), [&](const Index& at) { in.k.at(at) = at[2] == 7 ? 1 : 0; });
+    in.scale = 0x1p110;
+    EXPECT_TRUE(matches_reference(in)) << "with a huge scale";
+    in.scale = 1;
+    in.k.at({0, 0, 7, 0}) = 0x1p110F;
+    EXPECT_TRUE(matches_reference(in)) << "with a huge key";
   }
+}
+
+TEST_F(AttentionMask, ARowAllAtTheLowestNumberGetsEachKeyOfASplitBlockOnce) {
+  constexpr MaskPattern kFirstRowWithGaps{"first_row_with_gaps", "qk", [](Place at) {
+                                            return at.position == at.keys - 3 && at.key % 500 > 90;
+                                          }};
+  check_mask_pattern(kFirstRowWithGaps, {DType::f32, kFewQueries, Layouts::dense}, on("cpu/tiled"));
 }
 
 TEST_F(AttentionMask, AConstantOtherThanZeroIsAdded) {

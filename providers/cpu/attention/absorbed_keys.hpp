@@ -1,6 +1,6 @@
 // A shortcut for keys that an additive mask puts at the lowest finite f32 or bf16, as transformers'
 // "eager" masks do. Any ordinary score added to that number rounds back to it, so all such keys
-// weigh the same: nothing beside a key that is shown, and the mean of v in a row that has none.
+// weigh the same, and a row that has no others, such as a padding token's, gets the mean of v.
 #pragma once
 
 #include "cpu/attention/operands.hpp"

@@ -18,8 +18,7 @@ class GeneralPlan final : public sdk::Plan {
     const Call call(launch, kTiling.block());
     parallel_for(call.block_count(), call.cost(), [&](std::int64_t index) {
       alignas(64) float scratch[kTiling.scratch_floats()];
-      const Block block = call.block(index);
-      write_output(call, block, attend(call, block, kTiling, scratch));
+      run_block(call, call.block(index), kTiling, scratch);
     });
   }
 };

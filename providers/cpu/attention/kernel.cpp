@@ -12,6 +12,9 @@ namespace {
 /// Up to here the rows would leave most of a vector empty, so vectors run along d_qk instead.
 constexpr std::int64_t kFewRows = 8;
 constexpr std::int64_t kFewKeys = 16;
+/// Beside a score above this, a key at the lowest f32 or bf16 has a weight of exactly 0, unless its
+/// own score is about to overflow.
+constexpr float kFarAboveLowest = -0x1p120F;
 
 template <class Visit>
 void for_each_index(std::int64_t count, const Visit& visit) {
@@ -41,13 +44,15 @@ class Kernel {
   /// The part of the scratch that is left for the softmax.
   float* spare() const { return staging_ + tiling_.staging_floats(); }
 
-  /// The mask shows the keys outside of `masked` to every row.
-  void take_in(Range keys, Range masked, const Softmax& softmax) {
-    multiply_keys(keys);
-    scale_and_mask(keys, masked);
-    hide_outside_band(keys);
-    softmax.weigh(scores_, keys.size(), width_);
-    add_values(keys, softmax.sums());
+  void take_in(Range run, const MaskSummary& summary, const Softmax& softmax) {
+    for (std::int64_t first = run.first; first < run.end; first += tiling_.keys) {
+      const Range keys{first, std::min(first + tiling_.keys, run.end)};
+      multiply_keys(keys);
+      scale_and_mask(keys, summary.masked_part(keys));
+      hide_outside_band(keys);
+      softmax.weigh(scores_, keys.size(), width_);
+      add_values(keys, softmax.sums());
+    }
   }
 
  private:
@@ -92,6 +97,7 @@ class Kernel {
     }
   }
 
+  /// The mask shows the keys outside of `masked` to every row.
   /// Scores stay in natural units: times log2(e), the most negative finite mask would overflow.
   void scale_and_mask(Range keys, Range masked) const {
     const float scale = call_.scale();
@@ -159,14 +165,27 @@ Softmax attend(const Call& call, const Block& block, const Tiling& tiling, float
   Kernel kernel(call, block, tiling, scratch);
   const Softmax softmax(memory != nullptr ? memory : kernel.spare(), block.shape());
   softmax.reset();
-  for_each_run(call, block, 1, [&](MaskSummary::Run run, const MaskSummary& summary) {
-    if (run.masking == Masking::lowest && take_in_absorbed(call, block, run.keys, softmax)) return;
-    for (std::int64_t key = run.keys.first; key < run.keys.end; key += tiling.keys) {
-      const Range keys{key, std::min(key + tiling.keys, run.keys.end)};
-      kernel.take_in(keys, summary.masked_part(keys), softmax);
-    }
+  for_each_run(call, block, Masking::mixed, 1, [&](Range keys, const MaskSummary& summary) {
+    kernel.take_in(keys, summary, softmax);
   });
   return softmax;
+}
+
+void attend_to_lowest(const Call& call, const Block& block, const Tiling& tiling, float* scratch,
+                      const Softmax& softmax) {
+  const std::int32_t dtype = call.mask_dtype();
+  if (dtype != HOTPLAN_DTYPE_F32 && dtype != HOTPLAN_DTYPE_BF16) return;
+  if (softmax.has_in_each_row_a_score_above(kFarAboveLowest)) return;
+  Kernel kernel(call, block, tiling, scratch);
+  for_each_run(call, block, Masking::lowest, 1, [&](Range keys, const MaskSummary& summary) {
+    if (!take_in_absorbed(call, block, keys, softmax)) kernel.take_in(keys, summary, softmax);
+  });
+}
+
+void run_block(const Call& call, const Block& block, const Tiling& tiling, float* scratch) {
+  const Softmax softmax = attend(call, block, tiling, scratch, nullptr);
+  attend_to_lowest(call, block, tiling, scratch, softmax);
+  write_output(call, block, softmax);
 }
 
 void write_output(const Call& call, const Block& block, const Softmax& softmax) {

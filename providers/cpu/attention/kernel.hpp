@@ -27,10 +27,18 @@ struct Tiling {
   }
 };
 
-/// The block's state after its keys, kept in `memory`: Softmax::floats() of its shape, or null to
-/// use the scratch. The scratch has tiling.scratch_floats().
+/// Computes a block that has all its keys, and writes it to out. The scratch has
+/// tiling.scratch_floats(). A block whose keys are split takes the three steps below instead.
+void run_block(const Call& call, const Block& block, const Tiling& tiling, float* scratch);
+
+/// The block's state after its keys, except those that are Masking::lowest. It is kept in `memory`:
+/// Softmax::floats() of the block's shape, or null to use the scratch.
 Softmax attend(const Call& call, const Block& block, const Tiling& tiling, float* scratch,
-               float* memory = nullptr);
+               float* memory);
+
+/// Takes in the keys that attend() left out, if a row has no other key to outweigh them.
+void attend_to_lowest(const Call& call, const Block& block, const Tiling& tiling, float* scratch,
+                      const Softmax& softmax);
 
 /// Normalizes the state after all of the block's keys, and rounds it into out.
 void write_output(const Call& call, const Block& block, const Softmax& softmax);

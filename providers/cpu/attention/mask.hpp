@@ -45,15 +45,16 @@ class MaskSummary {
   std::array<Masking, kChunkKeys / kTileKeys> tiles_{};
 };
 
-/// Calls `visit(run, summary)` for each run of the block's keys that is not hidden, in order.
+/// Calls `visit(keys, summary)` for each run of the block's keys that is of this kind, in order.
 template <class Visit>
-void for_each_run(const Call& call, const Block& block, std::int64_t row_step, const Visit& visit) {
+void for_each_run(const Call& call, const Block& block, Masking kind, std::int64_t row_step,
+                  const Visit& visit) {
   for (std::int64_t key = block.keys.first; key < block.keys.end;) {
     const Range chunk{key, std::min(key + MaskSummary::kChunkKeys, block.keys.end)};
     const MaskSummary summary(call, block, chunk, row_step);
     while (key < chunk.end) {
       const MaskSummary::Run run = summary.run_from(key);
-      if (run.masking != Masking::hidden) visit(run, summary);
+      if (run.masking == kind) visit(run.keys, summary);
       key = run.keys.end;
     }
   }

@@ -16,8 +16,8 @@ constexpr std::int64_t kFewestKeysInPart = 256;
 template <class Visit>
 void sample_keys(const Call& call, const Block& block, const Visit& visit) {
   if (call.mask_dtype() == HOTPLAN_DTYPE_NONE) return visit(block.keys);
-  for_each_run(call, block, std::max<std::int64_t>(block.rows.size() - 1, 1),
-               [&](MaskSummary::Run run, const MaskSummary& /*summary*/) { visit(run.keys); });
+  for_each_run(call, block, Masking::mixed, std::max<std::int64_t>(block.rows.size() - 1, 1),
+               [&](Range keys, const MaskSummary& /*summary*/) { visit(keys); });
 }
 
 }  // namespace

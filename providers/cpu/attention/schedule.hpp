@@ -17,7 +17,7 @@ class Schedule {
  public:
   struct Task {
     Block block;                       ///< With only the task's keys.
-    std::optional<std::int64_t> part;  ///< Its number among all parts, if the block is split.
+    std::optional<std::int64_t> part;  ///< If the block is split: the task's own index.
   };
   struct Split {
     Block block;

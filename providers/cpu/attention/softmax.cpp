@@ -130,6 +130,10 @@ void Softmax::merge_alike(float score, std::int64_t count, const float* sum) con
   });
 }
 
+bool Softmax::has_in_each_row_a_score_above(float bound) const {
+  return *std::min_element(largest_, largest_ + shape_.rows) > bound;
+}
+
 void Softmax::normalize() const {
   vectorized([&](auto /*bytes*/) {
     for (std::int64_t row = 0; row < shape_.rows; ++row) {

@@ -40,6 +40,7 @@ class Softmax {
   /// Turns sums() into the rows' output.
   void normalize() const;
 
+  bool has_in_each_row_a_score_above(float bound) const;
   /// Dense and row-major.
   float* sums() const { return sums_; }
 

@@ -74,15 +74,19 @@ class TiledPlan final : public sdk::Plan {
       if (part) {
         attend(call, block, layout_.tiling, scratch, memory_of(*part));
       } else {
-        write_output(call, block, attend(call, block, layout_.tiling, scratch));
+        run_block(call, block, layout_.tiling, scratch);
       }
     });
     const double merging = kElementCost * static_cast<double>(schedule.part_count() * part_floats);
-    parallel_for(schedule.split_count(), merging, [&](std::int64_t at) {
+    share_out(schedule.split_count(), merging, workspace, [&](std::int64_t at, float* scratch) {
       const auto [block, parts] = schedule.split(at);
       const Softmax whole(memory_of(parts.first), block.shape());
       for (std::int64_t part = parts.first + 1; part < parts.end; ++part) {
         whole.merge({memory_of(part), block.shape()});
+      }
+      // Part by part, so that the mask's tiles are those that attend() left out.
+      for (std::int64_t part = parts.first; part < parts.end; ++part) {
+        attend_to_lowest(call, schedule.task(part).block, layout_.tiling, scratch, whole);
       }
       write_output(call, block, whole);
     });
