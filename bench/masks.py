@@ -97,11 +97,15 @@ def measure(case: Case, attention: Attention, device: str) -> dict[str, float]:
         calls[name] = functools.partial(attention, q, k, v, mask=mask, out=outs[name])
     for call in calls.values():
         call()
-    calls["PyTorch"] = lambda: scaled_dot_product_attention(
-        q, k, v, shown, enable_gqa=case.kv_heads != case.heads
+    peer = functools.partial(
+        scaled_dot_product_attention,
+        *(q, k, v, shown),
+        enable_gqa=case.kv_heads != case.heads,
     )
-    expected = calls["PyTorch"]()
+    expected = peer()
+    # Apart, since PyTorch reads every key, and the call after it would find the cache cold.
     times = contest.device_times(calls, device)
+    times |= contest.device_times({"PyTorch": peer}, device)
     # What a padding token that sees no key gets depends on the kind of mask.
     rows = shown.any(-1).expand(-1, case.heads, -1)
     for name, out in outs.items():
