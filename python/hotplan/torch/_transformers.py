@@ -66,9 +66,8 @@ def attention_forward(
             module, query, key, value, mask, dropout, scaling, causal, **others
         )
 
-    if (
-        query.size(0) == 1 and key.size(0) != 1
-    ):  # Learned queries, as in a pooling head.
+    # Learned queries, as in a pooling head, serve the whole batch.
+    if query.size(0) == 1 and key.size(0) != 1:
         query = query.expand(key.size(0), -1, -1, -1)
     result = attention_by_position.run((query, key, value, mask), causal, scaling, True)
     return result.transpose(1, 2).contiguous(), None

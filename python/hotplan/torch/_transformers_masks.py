@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C import _len_torch_dispatch_stack
 from torch.compiler import is_compiling
 from torch.utils._pytree import tree_map_only
 
@@ -19,9 +20,9 @@ _NO_SKIP = {"allow_is_causal_skip": False, "allow_is_bidirectional_skip": False}
 # Properties and methods that say nothing of the elements. torch.compile reads most of them.
 _METADATA = frozenset(
     """
-    _base _is_view device dim dtype grad is_conj is_cuda is_floating_point
-    is_leaf is_mkldnn is_neg is_nested is_quantized is_sparse layout ndim numel requires_grad
-    shape size storage_offset stride untyped_storage
+    _base _is_view device dim dtype get_device grad is_conj is_cpu is_cuda is_floating_point
+    is_leaf is_meta is_mkldnn is_neg is_nested is_quantized is_sparse layout ndim numel
+    requires_grad shape size storage_offset stride untyped_storage
     """.split()
 )
 
@@ -83,12 +84,12 @@ def mask_maker(masking_utils: ModuleType) -> Callable[..., Tensor | None]:
     bidirectional = masking_utils.bidirectional_mask_function
 
     def make_mask(**request: Any) -> Tensor | None:
-        if (
-            "q_length" not in request
-        ):  # An early release, which describes the queries otherwise.
+        # Early releases describe the queries otherwise.
+        if "q_length" not in request:
             return sdpa_mask(**request | _NO_SKIP)
         queries = request["q_length"]
-        if is_compiling():
+        # Tracers have tensors of their own, which cannot become an ImplicitMask.
+        if is_compiling() or _len_torch_dispatch_stack():
             request |= _NO_SKIP
         if request.get("mask_function") is bidirectional:
             # All queries see the same keys, so one row is made, and the kernels read only that.

@@ -11,6 +11,7 @@ import torch
 import transformers
 from child import run_python
 from reference import wide
+from torch._subclasses.fake_tensor import FakeTensorMode
 from transformers.models.gemma2.modeling_gemma2 import (
     eager_attention_forward as gemma2_attention,
 )
@@ -111,13 +112,24 @@ def test_t5_adds_its_position_bias_and_attends_across(device, calls):
     assert calls() == 3
 
 
-def test_training_goes_to_pytorch():
+@pytest.mark.parametrize("mask", [LEFT_PADDED, None], ids=["padded", "full"])
+@pytest.mark.parametrize("checkpoints", [False, True])
+def test_training_goes_to_pytorch(mask, checkpoints):
     models = pair(transformers.AutoModel, transformers.LlamaConfig(**DECODER), "cpu")
     with pytest.warns(hotplan.torch.FallbackWarning, match="gradients"):
         for model in models:
-            model(TOKENS, LEFT_PADDED)[0][:, -1, 0].sum().backward()
+            if checkpoints:
+                model.train().gradient_checkpointing_enable()
+            model(TOKENS, mask)[0][:, -1, 0].sum().backward()
     ours, stock = (model.layers[0].self_attn.q_proj.weight.grad for model in models)
     torch.testing.assert_close(ours, stock, rtol=1e-3, atol=1e-4)
+
+
+@torch.no_grad()
+def test_a_model_runs_on_fake_tensors():
+    ours, _ = pair(transformers.AutoModel, transformers.LlamaConfig(**DECODER), "cpu")
+    with FakeTensorMode(allow_non_fake_inputs=True) as mode:
+        assert ours(mode.from_tensor(TOKENS))[0].shape == (3, 21, 128)
 
 
 @torch.no_grad()
