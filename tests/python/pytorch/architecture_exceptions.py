@@ -19,13 +19,11 @@ UNTESTED = _by_name(
         muse_spark_audio qwen2_5_omni_bigvgan timm_backbone timm_wrapper
     """,
         "it holds a model of timm, which has no tiny form": """
-        edgetam gemma3n pe_audio_video pe_audio_video_encoder pe_video pe_video_encoder
-        perception_lm
+        edgetam edgetam_video gemma3n pe_audio_video pe_audio_video_encoder pe_video
+        pe_video_encoder perception_lm
     """,
-        "its inputs need a processor, a retriever or a session": """
-        dots3_note_audio_encoder edgetam_video esmfold2 idefics2_perceiver inkling2_vision jev
-        lw_detr_vit molmo2_adapter molmo3_adapter qwen2_5_omni_dit qwen2_5_omni_token2wav
-        qwen3_omni_moe_talker_text rag sam2_video sam3_tracker_video sam3_video weathernext2
+        "it only drives models that have tests of their own": """
+        qwen2_5_omni_token2wav rag sam3_video
     """,
     }
 )
@@ -39,6 +37,9 @@ LEFT_TO_PYTORCH = {
     "sam_vision_model",
     "unlimited_ocr_sam_vision_model",
 }
+
+# These cannot run with "eager", so they are compared with "sdpa".
+WITHOUT_EAGER = {"qwen2_5_omni_dit"}
 
 # A padding token that sees no key gets zeros, as with "sdpa", where "eager" gives the mean of all
 # values or NaN. These models mix such tokens' states into others, or return them where the test

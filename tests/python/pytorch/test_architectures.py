@@ -10,8 +10,13 @@ import transformers
 from model_inputs import PADDING_MASKS, inputs_for
 from tiny_configs import tiny_config
 from torch.utils._pytree import tree_leaves
-from tiny_models import eager_model, model_class, twin
-from architecture_exceptions import LEFT_TO_PYTORCH, READS_PADDING, UNTESTED
+from tiny_models import model_class, reference_model, twin
+from architecture_exceptions import (
+    LEFT_TO_PYTORCH,
+    READS_PADDING,
+    UNTESTED,
+    WITHOUT_EAGER,
+)
 
 import hotplan
 import hotplan.torch
@@ -65,6 +70,8 @@ def forward(model, inputs, **options):
 def generate(model, inputs, **options):
     if model.config.is_encoder_decoder:
         options["decoder_start_token_id"] = 1
+    else:
+        inputs.pop("decoder_input_ids", None)
     return list(model.generate(**inputs, **GENERATION, **options).logits)
 
 
@@ -127,7 +134,9 @@ def test_it_gives_eagers_results_or_is_refused(model_type, subtests, calls):
         # Most refusals need no more than the class.
         object.__new__(kind).get_correct_attn_implementation("hotplan")
         config = tiny_config(model_type)
-        eager = eager_model(kind, config)
+        eager = reference_model(
+            kind, config, "sdpa" if model_type in WITHOUT_EAGER else "eager"
+        )
         ours = twin(eager, config, "hotplan")
         inputs = {side: inputs_for(eager, side) for side in (None, "left", "right")}
         assert calls() == 0
@@ -148,7 +157,7 @@ def test_it_gives_eagers_results_or_is_refused(model_type, subtests, calls):
             try:
                 expected = run(use, stock, inputs[side])
             except Exception:
-                if use is forward:
+                if use is forward or model_type in SAMPLE:
                     raise
                 pytest.skip(f"eager itself fails: {name}")
             assert_close(run(use, ours, inputs[side]), expected)

@@ -59,17 +59,22 @@ def build(kind, config, attention):
 
 
 @torch.no_grad()
-def eager_model(kind, config):
+def reference_model(kind, config, attention):
     """Its weights make attention far from uniform, and open the gates that start at zero."""
     with torch.device("meta"):
-        count = build(kind, config, "eager").num_parameters()
+        count = build(kind, config, attention).num_parameters()
     assert count < MOST_PARAMETERS, f"the tiny model has {count} parameters"
-    model = build(kind, config, "eager")
+    model = build(kind, config, attention)
     for module in model.modules():
         for parameter in module.parameters(recurse=False):
             if isinstance(module, torch.nn.Linear) and parameter.dim() == 2:
                 parameter.normal_(std=module.in_features**-0.5)
-            elif parameter.is_floating_point() and not (parameter.abs() > 1e-3).any():
+            # A few models leave their experts' memory as they found it.
+            elif (
+                parameter.is_floating_point()
+                and parameter.numel()
+                and not 1e-3 < parameter.abs().max() < 1e6
+            ):
                 parameter.normal_(std=0.1)
     return model
 
