@@ -25,6 +25,16 @@ ASSISTANT = {
 CODEC = {"quantization_dim": 512}
 THINKER = {"vision_start_token_id": 151}
 SAM = {"prompt_encoder_config": {"image_size": 128, "image_embedding_size": 8}}
+SOUND_TOKENIZER = {"num_filters": 2, "depths": [1] * 7}
+# In place of timm's.
+RESNET = {
+    "backbone_config": {
+        "model_type": "resnet",
+        "depths": [1] * 4,
+        "hidden_sizes": [32] * 4,
+        "out_indices": [2, 3, 4],
+    }
+}
 MOLMO = {"adapter_config": {"vision_feature_layer": [1, 0]}}
 ZAMBA = {
     "num_hidden_layers": 3,
@@ -34,8 +44,11 @@ ZAMBA = {
     "attention_head_dim": 32,
 }
 
-# For the configs that cannot be made without arguments.
+# For the configs that cannot be made without arguments, or whose defaults need another library.
 REQUIRED = {
+    "conditional_detr": RESNET,
+    "deformable_detr": RESNET,
+    "detr": RESNET,
     "gemma4_assistant": {
         "text_config": {
             "hidden_size_per_layer_input": 0,
@@ -204,6 +217,8 @@ OVERRIDES = {
     "t5gemma2_decoder": {"dropout_rate": 0.0},
     "t5gemma2_text": {"dropout_rate": 0.0},
     "unlimited_ocr_vision_encoder": {"hidden_size": 1024},
+    "vibevoice_acoustic_tokenizer": SOUND_TOKENIZER,
+    "vibevoice_acoustic_tokenizer_encoder": SOUND_TOKENIZER,
     "weathernext2": {
         "mesh_splits": 1,
         "num_grid_to_mesh_edges": 50,

@@ -60,7 +60,7 @@ def build(kind, config, attention):
 
 @torch.no_grad()
 def reference_model(kind, config, attention):
-    """Its weights make attention far from uniform, and open the gates that start at zero."""
+    """Its weights make attention neither uniform nor one-hot, and open the gates that start at zero."""
     with torch.device("meta"):
         count = build(kind, config, attention).num_parameters()
     assert count < MOST_PARAMETERS, f"the tiny model has {count} parameters"
@@ -76,6 +76,13 @@ def reference_model(kind, config, attention):
                 and not 1e-3 < parameter.abs().max() < 1e6
             ):
                 parameter.normal_(std=0.1)
+    for module in model.modules():
+        # Unscaled scores would give one key all the weight, and keys seen by mistake none.
+        if isinstance(scale := getattr(module, "scaling", None), float) and scale == 1:
+            for name in "q_norm", "q_proj", "q":
+                if hasattr(getattr(module, name, None), "weight"):
+                    getattr(module, name).weight.mul_(0.1)
+                    break
     return model
 
 
