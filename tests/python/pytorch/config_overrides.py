@@ -25,6 +25,16 @@ ASSISTANT = {
 CODEC = {"quantization_dim": 512}
 THINKER = {"vision_start_token_id": 151}
 SAM = {"prompt_encoder_config": {"image_size": 128, "image_embedding_size": 8}}
+SOUND_TOKENIZER = {"num_filters": 2, "depths": [1] * 7}
+# In place of timm's.
+RESNET = {
+    "backbone_config": {
+        "model_type": "resnet",
+        "depths": [1] * 4,
+        "hidden_sizes": [32] * 4,
+        "out_indices": [2, 3, 4],
+    }
+}
 MOLMO = {"adapter_config": {"vision_feature_layer": [1, 0]}}
 ZAMBA = {
     "num_hidden_layers": 3,
@@ -34,8 +44,11 @@ ZAMBA = {
     "attention_head_dim": 32,
 }
 
-# For the configs that cannot be made without arguments.
+# For the configs that cannot be made without arguments, or whose defaults need another library.
 REQUIRED = {
+    "conditional_detr": RESNET,
+    "deformable_detr": RESNET,
+    "detr": RESNET,
     "gemma4_assistant": {
         "text_config": {
             "hidden_size_per_layer_input": 0,
@@ -48,7 +61,7 @@ OVERRIDES = {
     "apertus1p5": {
         "image_token_offset": 128,
         "audio_token_offset": 144,
-        "vision_config": {"codebook_size": 16},
+        "vision_config": {"codebook_size": 16, "base_channels": 32},
         "audio_config": {"codebook_size": 16},
     },
     "bailing_hybrid": {"num_expert_group": 2},
@@ -184,6 +197,7 @@ OVERRIDES = {
         "prompt_encoder_config": {"image_size": 112},
         "vision_config": {"backbone_feature_sizes": [[32, 32], [16, 16], [8, 8]]},
     },
+    "sam3_tracker_video": {"image_size": 112},
     "sapiens2": {"num_key_value_heads_per_layer": [4, 2]},
     "sam2_hiera_det_model": {
         "blocks_per_stage": [1, 2, 2, 2],
@@ -192,12 +206,26 @@ OVERRIDES = {
     },
     "sam2_vision_model": {"backbone_feature_sizes": [[64, 64], [32, 32], [16, 16]]},
     "sam2": {"prompt_encoder_config": {"image_size": 256}},
+    "sam2_video": {
+        "prompt_encoder_config": {"image_size": 256},
+        "image_size": 256,
+        "memory_attention_rope_feat_sizes": [16, 16],
+    },
     "shieldgemma2": {"yes_token_index": 5, "no_token_index": 6},
     "step3p5": {"sliding_window": 6},
     "swin": {"image_size": 224, "depths": [2, 2, 2, 2]},
     "t5gemma2_decoder": {"dropout_rate": 0.0},
     "t5gemma2_text": {"dropout_rate": 0.0},
     "unlimited_ocr_vision_encoder": {"hidden_size": 1024},
+    "vibevoice_acoustic_tokenizer": SOUND_TOKENIZER,
+    "vibevoice_acoustic_tokenizer_encoder": SOUND_TOKENIZER,
+    "weathernext2": {
+        "mesh_splits": 1,
+        "num_grid_to_mesh_edges": 50,
+        "attention_bandwidth": 16,
+        "grid_latitudes": 5,
+        "grid_longitudes": 8,
+    },
     "xcodec2": CODEC,
     "xmod": {"default_language": "en_XX"},
     "zamba": ZAMBA,
