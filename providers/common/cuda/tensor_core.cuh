@@ -28,20 +28,19 @@ __device__ inline uint4 load_shared_chunk(std::uint32_t from) {
   return chunk;
 }
 
-/// 16 bytes to shared memory: the first `bytes` are read, and the others are zeros.
+/// 16 bytes to shared memory, through L1: the first `bytes` are read, and the others are zeros.
 __device__ inline void cp_async_prefix(std::uint32_t to, const void* from, int bytes) {
-  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
-               "r"(bytes)
-               : "memory");
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
 }
 
+/// All 16, past L1.
 __device__ inline void cp_async(std::uint32_t to, const void* from) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
 }
 
 /// Unless `present` all 16 are zeros, and `from` is not read.
 __device__ inline void cp_async(std::uint32_t to, const void* from, bool present) {
-  cp_async_prefix(to, from, present ? 16 : 0);
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(present ? 16 : 0) : "memory");
 }
 
 /// The same for 4 or 8 bytes, which go through L1.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <numeric>
 
 namespace hotplan::cuda::attention {
@@ -9,6 +10,8 @@ namespace {
 
 constexpr std::array kDataSlots{HOTPLAN_ATTENTION_Q, HOTPLAN_ATTENTION_K, HOTPLAN_ATTENTION_V,
                                 HOTPLAN_ATTENTION_OUT};
+
+constexpr std::ptrdiff_t kMostBytesOfSmallMask = 128 << 10;
 
 Operand strides_of(const sdk::Problem& problem, std::uint32_t slot) {
   if (!problem.has(slot)) return {};
@@ -83,6 +86,7 @@ Arguments read_arguments(const sdk::Launch& launch) {
   args.mask.data = launch.buffer(HOTPLAN_ATTENTION_MASK);
   if (args.mask.data != nullptr) {
     args.mask_end = end_of(args.mask.data, launch.problem().operand(HOTPLAN_ATTENTION_MASK));
+    args.small_mask = args.mask_end - static_cast<const char*>(args.mask.data) <= kMostBytesOfSmallMask;
   }
   args.out.data = launch.buffer(HOTPLAN_ATTENTION_OUT);
   args.lengths = launch.buffer<const std::int32_t>(HOTPLAN_ATTENTION_KV_LENGTHS);

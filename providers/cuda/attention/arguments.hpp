@@ -59,6 +59,7 @@ struct Arguments {
   std::int32_t alignment;
   float scale;
   bool has_lengths;
+  bool small_mask;    ///< Whether it should be read through L1, or all blocks would queue for the same lines of L2.
   bool one_mask_row;  ///< Whether all rows of a head group have the same.
 
   __host__ __device__ std::int64_t rows() const { return queries * group_size; }

@@ -17,6 +17,14 @@ struct MaskBuffer {
   int row_bytes;  ///< A multiple of 16, up to 512.
 };
 
+__device__ inline float2 widen_aligned_pair(const float* pair) { return *reinterpret_cast<const float2*>(pair); }
+__device__ inline float2 widen_aligned_pair(const __half* pair) { return __half22float2(*reinterpret_cast<const __half2*>(pair)); }
+/// In two instructions, where CUDA's own conversion takes three.
+__device__ inline float2 widen_aligned_pair(const __nv_bfloat16* pair) {
+  const std::uint32_t bits = *reinterpret_cast<const std::uint32_t*>(pair);
+  return {__uint_as_float(bits << 16U), __uint_as_float(bits & 0xffff0000U)};
+}
+
 class MaskRows {
  public:
   MaskRows() = default;
@@ -32,17 +40,17 @@ class MaskRows {
   __device__ void stage(const Arguments& args, MaskBuffer to, int key, int count) const {
     const int size = args.mask_element_bytes;
     const int bytes = min(count * size, to.row_bytes);
-    if (args.mask.column_stride != 1) return stage_elements(args, to, key, bytes / size);
+    if (args.mask.column_stride != 1) return stage_elements(args, to, key, bytes >> size / 2);
     const std::intptr_t first = start_ + std::intptr_t{key} * size;
     const std::intptr_t aligned = first & ~std::intptr_t{15};
-    if (key < 0 || __any_sync(kAllLanes, aligned + bytes + 16 > reinterpret_cast<std::intptr_t>(args.mask_end))) {
-      return stage_within_rows(args, to, key, bytes);
+    if (key < 0 || args.small_mask || args.one_mask_row ||
+        __any_sync(kAllLanes, aligned + bytes + 16 > reinterpret_cast<std::intptr_t>(args.mask_end))) {
+      return stage_through_l1(args, to, key, min(bytes, min(static_cast<int>(args.keys) - key, count) * size));
     }
     const auto copy = [&](int row, std::intptr_t from, int at, bool needed) {
       if (needed) cp_async(to.row(row) + at, reinterpret_cast<const void*>(from + at));
     };
-    if (lane() < rows_of(args)) copy(lane(), aligned, bytes, first != aligned);
-    if (args.one_mask_row) return copy(0, aligned, lane() * 16, lane() * 16 < bytes);
+    copy(lane() % 16, aligned, bytes, lane() < 16 && first != aligned);
 #pragma unroll
     for (int pass = 0; pass < 4; ++pass) {
       const int row = pass * 4 + lane() / 8;
@@ -86,22 +94,21 @@ class MaskRows {
  private:
   __device__ static int lane() { return threadIdx.x % kWarpSize; }
 
-  __device__ static int rows_of(const Arguments& args) { return args.one_mask_row ? 1 : 16; }
-
   __device__ int skew_of(int row, int key, int size) const {
     return __shfl_sync(kAllLanes, static_cast<int>(start_), row) + key * size & 15;
   }
 
-  /// For where whole chunks would leave the mask's memory.
-  __device__ void stage_within_rows(const Arguments& args, MaskBuffer to, int key, int bytes) const {
+  /// Reads no chunk outside the row, and no byte past `bytes`.
+  __device__ void stage_through_l1(const Arguments& args, MaskBuffer to, int key, int bytes) const {
     const int size = args.mask_element_bytes;
     const std::intptr_t first = start_ + std::intptr_t{key} * size;
     const int skew = static_cast<int>(first & 15);
-    const int after = min(static_cast<int>(args.keys) - key, bytes / size) * size;
+    const int shift = args.one_mask_row ? 0 : 4;
+    const std::uint32_t row = to.row(lane() % (1 << shift)) + skew;
+    const int least = key < 0 ? -key * size - 15 : -15;
 #pragma unroll 1
-    for (int at = lane() / 16 * 16 - skew; at < after; at += 32) {
-      if (key < 0 && at + 16 <= -key * size) continue;
-      cp_async_prefix(to.row(lane() % 16) + skew + at, reinterpret_cast<const void*>(first + at), min(after - at, 16));
+    for (int at = (lane() >> shift) * 16 - skew; at < bytes; at += kWarpSize * 16 >> shift) {
+      if (at >= least) cp_async_prefix(row + at, reinterpret_cast<const void*>(first + at), min(bytes - at, 16));
     }
   }
 
@@ -121,9 +128,6 @@ class MaskRows {
 
   template <class Mask, int First, int End, int Tiles>
   __device__ void apply_part(const Arguments& args, MaskBuffer from, int staged_key, int key, float (&scores)[Tiles][4], float scale) const {
-    struct alignas(2 * sizeof(Mask)) Pair {
-      Mask values[2];
-    };
     std::uint32_t rows[2];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
@@ -131,28 +135,26 @@ class MaskRows {
       rows[half] = from.row(row) + skew_of(row, staged_key, sizeof(Mask)) +
                    lanes_first_key(key - staged_key) * sizeof(Mask);
     }
-    const auto with_reader = [&](const auto& read) {
+    const auto for_each_pair = [&](const auto& visit) {
 #pragma unroll
       for (int at = 0; at < (End - First) * 2; ++at) {
-        const Pair pair = read(rows[at % 2] + at / 2 * 8 * sizeof(Mask));
-#pragma unroll
-        for (int column = 0; column < 2; ++column) {
-          float& score = scores[First + at / 2][at % 2 * 2 + column];
-          if constexpr (sizeof(Mask) == 1) {
-            score = pair.values[column] != 0 ? score : -INFINITY;
-          } else {
-            score = fmaf(score, scale, widen(pair.values[column]));
-          }
-        }
+        // Adding to the pointer instead sends nvcc 13.0 into an endless loop.
+        visit(&scores[First + at / 2][at % 2 * 2], shared_pointer<const Mask>(rows[at % 2] + at / 2 * 8 * sizeof(Mask)));
       }
     };
-    if (sizeof(Mask) > 1 && __all_sync(kAllLanes, (rows[0] | rows[1]) % sizeof(Pair) == 0)) {
-      with_reader([](std::uint32_t address) { return *shared_pointer<const Pair>(address); });
-    } else {
-      with_reader([](std::uint32_t address) {
-        const Mask* const values = shared_pointer<const Mask>(address);
-        return Pair{{values[0], values[1]}};
+    const auto add = [&](float* pair, float2 added) {
+      pair[0] = fmaf(pair[0], scale, added.x);
+      pair[1] = fmaf(pair[1], scale, added.y);
+    };
+    if constexpr (sizeof(Mask) == 1) {
+      for_each_pair([](float* pair, const Mask* shown) {
+        pair[0] = masked(pair[0], shown[0]);
+        pair[1] = masked(pair[1], shown[1]);
       });
+    } else if (__all_sync(kAllLanes, (rows[0] | rows[1]) % (2 * sizeof(Mask)) == 0)) {
+      for_each_pair([&](float* pair, const Mask* added) { add(pair, widen_aligned_pair(added)); });
+    } else {
+      for_each_pair([&](float* pair, const Mask* added) { add(pair, {widen(added[0]), widen(added[1])}); });
     }
   }
 

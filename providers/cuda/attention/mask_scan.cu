@@ -23,10 +23,9 @@ struct Scan {
   MaskSummaries summaries;
   int* counter;
   int rows;
-  int heads;
-  int queries;
+  Divisor heads;
+  Divisor queries;
   int keys;
-  int rows_at_once;  ///< For each warp, or for the block if it shares a row.
   std::uint32_t minus_infinity;
   std::uint32_t lowest;  ///< As `minus_infinity` for f16, whose lowest a score can make up for.
 };
@@ -73,11 +72,24 @@ __device__ Classes classify(uint4 vector, const Scan& scan) {
   return all;
 }
 
-/// `Threads` threads share a row.
+/// A row that starts and ends with shown keys, one of them with a bias, most likely has biases
+/// throughout. Calling all of it mixed is never wrong, and saves reading a dense bias twice.
+template <class Bits>
+__device__ bool looks_dense(const Scan& scan, const Bits* row) {
+  if constexpr (sizeof(Bits) == 1) {
+    return false;
+  } else {
+    const Classes first = classify(row[0], scan);
+    const Classes last = classify(row[(scan.keys - 1) * scan.mask.column_stride], scan);
+    return (first.shown & last.shown & ~(first.plain & last.plain)) != 0;
+  }
+}
+
+/// `Threads` threads share a row. The whole block must take part.
 template <class Bits, int Threads>
 class RowScan {
  public:
-  __device__ RowScan(const Scan& scan, const Bits* row) : scan_(scan), row_(row) {}
+  __device__ RowScan(const Scan& scan, const Bits* row) : scan_(scan), row_(row), dense_(looks_dense(scan, row)) {}
 
   __device__ MaskSummary summarize() const {
     int begin = INT_MAX;
@@ -91,15 +103,16 @@ class RowScan {
       begin = min(begin, key + __ffs(classes.shown) - 1);
       end = key + 32 - __clz(classes.shown);
     });
-    end = reduce(end, [](int own) { return __reduce_max_sync(kAllLanes, own); });
-    begin = min(end, reduce(begin, [](int own) { return __reduce_min_sync(kAllLanes, own); }, INT_MAX));
-    const bool mixed = reduce(plain, [](int own) { return __reduce_add_sync(kAllLanes, own); }) < end - begin;
+    end = reduce(end, [](int one, int other) { return max(one, other); });
+    begin = min(end, reduce(begin, [](int one, int other) { return min(one, other); }));
+    const bool mixed = reduce(plain, [](int one, int other) { return one + other; }) < end - begin;
     MaskSummary summary{ShownKeys({begin, end}, sizeof(Bits) > 1 && any_bits(lowest) != 0, mixed), 0, 0};
-    if (mixed) {
+    if (__any_sync(kAllLanes, mixed)) {
       map_blocks(summary);
     } else if (begin < end) {
       summary.visible_blocks = blocks_between(begin, end - 1, scan_.summaries.block_shift);
     }
+    if (dense_) return {ShownKeys({0, scan_.keys}, false, true), ~std::uint64_t{0}, ~std::uint64_t{0}};
     return summary;
   }
 
@@ -135,6 +148,7 @@ class RowScan {
   /// `visit` gets the vector's first key, which may be negative, and the elements that the row has.
   template <class Visit>
   __device__ void for_each_vector(const Visit& visit) const {
+    if (dense_) return;
     const int skew = reinterpret_cast<std::uintptr_t>(row_) % 16 / sizeof(Bits);
     constexpr int kStep = Threads * kCount;
     for (int first = threadIdx.x % Threads * kCount - skew; first < scan_.keys;
@@ -172,77 +186,54 @@ class RowScan {
   }
 
   __device__ static unsigned any_bits(unsigned bits) {
-    return reduce(bits, [](unsigned own) { return __reduce_or_sync(kAllLanes, own); });
+    return reduce(bits, [](unsigned one, unsigned other) { return one | other; });
   }
 
   /// Over the row's threads.
-  template <class Value, class OverWarp>
-  __device__ static Value reduce(Value own, const OverWarp& over_warp, Value neutral = 0) {
-    own = over_warp(own);
+  template <class Value, class Combine>
+  __device__ static Value reduce(Value own, const Combine& combine) {
+    const auto over_lanes = [&](int lanes) {
+#pragma unroll
+      for (int bit = 1; bit < lanes; bit *= 2) own = combine(own, __shfl_xor_sync(kAllLanes, own, bit));
+    };
+    over_lanes(min(Threads, kWarpSize));
     if constexpr (Threads > kWarpSize) {
       __shared__ Value by_warp[kWarps];
-      const int lane = threadIdx.x % kWarpSize;
       __syncthreads();
-      if (lane == 0) by_warp[threadIdx.x / kWarpSize] = own;
+      if (threadIdx.x % kWarpSize == 0) by_warp[threadIdx.x / kWarpSize] = own;
       __syncthreads();
-      own = over_warp(lane < kWarps ? by_warp[lane] : neutral);
+      own = by_warp[threadIdx.x % kWarps];
+      over_lanes(kWarps);
     }
     return own;
   }
 
   const Scan& scan_;
   const Bits* row_;
+  bool dense_;
 };
-
-/// A row that starts and ends with shown keys, one of them with a bias, most likely has biases
-/// throughout. Calling all of it mixed is never wrong, and saves reading a dense bias twice.
-template <class Bits>
-__device__ bool looks_dense(const Scan& scan, const Bits* row) {
-  if constexpr (sizeof(Bits) == 1) {
-    return false;
-  } else {
-    const Classes first = classify(row[0], scan);
-    const Classes last = classify(row[(scan.keys - 1) * scan.mask.column_stride], scan);
-    return (first.shown & last.shown & ~(first.plain & last.plain)) != 0;
-  }
-}
 
 template <class Bits, int Threads>
 __global__ void __launch_bounds__(kThreads) scan_mask(const __grid_constant__ Scan scan) {
   pdl_launch_dependents();
-  const int lane = threadIdx.x % kWarpSize;
-  const int first = (blockIdx.x * (kThreads / Threads) + threadIdx.x / Threads) * scan.rows_at_once;
-  const int own = first + lane;
-  const bool present = lane < scan.rows_at_once && own < scan.rows;
-  const Bits* const row = static_cast<const Bits*>(scan.mask.data) +
-                          own / scan.queries / scan.heads * scan.mask.batch_stride +
-                          own / scan.queries % scan.heads * scan.mask.head_stride +
-                          own % scan.queries * scan.mask.row_stride;
+  const int own = blockIdx.x * (kThreads / Threads) + threadIdx.x / Threads;
+  std::uint32_t batch = min(own, scan.rows - 1);
+  const std::uint32_t query = scan.queries.peel(batch);
+  const std::uint32_t head = scan.heads.peel(batch);
+  const Bits* const row = static_cast<const Bits*>(scan.mask.data) + batch * scan.mask.batch_stride +
+                          head * scan.mask.head_stride + query * scan.mask.row_stride;
   pdl_wait();
   if (blockIdx.x == 0 && threadIdx.x == 0) *scan.counter = 0;
-  MaskSummary summary{ShownKeys({0, scan.keys}, false, true), ~std::uint64_t{0}, ~std::uint64_t{0}};
-  const unsigned to_scan = __ballot_sync(kAllLanes, present && !looks_dense(scan, row));
-  const auto row_of = [&](unsigned lanes) {
-    return reinterpret_cast<const Bits*>(
-        __shfl_sync(kAllLanes, reinterpret_cast<std::uintptr_t>(row), __ffs(lanes) - 1));
-  };
-  // The later rows are on their way while the first is scanned.
-  for (unsigned left = to_scan & to_scan - 1; left != 0; left &= left - 1) {
-    const Bits* const later = row_of(left);
-    if (const int key = lane * 128 / sizeof(Bits); key < scan.keys && scan.mask.column_stride == 1) {
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(later + key));
-    }
-  }
-  for (unsigned left = to_scan; left != 0; left &= left - 1) {
-    const MaskSummary found = RowScan<Bits, Threads>(scan, row_of(left)).summarize();
-    if (lane == __ffs(left) - 1) summary = found;
-  }
-  if (present && threadIdx.x % Threads < kWarpSize) scan.summaries.rows[own] = summary;
+  const MaskSummary summary = RowScan<Bits, Threads>(scan, row).summarize();
+  if (own < scan.rows && threadIdx.x % Threads == 0) scan.summaries.rows[own] = summary;
 }
 
-auto kernel_for(std::int32_t mask_dtype, bool block_to_a_row) {
+constexpr int kFewThreads = 8;
+
+auto kernel_for(std::int32_t mask_dtype, int threads_of_row) {
   const auto of = [&]<class Bits>(Bits) {
-    return block_to_a_row ? scan_mask<Bits, kThreads> : scan_mask<Bits, kWarpSize>;
+    if (threads_of_row == kFewThreads) return scan_mask<Bits, kFewThreads>;
+    return threads_of_row == kWarpSize ? scan_mask<Bits, kWarpSize> : scan_mask<Bits, kThreads>;
   };
   if (mask_dtype == HOTPLAN_DTYPE_BOOL) return of(std::uint8_t{});
   return mask_dtype == HOTPLAN_DTYPE_F32 ? of(std::uint32_t{}) : of(std::uint16_t{});
@@ -262,8 +253,9 @@ struct Extents {
 }  // namespace
 
 MaskScan::MaskScan(std::int32_t mask_dtype, int multiprocessors)
-    : multiprocessors_(multiprocessors), pdl_(supports_pdl(kernel_for(mask_dtype, false))) {
-  load_kernel(kernel_for(mask_dtype, true));
+    : multiprocessors_(multiprocessors), pdl_(supports_pdl(kernel_for(mask_dtype, kFewThreads))) {
+  load_kernel(kernel_for(mask_dtype, kWarpSize));
+  load_kernel(kernel_for(mask_dtype, kThreads));
 }
 
 std::int64_t MaskScan::workspace_bytes(const Arguments& args) {
@@ -283,20 +275,18 @@ MaskSummaries MaskScan::launch(const Arguments& args, void* workspace, int* coun
       .head_stride = heads == 1 ? 0 : queries,
       .query_stride = queries == 1 ? 0 : 1,
       .block_shift = std::max<int>(std::bit_width((keys - 1U) / 64), kLeastBlockShift)};
-  const int resident_blocks = 4 * multiprocessors_;
-  const bool block_to_a_row =
-      rows <= 2 * resident_blocks && args.keys * args.mask_element_bytes > kVectorsInFlight * kWarpSize * 16;
-  // Few enough that what the warps prefetch stays in L2.
-  const std::int64_t most = std::clamp<std::int64_t>(4096 / (args.keys * args.mask_element_bytes), 4, kWarpSize);
-  const int rows_at_once =
-      block_to_a_row ? 1 : static_cast<int>(std::min(ceil_div(rows, resident_blocks * kWarps), most));
+  // The fewest that read a row in one go, or that fill the GPU.
+  const auto suffice = [&](int threads) {
+    return args.keys * args.mask_element_bytes <= kVectorsInFlight * threads * 16 ||
+           rows * threads >= 2 * kThreads * multiprocessors_;
+  };
+  const int threads = suffice(kFewThreads) ? kFewThreads : suffice(kWarpSize) ? kWarpSize : kThreads;
   const bool f32 = args.mask_dtype == HOTPLAN_DTYPE_F32;
   const bool f16 = args.mask_dtype == HOTPLAN_DTYPE_F16;
   const std::uint32_t minus_infinity = f32 ? 0xff800000 : f16 ? 0xfc00 : 0xff80;
-  launch_kernel(kernel_for(args.mask_dtype, block_to_a_row),
-                capped_grid(block_to_a_row ? rows : ceil_div(rows, rows_at_once * kWarps)), kThreads, stream,
-                Scan{args.mask, args.mask_end, summaries, counter, rows, heads, queries, keys,
-                     rows_at_once, minus_infinity, f16 ? minus_infinity : minus_infinity - 1},
+  launch_kernel(kernel_for(args.mask_dtype, threads), capped_grid(ceil_div(rows, kThreads / threads)), kThreads, stream,
+                Scan{args.mask, args.mask_end, summaries, counter, rows, Divisor(heads), Divisor(queries), keys,
+                     minus_infinity, f16 ? minus_infinity : minus_infinity - 1},
                 0, {.pdl = pdl_});
   return summaries;
 }

@@ -24,25 +24,24 @@ __device__ void apply_scale(float (&scores)[Tiles][4], float& scale) {
   scale = 1;
 }
 
-/// For one of a lane's two rows. `visit` gets each score, and its key from the lane's first.
-template <int Tiles, class Visitor>
-__device__ void for_each_score(float (&scores)[Tiles][4], int half, const Visitor& visit) {
-#pragma unroll
-  for (int at = 0; at < Tiles * 2; ++at) {
-    visit(scores[at / 2][half * 2 + at % 2], at / 2 * 8 + at % 2);
-  }
-}
-
 __device__ inline int lanes_first_key(int first_key) { return first_key + threadIdx.x % 4 * 2; }
 
 /// Sets what a row does not see to -infinity.
 template <int Tiles>
 __device__ void hide_unseen(float (&scores)[Tiles][4], int half, KeyRange<int> seen,
                             int first_key) {
-  const KeyRange<int> own{seen.begin - lanes_first_key(first_key),
-                          seen.end - lanes_first_key(first_key)};
-  for_each_score(scores, half,
-                 [&](float& score, int key) { score = own.has(key) ? score : -INFINITY; });
+  static_assert(Tiles <= 16);
+  // A bit for each of the lane's scores before `key`. One instruction turns several into predicates.
+  const auto bits_before = [&](int key) {
+    const int distance = min(max(key - lanes_first_key(first_key), 0), Tiles * 8);
+    return __funnelshift_lc(~0U, 0, distance / 8 * 2 + min(distance % 8, 2));
+  };
+  const unsigned shown = bits_before(seen.end) & ~bits_before(seen.begin);
+#pragma unroll
+  for (int at = 0; at < Tiles * 2; ++at) {
+    float& score = scores[at / 2][half * 2 + at % 2];
+    score = (shown & 1U << at) != 0 ? score : -INFINITY;
+  }
 }
 
 /// Each lane has two rows, which it shares with three other lanes.
@@ -53,7 +52,8 @@ class Softmax {
   template <int Tiles, int SumTiles>
   __device__ void absorb(float (&scores)[Tiles][4], float (&sums)[SumTiles][4], float scale) {
     absorb(scores, scale, [&](int half, float shrink) {
-      for_each_score(sums, half, [&](float& sum, int) { sum *= shrink; });
+#pragma unroll
+      for (int at = 0; at < SumTiles * 2; ++at) sums[at / 2][half * 2 + at % 2] *= shrink;
     });
   }
 
@@ -132,11 +132,11 @@ class Softmax {
 /// A row without weights gives zeros, and one with a NaN among them gives NaN.
 class Normalizer {
  public:
-  __device__ explicit Normalizer(float total) : empty_(total == 0), inverse_(1 / total) {}
-  __device__ float operator()(float sum) const { return empty_ ? 0 : sum * inverse_; }
+  Normalizer() = default;
+  __device__ explicit Normalizer(float total) : inverse_(__fdividef(1, total)) {}
+  __device__ float operator()(float sum) const { return inverse_ == INFINITY ? 0 : sum * inverse_; }
 
  private:
-  bool empty_;
   float inverse_;
 };
 

@@ -82,8 +82,7 @@ class Plan final : public sdk::Plan {
     const float key_bytes = (args.depth + args.value_depth) * sdk::element_size(args.dtype);
     const SplitModel model{
         .slots = slots,
-        // With many rows it is the tensor cores that must be kept busy, and not the memory.
-        .busy_slots = args.rows() <= 16 && args.dtype != HOTPLAN_DTYPE_F32 ? static_cast<int>(environment_.multiprocessors * knob("BUSY", 0.5)) : slots,
+        .busy_slots = std::min(slots, static_cast<int>(environment_.multiprocessors * knob("BUSY", 2))),
         .tiles = shape.tiles_of_sequence(args),
         .granule = 16,
         .job_keys = knob("JOB", 1) * variant_.keys,

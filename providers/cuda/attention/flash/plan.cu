@@ -48,8 +48,7 @@ std::vector<Variant> half_variants(std::int64_t depth, bool aligned) {
   if (depth > 256) return {Variant::of<SlicedHeads<Mma>>(1.5)};
   if (depth <= 64) {
     const Variant short_one = Variant::of<WholeHeads<Mma, 64, 1, 64, false>>();
-    if (!aligned) return {short_one};
-    return {Variant::of<WholeHeads<Mma, 64, 2, 64, true>>(), short_one};
+    return {aligned ? Variant::of<WholeHeads<Mma, 64, 2, 64, true>>() : Variant::of<WholeHeads<Mma, 64, 2, 64, false>>(), short_one};
   }
   if (!aligned) {
     return {depth <= 128 ? Variant::of<WholeHeads<Mma, 128, 2, 64, false>>()

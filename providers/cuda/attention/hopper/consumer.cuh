@@ -22,17 +22,20 @@ class Consumer {
     while (has_job()) {
       begin_job();
       step<true, false>([] {});
-      for (;;) {
+      Finished finished;
+      // One loop for the steps within a job and between two, since two would not fit the
+      // instruction cache.
 #pragma unroll 1
-        while (key_ < end_) step<true, true>([&] { shrink_sums(); });
-        const Finished finished = finish_softmax();
-        if (Shared<S>::kRowStages == 1 || !has_job()) {
-          step<false, true>([&] { epilogue(finished); });
-          break;
+      for (;;) {
+        const bool between_jobs = key_ >= end_;
+        if (between_jobs) {
+          finished = finish_softmax();
+          if (Shared<S>::kRowStages == 1 || !has_job()) break;
+          begin_job();
         }
-        begin_job();
-        step<true, true>([&] { epilogue(finished); });
+        step<true, true>([&] { between_jobs ? epilogue(finished) : shrink_sums(); });
       }
+      step<false, true>([&] { epilogue(finished); });
     }
     ping_pong_.finish();
   }

@@ -1,6 +1,5 @@
 // Attention on Hopper's WGMMA and TMA.
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <cmath>
 #include <memory>
@@ -86,7 +85,7 @@ SplitModel model_of(const Variant& variant, const Arguments& args, int multiproc
           .busy_slots = multiprocessors * variant.resident,
           .tiles = TileShape{variant.rows, variant.columns}.tiles_of_sequence(args),
           .granule = variant.keys,
-          .job_keys = knob("HJOB", 0.5F) / variant.step_microseconds * variant.keys,
+          .job_keys = knob("HJOB", 0.8F) / variant.step_microseconds * variant.keys,
           .key_microseconds = variant.step_microseconds / variant.keys};
 }
 
@@ -181,11 +180,10 @@ class Plan final : public sdk::Plan {
 sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
   if (environment.compute_capability != 90) return sdk::decline("it needs compute capability 9.0");
   if (const char* const reason = refusal(problem)) return sdk::decline(reason);
-  // Where it has been measured to be at least as fast as cuDNN.
-  constexpr std::array kFastDepths{64, 96, 128, 256};
+  // Where it has been measured to be at least as fast as cuDNN, which takes no ragged problem.
   const std::int64_t depth = problem.size(HOTPLAN_ATTENTION_D_QK);
-  const bool fast = depth == problem.size(HOTPLAN_ATTENTION_D_V) && std::ranges::count(kFastDepths, depth) != 0;
-  return fast ? sdk::preferred() : sdk::adequate();
+  const bool fast = depth >= std::max<std::int64_t>(problem.size(HOTPLAN_ATTENTION_D_V), 32) && (depth <= 96 || depth % 16 == 0);
+  return fast || read_shape(problem).ragged() ? sdk::preferred() : sdk::adequate();
 }
 
 std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::BuildRequest& request) {

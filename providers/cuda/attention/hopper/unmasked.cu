@@ -10,15 +10,15 @@ template <class Element>
 std::span<const Variant> variants() {
   // Depth, columns of v, consumer warpgroups, keys, and blocks on a multiprocessor.
   static const std::array kAll{
-      variant<Shape<Element, false, 64, 64, 1, 64, 2>>(0.80F),
+      variant<Shape<Element, false, 64, 64, 1, 64, 2>>(0.66F),
       variant<Shape<Element, false, 64, 64, 1, 128>>(0.85F),
-      variant<Shape<Element, false, 64, 64, 2, 128>>(1.10F),
-      variant<Shape<Element, false, 64, 64, 3, 128>>(1.40F),
-      variant<Shape<Element, false, 80, 80, 3, 96>>(1.22F),
-      variant<Shape<Element, false, 96, 96, 3, 96>>(1.33F),
+      variant<Shape<Element, false, 64, 64, 2, 128>>(1.17F),
+      variant<Shape<Element, false, 64, 64, 3, 128>>(1.45F),
+      variant<Shape<Element, false, 80, 80, 3, 96>>(1.29F),
+      variant<Shape<Element, false, 96, 96, 3, 96>>(1.39F),
       variant<Shape<Element, false, 128, 128, 1, 128>>(1.08F),
       variant<Shape<Element, false, 128, 128, 2, 128>>(1.52F),
-      variant<Shape<Element, false, 128, 128, 3, 80>>(1.33F),
+      variant<Shape<Element, false, 128, 128, 3, 80>>(1.39F),
       variant<Shape<Element, false, 192, 128, 2, 96>>(1.40F),
       variant<Shape<Element, false, 192, 192, 2, 96>>(1.65F),
       variant<Shape<Element, false, 256, 256, 2, 80>>(1.80F),
