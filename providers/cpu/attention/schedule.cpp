@@ -9,7 +9,10 @@
 namespace hotplan::cpu::attention {
 namespace {
 
-constexpr std::int64_t kFewestKeysInPart = 256;
+/// A part must repay its merging, and few rows do little work for each key.
+std::int64_t fewest_keys_in_part(const Call& call) {
+  return call.block_shape().rows < 16 ? 512 : 256;
+}
 
 /// Calls `visit(keys)` for what the first and last rows of a block see. The whole mask could take
 /// as long to read as the call, and a poor estimate costs only balance.
@@ -24,15 +27,15 @@ void sample_keys(const Call& call, const Block& block, const Visit& visit) {
 
 Schedule::Schedule(const Call& call, std::int64_t most_parts)
     : call_(call), blocks_per_batch_(call.blocks_per_batch()) {
-  if (call.most_keys() < 2 * kFewestKeysInPart || blocks_per_batch_ >= kShares) return;
+  const std::int64_t fewest_keys = fewest_keys_in_part(call);
+  if (call.most_keys() < 2 * fewest_keys || blocks_per_batch_ >= kShares) return;
   const std::int64_t share = ceil_div(find_longest() * blocks_per_batch_, kShares);
   std::int64_t cuts = 0;
   for (Entry& entry : std::span(longest_).first(longest_count_)) {
     if (entry.keys <= share) break;
     // Each cut has more than a share of the keys before it, so there are fewer than kShares.
-    const std::int64_t parts =
-        std::min({ceil_div(entry.keys, share), entry.keys / kFewestKeysInPart,
-                  (most_parts - part_count_) / blocks_per_batch_});
+    const std::int64_t parts = std::min({ceil_div(entry.keys, share), entry.keys / fewest_keys,
+                                         (most_parts - part_count_) / blocks_per_batch_});
     if (parts < 2) break;
     entry.parts = parts;
     entry.first_cut = cuts;
