@@ -43,10 +43,17 @@ class WidePanel {
   std::int64_t width() const { return width_; }
 
   void multiply(const Matrix& a, int rows, bool adds, Real* sums, const Matrix* out) const {
-    if (!adds) std::fill_n(sums, rows * width_, Real{0});
     const auto add_product_of = [&](const Matrix& left) {
-      add_scaled_rows(left, row_major(rows_, width_), {rows, width_}, depth_, sums);
-      if (out != nullptr) store_block(sums, {rows, width_}, *out);
+      const Matrix right = row_major(rows_, width_);
+      const Shape shape{rows, width_};
+      if (adds) {
+        add_scaled_rows(left, right, shape, depth_, sums);
+      } else if (out != nullptr && out->dtype == right.dtype && out->column_stride == 1) {
+        return store_scaled_rows(left, right, shape, depth_, out->data<Real>(), out->row_stride);
+      } else {
+        store_scaled_rows(left, right, shape, depth_, sums, width_);
+      }
+      if (out != nullptr) store_block(sums, shape, *out);
     };
     if constexpr (std::is_same_v<Real, float>) {
       if (a.dtype != HOTPLAN_DTYPE_F32) {

@@ -16,12 +16,19 @@ constexpr int kTallRows = 6;
 /// Vectors across a block of kRows rows: only AVX-512 has the registers for 16 sums.
 constexpr int vectors_across(int vector_bytes) { return vector_bytes == 64 ? 4 : 2; }
 
+template <class Real>
+struct Sums {
+  Real* data;
+  std::int64_t row_stride;
+  bool adds;  ///< If not, what they held is not read.
+};
+
 template <class T>
 class Tile {
  public:
   using Real = Accumulator<T>;
 
-  Tile(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* sums,
+  Tile(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Sums<Real> sums,
        Addresses wanted_next = {})
       : a_(a), b_(b), shape_(shape), depth_(depth), sums_(sums), wanted_next_(wanted_next) {}
 
@@ -72,12 +79,15 @@ class Tile {
       }
     }
     wanted_next_ = wanted_next_.subspan(prefetches);
+    const auto [data, row_stride, adds] = sums_;
+    Real* const first = data + row * row_stride + column;
 #pragma GCC unroll 6
     for (std::int64_t i = 0; i < Rows; ++i) {
 #pragma GCC unroll 4
       for (std::int64_t j = 0; j < Vectors; ++j) {
-        Real* const target = sums_ + (row + i) * shape_.columns + column + j * Lanes;
-        const Vector<Real, Lanes> total = sums[i][j] + load_vector<Lanes>(target);
+        Real* const target = first + i * row_stride + j * Lanes;
+        Vector<Real, Lanes> total = sums[i][j];
+        if (adds) total += load_vector<Lanes>(target);
         std::memcpy(target, &total, sizeof total);
       }
     }
@@ -102,7 +112,8 @@ class Tile {
     for (std::int64_t i = 0; i < Rows; ++i) {
 #pragma GCC unroll 4
       for (std::int64_t j = 0; j < Columns; ++j) {
-        sums_[(row + i) * shape_.columns + column + j] += sum_of_lanes<Lanes, Real>(sums[i][j]);
+        sums_.data[(row + i) * sums_.row_stride + column + j] +=
+            sum_of_lanes<Lanes, Real>(sums[i][j]);
       }
     }
   }
@@ -111,7 +122,7 @@ class Tile {
   Matrix b_;
   Shape shape_;
   std::int64_t depth_;
-  Real* sums_;
+  Sums<Real> sums_;
   Addresses wanted_next_;
 };
 
@@ -132,21 +143,38 @@ void add_short_dots(const Matrix& a, const Matrix& b, Shape shape, std::int64_t 
   }
 }
 
-}  // namespace
-
 template <class Real>
-void add_scaled_rows(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* sums,
-                     Addresses wanted_next) {
+void scale_rows(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Sums<Real> sums,
+                Addresses wanted_next) {
   with_element_type<Real>(a.dtype, [&]<class T>(T /*type*/) {
     vectorized([&]<int Bytes>(VectorBytes<Bytes> /*bytes*/) {
       constexpr int kLanes = Bytes / sizeof(Real);
       Tile<T> tile(a, b, shape, depth, sums, wanted_next);
       std::int64_t column = tile.template scale_rows<kLanes, vectors_across(Bytes)>(0);
+      // One vector at a time has too few sums to hide the adder's latency.
+      if constexpr (vectors_across(Bytes) == 4) {
+        column = tile.template scale_rows<kLanes, 3>(column);
+        column = tile.template scale_rows<kLanes, 2>(column);
+      }
       column = tile.template scale_rows<kLanes, 1>(column);
       if constexpr (kLanes > 4) column = tile.template scale_rows<4, 1>(column);
       tile.template scale_rows<1, 1>(column);
     });
   });
+}
+
+}  // namespace
+
+template <class Real>
+void add_scaled_rows(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* sums,
+                     Addresses wanted_next) {
+  scale_rows<Real>(a, b, shape, depth, {sums, shape.columns, true}, wanted_next);
+}
+
+template <class Real>
+void store_scaled_rows(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* out,
+                       std::int64_t row_stride) {
+  scale_rows<Real>(a, b, shape, depth, {out, row_stride, false}, {});
 }
 
 template <class Real>
@@ -156,7 +184,7 @@ void add_dot_products(const Matrix& a, const Matrix& b, Shape shape, std::int64_
   with_element_type<Real>(a.dtype, [&]<class T>(T /*type*/) {
     vectorized([&]<int Bytes>(VectorBytes<Bytes> /*bytes*/) {
       constexpr int kLanes = Bytes / sizeof(Real);
-      const Tile<T> tile(a, b, shape, whole, sums);
+      const Tile<T> tile(a, b, shape, whole, {sums, shape.columns, true});
       const std::int64_t column = tile.template take_dots<kLanes, vectors_across(Bytes)>(0);
       tile.template take_dots<kLanes, 1>(column);
     });
@@ -169,6 +197,10 @@ void add_dot_products(const Matrix& a, const Matrix& b, Shape shape, std::int64_
 template void add_scaled_rows(const Matrix&, const Matrix&, Shape, std::int64_t, float*, Addresses);
 template void add_scaled_rows(const Matrix&, const Matrix&, Shape, std::int64_t, double*,
                               Addresses);
+template void store_scaled_rows(const Matrix&, const Matrix&, Shape, std::int64_t, float*,
+                                std::int64_t);
+template void store_scaled_rows(const Matrix&, const Matrix&, Shape, std::int64_t, double*,
+                                std::int64_t);
 template void add_dot_products(const Matrix&, const Matrix&, Shape, std::int64_t, float*);
 template void add_dot_products(const Matrix&, const Matrix&, Shape, std::int64_t, double*);
 

@@ -17,6 +17,11 @@ template <class Real>
 void add_scaled_rows(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* sums,
                      Addresses wanted_next = {});
 
+/// The same product, written to rows of `out` that lie `row_stride` apart.
+template <class Real>
+void store_scaled_rows(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth, Real* out,
+                       std::int64_t row_stride);
+
 /// Takes dot products of a's rows and b's columns, which must both be contiguous.
 template <class Real>
 void add_dot_products(const Matrix& a, const Matrix& b, Shape shape, std::int64_t depth,
