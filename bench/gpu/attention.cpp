@@ -186,7 +186,7 @@ void report_hot(Scorecard& card) {
   for (const Order order : kOrders) {
     for (const auto& [batch, length] : {std::pair{1, 512}, {1, 2048}, {4, 1024}, {4, 4096}}) {
       // Hopper keeps the usual head sizes on its own kernel.
-      const AttentionShape shape{.order = order, .batch = batch, .queries = length, .depth = 80};
+      const AttentionShape shape{.order = order, .batch = batch, .queries = length, .depth = 120};
       AttentionOperands operands(shape);
       const Launches launches = call_until_refined(context, operands, shape);
       const cudnn::Graph held = operands.plan(shape);

@@ -24,7 +24,7 @@ namespace {
 constexpr const char* kStartMode = "--start";
 /// Of a head size for which cuDNN is preferred on every GPU.
 constexpr const char* kAttention =
-    "attention dtype=bf16 heads=32 kv_heads=8 s_q=1024 s_kv=1024 d_qk=80 causal=top_left";
+    "attention dtype=bf16 heads=32 kv_heads=8 s_q=1024 s_kv=1024 d_qk=120 causal=top_left";
 
 struct Start {
   double until_ready;

@@ -10,7 +10,8 @@
 namespace hotplan::gpu_support {
 namespace {
 
-const std::string kFamily = "attention dtype=bf16 heads=8 kv_heads=2 d_qk=80 causal=bottom_right";
+// A head size at which cuda/hopper is not preferred.
+const std::string kFamily = "attention dtype=bf16 heads=8 kv_heads=2 d_qk=120 causal=bottom_right";
 const std::string kPrompt = kFamily + " s_q=300 s_kv=300";
 
 std::string current_candidate(const Context& context, const std::string& line) {
@@ -123,22 +124,22 @@ TEST_F(AttentionOnCudnn, AFixedPrepareBuildsItOnceForEveryScale) {
   const Prepared prepared = context().prepare(kPrompt);
   const Prepared again = context().prepare(kPrompt);
   EXPECT_EQ(current_candidate(context(), kPrompt), "cudnn/sdpa");
-  // Two keys with scores 0 and 80, and values 0 and 1: a query gets sigmoid(80 * scale).
-  DeviceArray<__half> rows(160);
-  std::vector<__half> pattern(160, __half(1.0F));
-  std::fill_n(pattern.begin(), 80, __half(0.0F));
+  // Two keys with scores 0 and 120, and values 0 and 1: a query gets sigmoid(120 * scale).
+  DeviceArray<__half> rows(240);
+  std::vector<__half> pattern(240, __half(1.0F));
+  std::fill_n(pattern.begin(), 120, __half(0.0F));
   rows.tile(pattern);
-  const DeviceArray<__half> q(20 * 80, 1);
-  const DeviceArray<__half> out(20 * 80, kNan);
-  AttentionArgs args{.q = q.view({1, 1, 20, 80}),
-                     .k = rows.view({1, 1, 2, 80}),
-                     .v = rows.view({1, 1, 2, 80}),
-                     .out = out.view({1, 1, 20, 80})};
+  const DeviceArray<__half> q(20 * 120, 1);
+  const DeviceArray<__half> out(20 * 120, kNan);
+  AttentionArgs args{.q = q.view({1, 1, 20, 120}),
+                     .k = rows.view({1, 1, 2, 120}),
+                     .v = rows.view({1, 1, 2, 120}),
+                     .out = out.view({1, 1, 20, 120})};
   const Prepared small = context().prepare(attention_problem(args));
   for (const double scale : {0.01, 0.03, 0.0, -0.02}) {
     args.scale = scale;
     attention(context(), args);
-    EXPECT_NEAR(out.read().back(), 1 / (1 + std::exp(-80 * scale)), 2e-3) << scale;
+    EXPECT_NEAR(out.read().back(), 1 / (1 + std::exp(-120 * scale)), 2e-3) << scale;
     if (scale > 0) {
       EXPECT_EQ(context().stats().builds, 2U);
     }
@@ -160,13 +161,13 @@ TEST_F(AttentionOnCudnn, ThreadsShareItsPlan) {
 }
 
 TEST_F(AttentionOnCudnn, ACapturedGraphOutlivesItsPlansContext) {
-  const DeviceArray<__half> ones(200 * 80, 1);
-  DeviceArray<__half> v(200 * 80, 0);
-  const DeviceArray<__half> out(200 * 80, kNan);
-  const AttentionArgs args{.q = ones.view({1, 1, 200, 80}),
-                           .k = ones.view({1, 1, 200, 80}),
-                           .v = v.view({1, 1, 200, 80}),
-                           .out = out.view({1, 1, 200, 80})};
+  const DeviceArray<__half> ones(200 * 120, 1);
+  DeviceArray<__half> v(200 * 120, 0);
+  const DeviceArray<__half> out(200 * 120, kNan);
+  const AttentionArgs args{.q = ones.view({1, 1, 200, 120}),
+                           .k = ones.view({1, 1, 200, 120}),
+                           .v = v.view({1, 1, 200, 120}),
+                           .out = out.view({1, 1, 200, 120})};
   const CapturedGraph graph(stream(), [&] {
     Context inner({.device = "cuda"});
     attention(inner, args, {.stream = stream(), .use = "cudnn"});

@@ -80,7 +80,7 @@ TEST_F(GpuTuning, ARestartFollowsTunedBucketsWithoutAQueryAndMindsAlignment) {
 
 TEST_F(GpuTuning, ACudnnPlanIsRestoredOnTheWorkerWhileFlashServes) {
   if (!kHaveCudnn) GTEST_SKIP() << "built without cuDNN";
-  const std::string line = "attention dtype=bf16 heads=4 s_q=200 s_kv=200 d_qk=80";
+  const std::string line = "attention dtype=bf16 heads=4 s_q=200 s_kv=200 d_qk=120";
   const std::vector<std::byte> saved = context().prepare(line).serialize();
   EXPECT_GT(saved.size(), 10'000U) << "the plan is stored whole";
 

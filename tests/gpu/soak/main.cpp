@@ -46,7 +46,7 @@ constexpr std::array kEnvelopes{
     "copy dtype=f32 out_dtype=bf16 size=1..30 size2=8 size3=9 x=order:2,0,1",
     "attention dtype=bf16 heads=2 kv_heads=1 s_q=1..24 s_kv=s_q d_qk=64 causal=top_left",
     "attention dtype=f16 s_q=1 s_kv=1..600 d_qk=32",
-    "attention dtype=bf16 s_q=17,20 s_kv=24 d_qk=80",
+    "attention dtype=bf16 s_q=17,20 s_kv=24 d_qk=120",
     "attention s_q=1..12 s_kv=1..12 d_qk=16 mask=1",
     "layer_norm dtype=bf16 rows=1..12 width=8..200 weight=1 bias=1",
     "rms_norm dtype=f16 rows=1..12 width=128 weight=1 residual=1 sum_out=1",

@@ -28,7 +28,7 @@ def test_a_hot_shape_is_refined_beside_pytorchs_own_cudnn(tensor, monkeypatch):
     context = hotplan.Context("cuda", refine_after=0)
     drop_in.set_context(context)
     # Hopper keeps the usual head sizes on its own kernel.
-    q = tensor(2, 4, 256, 80, dtype=torch.bfloat16)
+    q = tensor(2, 4, 256, 120, dtype=torch.bfloat16)
     expected = reference.attention(q, q, q, causal="top_left")
     for _ in range(200):
         drop_in.scaled_dot_product_attention(q, q, q, is_causal=True)
