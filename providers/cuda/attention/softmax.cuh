@@ -133,7 +133,7 @@ class Softmax {
 class Normalizer {
  public:
   Normalizer() = default;
-  __device__ explicit Normalizer(float total) : inverse_(__fdividef(1, total)) {}
+  __device__ explicit Normalizer(float total) { asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse_) : "f"(total)); }
   __device__ float operator()(float sum) const { return inverse_ == INFINITY ? 0 : sum * inverse_; }
 
  private:
