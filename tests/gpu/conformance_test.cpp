@@ -46,7 +46,8 @@ TEST_P(WarmedContext, SolvesEveryConformanceCase) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, WarmedContext,
-                         testing::Values("gemm", "attention", "layer_norm", "rms_norm", "batch_norm", "copy", "contract"),
+                         testing::Values("gemm", "attention", "layer_norm", "rms_norm",
+                                         "batch_norm", "copy", "contract"),
                          [](const auto& op) { return std::string(op.param); });
 
 }  // namespace

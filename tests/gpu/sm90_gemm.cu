@@ -44,7 +44,8 @@ __device__ void produce(const Work& work, const Tiles& a, const Tiles& b) {
       a.load(state.stage, work.a, {at, row, 0, 0});
       b.full(state.stage).arrive_expecting(Tiles::kStageBytes);
       tma_load_multicast(b.tile(state.stage) + own_columns * kPanelRowBytes, work.b,
-                         {at, column + own_columns, 0, 0}, b.full(state.stage), (1U << kClusterSize) - 1);
+                         {at, column + own_columns, 0, 0}, b.full(state.stage),
+                         (1U << kClusterSize) - 1);
     }
   });
 }
@@ -61,8 +62,9 @@ __device__ void consume(const Sm90Gemm& gemm, const Tiles& a, const Tiles& b) {
       wgmma_fence();
 #pragma unroll
       for (int step = 0; step < kPanelColumns / 16; ++step) {
-        wgmma<__nv_bfloat16, Major::k>(sums, a.descriptor(state.stage).moved(Tiles::column_step_bytes(step)),
-                                       b.descriptor(state.stage).moved(Tiles::column_step_bytes(step)), true);
+        wgmma<__nv_bfloat16, Major::k>(
+            sums, a.descriptor(state.stage).moved(Tiles::column_step_bytes(step)),
+            b.descriptor(state.stage).moved(Tiles::column_step_bytes(step)), true);
       }
       wgmma_commit();
       wgmma_wait<0>();
@@ -105,9 +107,10 @@ void launch(const Sm90Gemm& gemm, int clusters, void* stream) {
   const auto map = [&](void* data, int rows, int box) {
     return make_tensor_map(data, gemm.k, {TmaDimension{rows, gemm.k, box}, {1, 0}, {1, 0}});
   };
-  launch_kernel(multiply, clusters * kClusterSize, kWarpgroupThreads + kWarpSize, stream,
-                Work{map(gemm.a, gemm.m, kWgmmaRows), map(gemm.b, gemm.n, kColumns / kClusterSize), gemm},
-                kSharedBytes, {.cluster_size = kClusterSize});
+  launch_kernel(
+      multiply, clusters * kClusterSize, kWarpgroupThreads + kWarpSize, stream,
+      Work{map(gemm.a, gemm.m, kWgmmaRows), map(gemm.b, gemm.n, kColumns / kClusterSize), gemm},
+      kSharedBytes, {.cluster_size = kClusterSize});
 }
 
 }  // namespace hotplan::gpu_support

@@ -1,5 +1,5 @@
-// An f32 rms_norm and a trivial attention on the CPU, written with the SDK alone. The provider states
-// ABI version STATED_VERSION.
+// An f32 rms_norm and a trivial attention on the CPU, written with the SDK alone. The provider
+// states ABI version STATED_VERSION.
 #include <hotplan/ops/attention.h>
 #include <hotplan/ops/norm.h>
 #include <hotplan/sdk/algorithm.hpp>
@@ -89,17 +89,22 @@ constexpr sdk::Algorithm<Environment> kOneKey{
       if (problem.option(HOTPLAN_ATTENTION_TF32) != 0) return sdk::decline("an unknown option");
       for (const int slot : {HOTPLAN_ATTENTION_V, HOTPLAN_ATTENTION_OUT}) {
         const hotplan_layout& layout = problem.operand(slot);
-        if (layout.dtype != HOTPLAN_DTYPE_F32 || std::count(layout.sizes, layout.sizes + 4, 1) != 4) return sdk::decline("v and out are not one f32 each");
+        if (layout.dtype != HOTPLAN_DTYPE_F32 || std::count(layout.sizes, layout.sizes + 4, 1) != 4)
+          return sdk::decline("v and out are not one f32 each");
       }
       return sdk::preferred();
     },
-    [](const Environment& /*environment*/, const sdk::BuildRequest& /*request*/) -> std::unique_ptr<sdk::Plan> { return std::make_unique<OneKey>(); }};
+    [](const Environment& /*environment*/, const sdk::BuildRequest& /*request*/)
+        -> std::unique_ptr<sdk::Plan> { return std::make_unique<OneKey>(); }};
 constexpr std::array kAlgorithms{&kPlain, &kOneKey};
 constexpr hotplan_op_support kRmsNorm =
     sdk::op_support(HOTPLAN_OP_RMS_NORM, sdk::first_slots(HOTPLAN_NORM_OUT + 1), 0,
                     HOTPLAN_SLOT(HOTPLAN_NORM_EPSILON));
 constexpr hotplan_op_support kAttention =
-    sdk::op_support(HOTPLAN_OP_ATTENTION, HOTPLAN_SLOT(HOTPLAN_ATTENTION_Q) | HOTPLAN_SLOT(HOTPLAN_ATTENTION_K) | HOTPLAN_SLOT(HOTPLAN_ATTENTION_V) | HOTPLAN_SLOT(HOTPLAN_ATTENTION_OUT), 0, HOTPLAN_SLOT(HOTPLAN_ATTENTION_SCALE));
+    sdk::op_support(HOTPLAN_OP_ATTENTION,
+                    HOTPLAN_SLOT(HOTPLAN_ATTENTION_Q) | HOTPLAN_SLOT(HOTPLAN_ATTENTION_K) |
+                        HOTPLAN_SLOT(HOTPLAN_ATTENTION_V) | HOTPLAN_SLOT(HOTPLAN_ATTENTION_OUT),
+                    0, HOTPLAN_SLOT(HOTPLAN_ATTENTION_SCALE));
 constexpr std::array kOps{&kRmsNorm, &kAttention};
 
 class Provider final : public sdk::TableProvider<Environment> {

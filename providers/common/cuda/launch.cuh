@@ -26,8 +26,8 @@ inline dim3 capped_grid(std::int64_t x, std::int64_t y = 1) {
 }
 
 struct LaunchOptions {
-  /// Programmatic dependent launch: the kernel may start before the stream's previous one has ended,
-  /// and must call pdl_wait() before it touches memory.
+  /// Programmatic dependent launch: the kernel may start before the stream's previous one has
+  /// ended, and must call pdl_wait() before it touches memory.
   bool pdl = false;
   unsigned cluster_size = 1;  ///< Blocks along x. More than 1 needs compute capability 9.0.
 };

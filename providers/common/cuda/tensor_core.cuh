@@ -30,17 +30,21 @@ __device__ inline uint4 load_shared_chunk(std::uint32_t from) {
 
 /// 16 bytes to shared memory, through L1: the first `bytes` are read, and the others are zeros.
 __device__ inline void cp_async_prefix(std::uint32_t to, const void* from, int bytes) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
+               : "memory");
 }
 
 /// All 16, past L1.
 __device__ inline void cp_async(std::uint32_t to, const void* from) {
-  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(from)
+               : "memory");
 }
 
 /// Unless `present` all 16 are zeros, and `from` is not read.
 __device__ inline void cp_async(std::uint32_t to, const void* from, bool present) {
-  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(present ? 16 : 0) : "memory");
+  asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
+               "r"(present ? 16 : 0)
+               : "memory");
 }
 
 /// The same for 4 or 8 bytes, which go through L1.
@@ -84,7 +88,7 @@ __device__ inline void stmatrix(std::uint32_t row, const std::uint32_t (&from)[4
 /// sum (16 x 8) += a (16 x 16) @ b (16 x 8)
 template <class Element>
 __device__ void mma(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t b0,
-                             std::uint32_t b1) {
+                    std::uint32_t b1) {
 #define HOTPLAN_MMA(types)                                              \
   asm("mma.sync.aligned.m16n8k16.row.col.f32." types                    \
       ".f32 "                                                           \

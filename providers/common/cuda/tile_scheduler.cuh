@@ -4,8 +4,8 @@ namespace hotplan::cuda {
 
 /// Deals numbered tiles to the persistent blocks of a grid, or to its clusters.
 ///
-/// Without a counter the tiles are dealt back and forth, which evens out the work if neighbours take
-/// about as long as each other. With one, a worker takes the next free tile from its third on.
+/// Without a counter the tiles are dealt back and forth, which evens out the work if neighbours
+/// take about as long as each other. With one, a worker takes the next free tile from its third on.
 class TileScheduler {
  public:
   /// `counter` is null, or 0 when the kernel starts.

@@ -62,7 +62,8 @@ Arguments read_shape(const sdk::Problem& problem) {
   args.alignment = row_alignment(problem);
   args.batch = problem.size(HOTPLAN_ATTENTION_BATCH);
   args.group_size = std::gcd(k_group, v_group);
-  args.one_mask_row = args.mask.row_stride == 0 && (args.mask.head_stride == 0 || args.group_size == 1);
+  args.one_mask_row =
+      args.mask.row_stride == 0 && (args.mask.head_stride == 0 || args.group_size == 1);
   args.by_group_size = Divisor(std::min<std::int64_t>(args.group_size, 1 << 30));
   args.groups = heads / args.group_size;
   args.groups_per_k_head = k_group / args.group_size;
@@ -86,7 +87,8 @@ Arguments read_arguments(const sdk::Launch& launch) {
   args.mask.data = launch.buffer(HOTPLAN_ATTENTION_MASK);
   if (args.mask.data != nullptr) {
     args.mask_end = end_of(args.mask.data, launch.problem().operand(HOTPLAN_ATTENTION_MASK));
-    args.small_mask = args.mask_end - static_cast<const char*>(args.mask.data) <= kMostBytesOfSmallMask;
+    args.small_mask =
+        args.mask_end - static_cast<const char*>(args.mask.data) <= kMostBytesOfSmallMask;
   }
   args.out.data = launch.buffer(HOTPLAN_ATTENTION_OUT);
   args.lengths = launch.buffer<const std::int32_t>(HOTPLAN_ATTENTION_KV_LENGTHS);

@@ -32,8 +32,8 @@ struct MaskSummaries {
 
 /// GQA packing: the heads that share both a K and a V head are a group, and a kernel sees their
 /// queries as the rows of one matrix. Row r is query r / group_size of the group's head
-/// r % group_size. A tile of K and V then serves the whole group, and a tile of rows spans less of a
-/// causal diagonal.
+/// r % group_size. A tile of K and V then serves the whole group, and a tile of rows spans less of
+/// a causal diagonal.
 struct Arguments {
   Operand q, k, v, mask, out;
   const char* mask_end;  ///< Past its last byte.
@@ -59,12 +59,15 @@ struct Arguments {
   std::int32_t alignment;
   float scale;
   bool has_lengths;
-  bool small_mask;    ///< Whether it should be read through L1, or all blocks would queue for the same lines of L2.
+  bool small_mask;    ///< Whether it should be read through L1, or all blocks would queue for the
+                      ///< same lines of L2.
   bool one_mask_row;  ///< Whether all rows of a head group have the same.
 
   __host__ __device__ std::int64_t rows() const { return queries * group_size; }
   /// Whether only the device knows how many keys a query sees.
-  __host__ __device__ bool ragged() const { return has_lengths || mask_dtype != HOTPLAN_DTYPE_NONE; }
+  __host__ __device__ bool ragged() const {
+    return has_lengths || mask_dtype != HOTPLAN_DTYPE_NONE;
+  }
 };
 
 /// As in Arguments.

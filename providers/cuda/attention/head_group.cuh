@@ -52,7 +52,8 @@ class HeadGroup {
 
   /// Of a row of q, out, the mask or its summaries.
   template <class Stride>
-  __device__ Stride offset(Index row, Stride batch_stride, Stride head_stride, Stride query_stride) const {
+  __device__ Stride offset(Index row, Stride batch_stride, Stride head_stride,
+                           Stride query_stride) const {
     return batch_ * batch_stride + (group_ * size() + row - query_of(row) * size()) * head_stride +
            query_of(row) * query_stride;
   }

@@ -21,7 +21,9 @@ struct alignas(16) KeyTiles {
 
   __device__ static KeyTiles unsummarized(const Arguments& args, KeyRange<int> range) {
     constexpr std::uint64_t kAll = ~std::uint64_t{0};
-    return {range, {INT_MIN, INT_MAX}, kAll, args.mask_dtype == HOTPLAN_DTYPE_NONE ? 0 : kAll, false, false};
+    return {range, {INT_MIN, INT_MAX},
+            kAll,  args.mask_dtype == HOTPLAN_DTYPE_NONE ? 0 : kAll,
+            false, false};
   }
 
   /// The first tile from `key` on that is not hidden; at least `range.end` if there is none.
@@ -38,11 +40,14 @@ struct alignas(16) KeyTiles {
 
   __device__ bool reads_mask(int key, int count, const Arguments& args) const {
     if (mixed_blocks == 0 || mixed_blocks == ~std::uint64_t{0}) return mixed_blocks != 0;
-    return (mixed_blocks & blocks_between(max(key, 0), key + count - 1, args.summaries.block_shift)) != 0;
+    return (mixed_blocks &
+            blocks_between(max(key, 0), key + count - 1, args.summaries.block_shift)) != 0;
   }
 
-  __device__ KeyRange<int> shown_to(const Arguments& args, const HeadGroup<int>& group, int row) const {
-    return rows_differ ? summary_of(args, group, min(row, group.rows() - 1)).shown.range() : shown_to_all;
+  __device__ KeyRange<int> shown_to(const Arguments& args, const HeadGroup<int>& group,
+                                    int row) const {
+    return rows_differ ? summary_of(args, group, min(row, group.rows() - 1)).shown.range()
+                       : shown_to_all;
   }
 
   /// Keeps one of `splits` shares of the keys, each of whole `granule`s.
@@ -63,8 +68,11 @@ __device__ inline std::uint64_t any_lanes_bits(std::uint64_t bits) {
 
 /// For the `Rows` rows from `first_row` on, as far as they exist. The whole warp must call it.
 template <int Rows>
-__device__ KeyTiles key_tiles_of(const Arguments& args, const HeadGroup<int>& group, int first_row) {
-  const auto unsummarized = [&] { return KeyTiles::unsummarized(args, group.seen_by_any(first_row, Rows)); };
+__device__ KeyTiles key_tiles_of(const Arguments& args, const HeadGroup<int>& group,
+                                 int first_row) {
+  const auto unsummarized = [&] {
+    return KeyTiles::unsummarized(args, group.seen_by_any(first_row, Rows));
+  };
   if (args.summaries.rows == nullptr) return unsummarized();
   constexpr int kRowsOfLane = (Rows + kWarpSize - 1) / kWarpSize;
   const int last_row = min(first_row + Rows, group.rows()) - 1;
@@ -91,7 +99,8 @@ __device__ KeyTiles key_tiles_of(const Arguments& args, const HeadGroup<int>& gr
   to_all = {__reduce_max_sync(kAllLanes, to_all.begin), __reduce_min_sync(kAllLanes, to_all.end)};
   to_any.end = __reduce_max_sync(kAllLanes, to_any.end);
   to_any.begin = min(__reduce_min_sync(kAllLanes, to_any.begin), to_any.end);
-  KeyTiles tiles{to_any, to_all, ~std::uint64_t{0}, 0, false, to_all.begin > to_any.begin || to_all.end < to_any.end};
+  KeyTiles tiles{to_any, to_all, ~std::uint64_t{0},
+                 0,      false,  to_all.begin > to_any.begin || to_all.end < to_any.end};
   // Plain runs that share a key leave no gap.
   if (to_any.empty() || (!to_all.empty() && !__any_sync(kAllLanes, is_mixed))) return tiles;
   std::uint64_t visible = 0;
@@ -104,7 +113,8 @@ __device__ KeyTiles key_tiles_of(const Arguments& args, const HeadGroup<int>& gr
   }
   tiles.visible_blocks = any_lanes_bits(visible);
   tiles.mixed_blocks = any_lanes_bits(mixed);
-  tiles.has_gaps = (blocks_between(to_any.begin, to_any.end - 1, args.summaries.block_shift) & ~tiles.visible_blocks) != 0;
+  tiles.has_gaps = (blocks_between(to_any.begin, to_any.end - 1, args.summaries.block_shift) &
+                    ~tiles.visible_blocks) != 0;
   return tiles;
 }
 

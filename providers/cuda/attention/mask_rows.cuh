@@ -7,8 +7,8 @@
 
 namespace hotplan::cuda::attention {
 
-/// Where a warp stages its mask. Rows are copied in aligned chunks of 16 bytes, wherever they start,
-/// so each has one chunk more than its keys need.
+/// Where a warp stages its mask. Rows are copied in aligned chunks of 16 bytes, wherever they
+/// start, so each has one chunk more than its keys need.
 struct MaskBuffer {
   __host__ __device__ static constexpr int bytes(int row_bytes) { return 16 * (row_bytes + 16); }
   __device__ std::uint32_t row(int number) const { return address + number * (row_bytes + 16); }
@@ -17,8 +17,12 @@ struct MaskBuffer {
   int row_bytes;  ///< A multiple of 16, up to 512.
 };
 
-__device__ inline float2 widen_aligned_pair(const float* pair) { return *reinterpret_cast<const float2*>(pair); }
-__device__ inline float2 widen_aligned_pair(const __half* pair) { return __half22float2(*reinterpret_cast<const __half2*>(pair)); }
+__device__ inline float2 widen_aligned_pair(const float* pair) {
+  return *reinterpret_cast<const float2*>(pair);
+}
+__device__ inline float2 widen_aligned_pair(const __half* pair) {
+  return __half22float2(*reinterpret_cast<const __half2*>(pair));
+}
 /// In two instructions, where CUDA's own conversion takes three.
 __device__ inline float2 widen_aligned_pair(const __nv_bfloat16* pair) {
   const std::uint32_t bits = *reinterpret_cast<const std::uint32_t*>(pair);
@@ -32,7 +36,8 @@ class MaskRows {
     const int row = min(first_row + lane() % 16, group.rows() - 1);
     const Operand& mask = args.mask;
     start_ = reinterpret_cast<std::intptr_t>(mask.data) +
-             group.offset(row, mask.batch_stride, mask.head_stride, mask.row_stride) * args.mask_element_bytes;
+             group.offset(row, mask.batch_stride, mask.head_stride, mask.row_stride) *
+                 args.mask_element_bytes;
   }
 
   /// Starts copying as many keys from `key` on as the buffer holds, and at most `count`. The caller
@@ -44,8 +49,10 @@ class MaskRows {
     const std::intptr_t first = start_ + std::intptr_t{key} * size;
     const std::intptr_t aligned = first & ~std::intptr_t{15};
     if (key < 0 || args.small_mask || args.one_mask_row ||
-        __any_sync(kAllLanes, aligned + bytes + 16 > reinterpret_cast<std::intptr_t>(args.mask_end))) {
-      return stage_through_l1(args, to, key, min(bytes, min(static_cast<int>(args.keys) - key, count) * size));
+        __any_sync(kAllLanes,
+                   aligned + bytes + 16 > reinterpret_cast<std::intptr_t>(args.mask_end))) {
+      return stage_through_l1(args, to, key,
+                              min(bytes, min(static_cast<int>(args.keys) - key, count) * size));
     }
     const auto copy = [&](int row, std::intptr_t from, int at, bool needed) {
       if (needed) cp_async(to.row(row) + at, reinterpret_cast<const void*>(from + at));
@@ -55,12 +62,13 @@ class MaskRows {
     for (int pass = 0; pass < 4; ++pass) {
       const int row = pass * 4 + lane() / 8;
       const std::intptr_t from = __shfl_sync(kAllLanes, aligned, row);
-      for (int at = 0; at < to.row_bytes; at += 128) copy(row, from, at + lane() % 8 * 16, at + lane() % 8 * 16 < bytes);
+      for (int at = 0; at < to.row_bytes; at += 128)
+        copy(row, from, at + lane() % 8 * 16, at + lane() % 8 * 16 < bytes);
     }
   }
 
-  /// For the keys from `key` on, of a buffer that was staged from `staged_key` on. An added mask also
-  /// applies the scale.
+  /// For the keys from `key` on, of a buffer that was staged from `staged_key` on. An added mask
+  /// also applies the scale.
   template <class Element, int Tiles>
   __device__ void apply(const Arguments& args, MaskBuffer from, int staged_key, int key,
                         float (&scores)[Tiles][4], float& scale) const {
@@ -108,7 +116,8 @@ class MaskRows {
     const int least = key < 0 ? -key * size - 15 : -15;
 #pragma unroll 1
     for (int at = (lane() >> shift) * 16 - skew; at < bytes; at += kWarpSize * 16 >> shift) {
-      if (at >= least) cp_async_prefix(row + at, reinterpret_cast<const void*>(first + at), min(bytes - at, 16));
+      if (at >= least)
+        cp_async_prefix(row + at, reinterpret_cast<const void*>(first + at), min(bytes - at, 16));
     }
   }
 
@@ -127,7 +136,8 @@ class MaskRows {
   }
 
   template <class Mask, int First, int End, int Tiles>
-  __device__ void apply_part(const Arguments& args, MaskBuffer from, int staged_key, int key, float (&scores)[Tiles][4], float scale) const {
+  __device__ void apply_part(const Arguments& args, MaskBuffer from, int staged_key, int key,
+                             float (&scores)[Tiles][4], float scale) const {
     std::uint32_t rows[2];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
@@ -139,7 +149,8 @@ class MaskRows {
 #pragma unroll
       for (int at = 0; at < (End - First) * 2; ++at) {
         // Adding to the pointer instead sends nvcc 13.0 into an endless loop.
-        visit(&scores[First + at / 2][at % 2 * 2], shared_pointer<const Mask>(rows[at % 2] + at / 2 * 8 * sizeof(Mask)));
+        visit(&scores[First + at / 2][at % 2 * 2],
+              shared_pointer<const Mask>(rows[at % 2] + at / 2 * 8 * sizeof(Mask)));
       }
     };
     const auto add = [&](float* pair, float2 added) {
@@ -154,7 +165,8 @@ class MaskRows {
     } else if (__all_sync(kAllLanes, (rows[0] | rows[1]) % (2 * sizeof(Mask)) == 0)) {
       for_each_pair([&](float* pair, const Mask* added) { add(pair, widen_aligned_pair(added)); });
     } else {
-      for_each_pair([&](float* pair, const Mask* added) { add(pair, {widen(added[0]), widen(added[1])}); });
+      for_each_pair(
+          [&](float* pair, const Mask* added) { add(pair, {widen(added[0]), widen(added[1])}); });
     }
   }
 

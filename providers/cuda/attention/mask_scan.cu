@@ -1,5 +1,5 @@
-// Reads each row of the mask once, in aligned vectors of 16 bytes wherever the row starts. Only a row
-// with holes or biases is read again, for its maps.
+// Reads each row of the mask once, in aligned vectors of 16 bytes wherever the row starts. Only a
+// row with holes or biases is read again, for its maps.
 #include "cuda/attention/mask_scan.hpp"
 
 #include <algorithm>
@@ -66,7 +66,8 @@ __device__ Classes classify(uint4 vector, const Scan& scan) {
     for (int at = 0; at < kCount; ++at) {
       const unsigned word = words[at * sizeof(Bits) / 4];
       const Classes one = classify(static_cast<Bits>(word >> at * sizeof(Bits) % 4 * 8), scan);
-      all = {all.shown | one.shown << at, all.plain | one.plain << at, all.lowest | one.lowest << at};
+      all = {all.shown | one.shown << at, all.plain | one.plain << at,
+             all.lowest | one.lowest << at};
     }
   }
   return all;
@@ -89,7 +90,8 @@ __device__ bool looks_dense(const Scan& scan, const Bits* row) {
 template <class Bits, int Threads>
 class RowScan {
  public:
-  __device__ RowScan(const Scan& scan, const Bits* row) : scan_(scan), row_(row), dense_(looks_dense(scan, row)) {}
+  __device__ RowScan(const Scan& scan, const Bits* row)
+      : scan_(scan), row_(row), dense_(looks_dense(scan, row)) {}
 
   __device__ MaskSummary summarize() const {
     int begin = INT_MAX;
@@ -106,13 +108,15 @@ class RowScan {
     end = reduce(end, [](int one, int other) { return max(one, other); });
     begin = min(end, reduce(begin, [](int one, int other) { return min(one, other); }));
     const bool mixed = reduce(plain, [](int one, int other) { return one + other; }) < end - begin;
-    MaskSummary summary{ShownKeys({begin, end}, sizeof(Bits) > 1 && any_bits(lowest) != 0, mixed), 0, 0};
+    MaskSummary summary{ShownKeys({begin, end}, sizeof(Bits) > 1 && any_bits(lowest) != 0, mixed),
+                        0, 0};
     if (__any_sync(kAllLanes, mixed)) {
       map_blocks(summary);
     } else if (begin < end) {
       summary.visible_blocks = blocks_between(begin, end - 1, scan_.summaries.block_shift);
     }
-    if (dense_) return {ShownKeys({0, scan_.keys}, false, true), ~std::uint64_t{0}, ~std::uint64_t{0}};
+    if (dense_)
+      return {ShownKeys({0, scan_.keys}, false, true), ~std::uint64_t{0}, ~std::uint64_t{0}};
     return summary;
   }
 
@@ -164,14 +168,16 @@ class RowScan {
         if (key >= scan_.keys) break;
         const unsigned present = bits_of({0, scan_.keys}, key);
         const Classes all = classify<Bits>(vectors[at], scan_);
-        visit(key, present, Classes{all.shown & present, all.plain & present, all.lowest & present});
+        visit(key, present,
+              Classes{all.shown & present, all.plain & present, all.lowest & present});
       }
     }
   }
 
   __device__ uint4 load(int key) const {
     // An allocation starts on a vector, but may end inside one.
-    if (scan_.mask.column_stride == 1 && reinterpret_cast<const char*>(row_ + key) + 16 <= scan_.limit) {
+    if (scan_.mask.column_stride == 1 &&
+        reinterpret_cast<const char*>(row_ + key) + 16 <= scan_.limit) {
       return *reinterpret_cast<const uint4*>(row_ + key);
     }
     uint4 vector{};
@@ -179,8 +185,9 @@ class RowScan {
     for (int at = key; at < key + kCount; ++at) {
       const unsigned value = at >= 0 && at < scan_.keys ? row_[at * scan_.mask.column_stride] : 0;
       constexpr unsigned kBits = sizeof(Bits) * 8;
-      vector = {__funnelshift_rc(vector.x, vector.y, kBits), __funnelshift_rc(vector.y, vector.z, kBits),
-                __funnelshift_rc(vector.z, vector.w, kBits), __funnelshift_rc(vector.w, value, kBits)};
+      vector = {
+          __funnelshift_rc(vector.x, vector.y, kBits), __funnelshift_rc(vector.y, vector.z, kBits),
+          __funnelshift_rc(vector.z, vector.w, kBits), __funnelshift_rc(vector.w, value, kBits)};
     }
     return vector;
   }
@@ -194,7 +201,8 @@ class RowScan {
   __device__ static Value reduce(Value own, const Combine& combine) {
     const auto over_lanes = [&](int lanes) {
 #pragma unroll
-      for (int bit = 1; bit < lanes; bit *= 2) own = combine(own, __shfl_xor_sync(kAllLanes, own, bit));
+      for (int bit = 1; bit < lanes; bit *= 2)
+        own = combine(own, __shfl_xor_sync(kAllLanes, own, bit));
     };
     over_lanes(min(Threads, kWarpSize));
     if constexpr (Threads > kWarpSize) {
@@ -220,8 +228,9 @@ __global__ void __launch_bounds__(kThreads) scan_mask(const __grid_constant__ Sc
   std::uint32_t batch = min(own, scan.rows - 1);
   const std::uint32_t query = scan.queries.peel(batch);
   const std::uint32_t head = scan.heads.peel(batch);
-  const Bits* const row = static_cast<const Bits*>(scan.mask.data) + batch * scan.mask.batch_stride +
-                          head * scan.mask.head_stride + query * scan.mask.row_stride;
+  const Bits* const row = static_cast<const Bits*>(scan.mask.data) +
+                          batch * scan.mask.batch_stride + head * scan.mask.head_stride +
+                          query * scan.mask.row_stride;
   pdl_wait();
   if (blockIdx.x == 0 && threadIdx.x == 0) *scan.counter = 0;
   const MaskSummary summary = RowScan<Bits, Threads>(scan, row).summarize();
@@ -262,7 +271,8 @@ std::int64_t MaskScan::workspace_bytes(const Arguments& args) {
   return Extents(args).rows() * std::int64_t{sizeof(MaskSummary)};
 }
 
-MaskSummaries MaskScan::launch(const Arguments& args, void* workspace, int* counter, void* stream) const {
+MaskSummaries MaskScan::launch(const Arguments& args, void* workspace, int* counter,
+                               void* stream) const {
   constexpr int kLeastBlockShift = 4;
   const Extents extents(args);
   const int rows = static_cast<int>(extents.rows());
@@ -280,14 +290,18 @@ MaskSummaries MaskScan::launch(const Arguments& args, void* workspace, int* coun
     return args.keys * args.mask_element_bytes <= kVectorsInFlight * threads * 16 ||
            rows * threads >= 2 * kThreads * multiprocessors_;
   };
-  const int threads = suffice(kFewThreads) ? kFewThreads : suffice(kWarpSize) ? kWarpSize : kThreads;
+  const int threads = suffice(kFewThreads) ? kFewThreads
+                      : suffice(kWarpSize) ? kWarpSize
+                                           : kThreads;
   const bool f32 = args.mask_dtype == HOTPLAN_DTYPE_F32;
   const bool f16 = args.mask_dtype == HOTPLAN_DTYPE_F16;
   const std::uint32_t minus_infinity = f32 ? 0xff800000 : f16 ? 0xfc00 : 0xff80;
-  launch_kernel(kernel_for(args.mask_dtype, threads), capped_grid(ceil_div(rows, kThreads / threads)), kThreads, stream,
-                Scan{args.mask, args.mask_end, summaries, counter, rows, Divisor(heads), Divisor(queries), keys,
-                     minus_infinity, f16 ? minus_infinity : minus_infinity - 1},
-                0, {.pdl = pdl_});
+  launch_kernel(
+      kernel_for(args.mask_dtype, threads), capped_grid(ceil_div(rows, kThreads / threads)),
+      kThreads, stream,
+      Scan{args.mask, args.mask_end, summaries, counter, rows, Divisor(heads), Divisor(queries),
+           keys, minus_infinity, f16 ? minus_infinity : minus_infinity - 1},
+      0, {.pdl = pdl_});
   return summaries;
 }
 

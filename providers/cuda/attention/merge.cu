@@ -17,8 +17,8 @@ struct Work {
   Schedule schedule;
 };
 
-/// A thread takes 4 columns of a row. Where threads are to spare, several lanes share the splits, so
-/// that their loads overlap.
+/// A thread takes 4 columns of a row. Where threads are to spare, several lanes share the splits,
+/// so that their loads overlap.
 template <class Element>
 __global__ void __launch_bounds__(kThreads) merge_splits(const __grid_constant__ Work work) {
   const Arguments& args = work.args;
@@ -30,7 +30,8 @@ __global__ void __launch_bounds__(kThreads) merge_splits(const __grid_constant__
   const int threads = gridDim.x * kThreads;
   const bool listed = schedule.splits != nullptr;
   if (listed) pdl_wait();
-  const int items = (listed ? schedule.counts->split_sequences : static_cast<int>(args.batch)) * set_rows * quads;
+  const int items =
+      (listed ? schedule.counts->split_sequences : static_cast<int>(args.batch)) * set_rows * quads;
   const int most_splits = listed ? schedule.counts->most_splits : schedule.uniform_splits;
   int shift = 0;
   while (1 << shift < min(most_splits, kMostLanes) && items << shift + 1 <= threads) ++shift;
@@ -42,16 +43,19 @@ __global__ void __launch_bounds__(kThreads) merge_splits(const __grid_constant__
     const int column = item % quads * 4;
     const int row = item / quads % set_rows;
     const int sequence = item / quads / set_rows;
-    const Split split = listed ? schedule.split_sequences[sequence] : schedule.split(sequence * most_splits);
+    const Split split =
+        listed ? schedule.split_sequences[sequence] : schedule.split(sequence * most_splits);
     const HeadGroup<int> group(args, split.batch, row / rows, 0);
     Element* const out = group.row<Element>(args.out, row % rows);
     pdl_wait();
     Partial partial;
 #pragma unroll 4
     for (int index = lane / items_of_warp; index < split.count; index += 1 << shift) {
-      partial.merge(Partial::load(schedule.partials, (split.first_partial + index) * set_rows + row, column));
+      partial.merge(
+          Partial::load(schedule.partials, (split.first_partial + index) * set_rows + row, column));
     }
-    for (int bits = items_of_warp; bits < kWarpSize; bits *= 2) partial.merge(partial.of_lane_xor(bits));
+    for (int bits = items_of_warp; bits < kWarpSize; bits *= 2)
+      partial.merge(partial.of_lane_xor(bits));
     if (lane < items_of_warp && first + lane < items) partial.finish(args, out, column);
   }
 }
@@ -67,12 +71,16 @@ Merge::Merge(std::int32_t dtype, int multiprocessors)
 
 void Merge::launch(const Arguments& args, const Schedule& schedule, void* stream) const {
   const bool listed = schedule.splits != nullptr;
-  const std::int64_t lanes = listed ? kMostLanes : std::min<int>(std::bit_ceil<unsigned>(schedule.uniform_splits), kMostLanes);
-  const std::int64_t threads = args.batch * args.groups * args.rows() * schedule.partials.width / 4 * lanes;
+  const std::int64_t lanes =
+      listed ? kMostLanes
+             : std::min<int>(std::bit_ceil<unsigned>(schedule.uniform_splits), kMostLanes);
+  const std::int64_t threads =
+      args.batch * args.groups * args.rows() * schedule.partials.width / 4 * lanes;
   // Most often the device has split few sequences, or none.
   const std::int64_t most_blocks = (listed ? 2 : 4) * multiprocessors_;
-  launch_kernel(kernel_for(args.dtype), capped_grid(std::min(ceil_div(threads, kThreads), most_blocks)),
-                kThreads, stream, {args, schedule}, 0, {.pdl = pdl_});
+  launch_kernel(kernel_for(args.dtype),
+                capped_grid(std::min(ceil_div(threads, kThreads), most_blocks)), kThreads, stream,
+                {args, schedule}, 0, {.pdl = pdl_});
 }
 
 }  // namespace hotplan::cuda::attention

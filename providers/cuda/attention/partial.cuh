@@ -8,28 +8,29 @@
 
 namespace hotplan::cuda::attention {
 
-
-  /// As far as the row has these columns.
-  template <class Element, int Count>
-  __device__ void store_results(const Arguments& args, Element* row, int column, const float (&results)[Count]) {
-    struct alignas(Count * sizeof(Element)) {
-      Element values[Count];
-    } vector;
+/// As far as the row has these columns.
+template <class Element, int Count>
+__device__ void store_results(const Arguments& args, Element* row, int column,
+                              const float (&results)[Count]) {
+  struct alignas(Count * sizeof(Element)) {
+    Element values[Count];
+  } vector;
 #pragma unroll
-    for (int at = 0; at < Count; ++at) vector.values[at] = narrow<Element>(results[at]);
-    if (args.alignment >= static_cast<int>(sizeof vector)) {
-      if (column < args.value_depth) *reinterpret_cast<decltype(vector)*>(row + column) = vector;
-      return;
-    }
-#pragma unroll
-    for (int at = 0; at < Count; ++at) {
-      if (column + at < args.value_depth) row[column + at] = vector.values[at];
-    }
+  for (int at = 0; at < Count; ++at) vector.values[at] = narrow<Element>(results[at]);
+  if (args.alignment >= static_cast<int>(sizeof vector)) {
+    if (column < args.value_depth) *reinterpret_cast<decltype(vector)*>(row + column) = vector;
+    return;
   }
+#pragma unroll
+  for (int at = 0; at < Count; ++at) {
+    if (column + at < args.value_depth) row[column + at] = vector.values[at];
+  }
+}
 
 /// Four columns of one row.
 struct Partial {
-  float2 stats = {-INFINITY, 0};  ///< Softmax's base and total. With a total of 0, `sums` is undefined.
+  float2 stats = {-INFINITY,
+                  0};  ///< Softmax's base and total. With a total of 0, `sums` is undefined.
   float4 sums = {0, 0, 0, 0};
 
   __device__ static Partial load(const PartialRows& rows, int row, int column) {
@@ -61,12 +62,14 @@ struct Partial {
   template <class Element>
   __device__ void finish(const Arguments& args, Element* row, int column) const {
     const Normalizer normalized(stats.y);
-    store_results(args, row, column, {normalized(sums.x), normalized(sums.y), normalized(sums.z), normalized(sums.w)});
+    store_results(args, row, column,
+                  {normalized(sums.x), normalized(sums.y), normalized(sums.z), normalized(sums.w)});
   }
 };
 
 /// The warp's 16 rows go to those from `first` on, as far as `count` of them exist.
-__device__ inline void store_partial_stats(const PartialRows& rows, int first, int count, const Softmax& softmax) {
+__device__ inline void store_partial_stats(const PartialRows& rows, int first, int count,
+                                           const Softmax& softmax) {
   const int lane = threadIdx.x % kWarpSize;
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
@@ -89,7 +92,8 @@ __device__ void store_partial_sums(const PartialRows& rows, int first, int count
 #pragma unroll
     for (int tile = 0; tile < Tiles; ++tile) {
       if (column + tile * 8 < rows.width) {
-        *reinterpret_cast<float2*>(to + tile * 8) = {sums[tile][half * 2], sums[tile][half * 2 + 1]};
+        *reinterpret_cast<float2*>(to + tile * 8) = {sums[tile][half * 2],
+                                                     sums[tile][half * 2 + 1]};
       }
     }
   }

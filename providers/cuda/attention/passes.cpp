@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "cuda/attention/scheduler.hpp"
 #include "cuda/attention/knob.hpp"
+#include "cuda/attention/scheduler.hpp"
 
 namespace hotplan::cuda::attention {
 namespace {
@@ -37,20 +37,25 @@ class Arena {
 
 /// With one tile of keys nothing is skipped, and a mask for each head is read only once anyway.
 bool repays_scan(const Arguments& args, float microseconds) {
-  return microseconds >= knob("SCAN", kLeastMicrosecondsToScan) && (args.keys > 128 || args.mask.head_stride == 0);
+  return microseconds >= knob("SCAN", kLeastMicrosecondsToScan) &&
+         (args.keys > 128 || args.mask.head_stride == 0);
 }
 
-/// However uneven the lengths, splitting gains little if no job is long or one sequence fills the GPU.
+/// However uneven the lengths, splitting gains little if no job is long or one sequence fills the
+/// GPU.
 bool may_repay_splits(const Arguments& args, const SplitModel& model) {
-  const float lone_job = static_cast<float>(longest_key_range(args)) * model.key_microseconds * static_cast<float>(model.busy_slots) / static_cast<float>(model.slots);
+  const float lone_job = static_cast<float>(longest_key_range(args)) * model.key_microseconds *
+                         static_cast<float>(model.busy_slots) / static_cast<float>(model.slots);
   return lone_job >= knob("LONG", kLeastMicrosecondsOfLongJob) && model.tiles < model.slots;
 }
 
 bool repays_scheduling(const Arguments& args, const SplitModel& model, float microseconds) {
   const bool scanned = args.summaries.rows != nullptr;
   const bool sequences_differ = args.lengths_stride != 0 || args.summaries.batch_stride != 0;
-  if (!sequences_differ || args.batch > kMostScheduledSequences || args.keys <= model.granule) return false;
-  if (may_repay_splits(args, model)) return microseconds >= knob("SCHED", kLeastMicrosecondsToSchedule);
+  if (!sequences_differ || args.batch > kMostScheduledSequences || args.keys <= model.granule)
+    return false;
+  if (may_repay_splits(args, model))
+    return microseconds >= knob("SCHED", kLeastMicrosecondsToSchedule);
   // After a scan, blocks take their jobs from a counter, which evens out the work too.
   return !scanned && microseconds >= knob("SORT", kLeastMicrosecondsToSort);
 }
@@ -58,7 +63,8 @@ bool repays_scheduling(const Arguments& args, const SplitModel& model, float mic
 }  // namespace
 
 std::int64_t workspace_allowance(const sdk::Problem& problem) {
-  return static_cast<std::int64_t>(std::min<std::uint64_t>(problem.workspace_limit(), kMostWorkspaceBytes));
+  return static_cast<std::int64_t>(
+      std::min<std::uint64_t>(problem.workspace_limit(), kMostWorkspaceBytes));
 }
 
 Passes::Passes(const Arguments& shape, int multiprocessors, std::int64_t workspace_bytes)
@@ -86,13 +92,17 @@ Schedule Passes::before(Arguments& args, const SplitModel& model, const sdk::Lau
   }
 
   if (schedule.counts != nullptr && repays_scheduling(args, model, uniform.microseconds)) {
-    schedule.splits = arena.take<Split>((args.batch + 2 * std::int64_t{kMostPartialSets}) * std::int64_t{sizeof(Split)});
+    schedule.splits = arena.take<Split>((args.batch + 2 * std::int64_t{kMostPartialSets}) *
+                                        std::int64_t{sizeof(Split)});
   }
   bool merges = uniform.count > 1;
   if (schedule.splits != nullptr) {
     schedule.split_sequences = schedule.splits + args.batch + kMostPartialSets;
     schedule.tile_counter = &schedule.counts->next_tile;
-    const std::int64_t sets = merges || may_repay_splits(args, model) ? std::min<std::int64_t>(arena.left() / partial_set_bytes(args), kMostPartialSets) : 0;
+    const std::int64_t sets =
+        merges || may_repay_splits(args, model)
+            ? std::min<std::int64_t>(arena.left() / partial_set_bytes(args), kMostPartialSets)
+            : 0;
     merges = sets > 1;
     launch_scheduler(args, model, schedule, static_cast<int>(sets), launch.stream(), pdl_);
   } else {
@@ -102,7 +112,8 @@ Schedule Passes::before(Arguments& args, const SplitModel& model, const sdk::Lau
   return schedule;
 }
 
-void Passes::after(const Arguments& args, const Schedule& schedule, const sdk::Launch& launch) const {
+void Passes::after(const Arguments& args, const Schedule& schedule,
+                   const sdk::Launch& launch) const {
   if (merge_ && schedule.partials.data != nullptr) merge_->launch(args, schedule, launch.stream());
 }
 

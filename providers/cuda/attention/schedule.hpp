@@ -14,7 +14,9 @@ struct PartialRows {
   int width;  ///< A multiple of 4.
 
   __host__ __device__ static constexpr int width_for(int columns) { return (columns + 3) / 4 * 4; }
-  __host__ __device__ static constexpr int row_bytes(int columns) { return (width_for(columns) + 4) * 4; }
+  __host__ __device__ static constexpr int row_bytes(int columns) {
+    return (width_for(columns) + 4) * 4;
+  }
 
   __device__ float* sums(int row) const { return data + row * (width + 4); }
   __device__ float2& stats(int row) const { return *reinterpret_cast<float2*>(sums(row) + width); }
@@ -28,7 +30,9 @@ struct alignas(16) Split {
   int first_partial;  ///< Of the sequence, in sets of a partial row for each query and head.
 
   __device__ int partial_row(const Arguments& args, int group, int row) const {
-    return ((first_partial + index) * static_cast<int>(args.groups) + group) * static_cast<int>(args.rows()) + row;
+    return ((first_partial + index) * static_cast<int>(args.groups) + group) *
+               static_cast<int>(args.rows()) +
+           row;
   }
 };
 
@@ -47,7 +51,7 @@ struct Schedule {
   Split* split_sequences;  ///< The first split of each that has several.
   int* tile_counter;       ///< Null, or 0 at the attention kernel's start.
   int uniform_splits;
-  PartialRows partials;    ///< Its data is null if nothing can be split.
+  PartialRows partials;  ///< Its data is null if nothing can be split.
 
   __device__ int split_count(const Arguments& args) const {
     return splits != nullptr ? counts->splits : static_cast<int>(args.batch) * uniform_splits;

@@ -29,7 +29,8 @@ __device__ int estimate_keys(const Arguments& args, int batch) {
 #pragma unroll
   for (const int row : {(group.rows() - 1) / 2, group.rows() - 1}) {
     KeyRange<int> seen = group.seen_by(row);
-    if (args.summaries.rows != nullptr) seen = seen.within(summary_of(args, group, row).shown.range());
+    if (args.summaries.rows != nullptr)
+      seen = seen.within(summary_of(args, group, row).shown.range());
     most = max(most, seen.end - seen.begin);
   }
   return most;
@@ -67,7 +68,9 @@ class Lengths {
     const SplitModel& model = work_.model;
     const float waves = choice <= 8 ? choice / 8.0F : 1 + (choice - 8) / 3.0F;
     const float wanted = waves * model.slots * longest_ / (fmaxf(total_, 1) * model.tiles);
-    const int splits = max(min(static_cast<int>(wanted + 1e-3F), min(longest_ / kLeastKeysOfSplit, work_.partial_sets)), 1);
+    const int splits = max(min(static_cast<int>(wanted + 1e-3F),
+                               min(longest_ / kLeastKeysOfSplit, work_.partial_sets)),
+                           1);
     return {static_cast<float>(splits) / longest_, model.job_length(longest_, splits)};
   }
 
@@ -84,15 +87,18 @@ class Lengths {
       jobs.long_count += splits * model.tiles;
       jobs.long_total += all;
     });
-    jobs = {warp_sum(jobs.total), jobs.longest, max(__reduce_add_sync(kAllLanes, jobs.long_count), 1),
-            warp_sum(jobs.long_total), __reduce_add_sync(kAllLanes, jobs.partial_sets)};
-    return jobs.partial_sets > work_.partial_sets ? INFINITY : model.microseconds(jobs, work_.set_bytes);
+    jobs = {warp_sum(jobs.total), jobs.longest,
+            max(__reduce_add_sync(kAllLanes, jobs.long_count), 1), warp_sum(jobs.long_total),
+            __reduce_add_sync(kAllLanes, jobs.partial_sets)};
+    return jobs.partial_sets > work_.partial_sets ? INFINITY
+                                                  : model.microseconds(jobs, work_.set_bytes);
   }
 
  private:
   template <class Visit>
   __device__ void for_each(const Visit& visit) const {
-    for (int batch = threadIdx.x % kWarpSize; batch < work_.args.batch; batch += kWarpSize) visit(keys_[batch]);
+    for (int batch = threadIdx.x % kWarpSize; batch < work_.args.batch; batch += kWarpSize)
+      visit(keys_[batch]);
   }
 
   const Work& work_;
@@ -126,7 +132,9 @@ __global__ void __launch_bounds__(kThreads) schedule_splits(const __grid_constan
   __syncthreads();
   // Times are positive, so their bits are in their order. The last four give way to the choice.
   const Splitting splitting = lengths.splitting(
-      __reduce_min_sync(kAllLanes, __float_as_uint(times[lane % kWarps]) / kWarps * kWarps + lane % kWarps) % kWarps);
+      __reduce_min_sync(kAllLanes,
+                        __float_as_uint(times[lane % kWarps]) / kWarps * kWarps + lane % kWarps) %
+      kWarps);
 
   // A counting sort. The order within a bin varies from run to run, and changes no result.
   const auto bin_of = [&](int batch, int splits) {
@@ -155,11 +163,13 @@ __global__ void __launch_bounds__(kThreads) schedule_splits(const __grid_constan
       work.schedule.split_sequences[atomicAdd(&split_sequences, 1)] = split;
       atomicMax(&most_splits, split.count);
     }
-    Split* const list = work.schedule.splits + atomicAdd(&bins[bin_of(batch, split.count)], split.count);
+    Split* const list =
+        work.schedule.splits + atomicAdd(&bins[bin_of(batch, split.count)], split.count);
     for (; split.index != split.count; ++split.index) list[split.index] = split;
   });
   __syncthreads();
-  if (threadIdx.x == 0) *work.schedule.counts = {bins[kWarpSize - 1], split_sequences, most_splits, 0};
+  if (threadIdx.x == 0)
+    *work.schedule.counts = {bins[kWarpSize - 1], split_sequences, most_splits, 0};
 }
 
 }  // namespace
@@ -169,7 +179,8 @@ bool load_scheduler() { return supports_pdl(schedule_splits); }
 void launch_scheduler(const Arguments& args, const SplitModel& model, const Schedule& schedule,
                       int partial_sets, void* stream, bool pdl) {
   launch_kernel(schedule_splits, 1, kThreads, stream,
-                {args, model, schedule, partial_sets, static_cast<float>(partial_set_bytes(args))}, 0, {.pdl = pdl});
+                {args, model, schedule, partial_sets, static_cast<float>(partial_set_bytes(args))},
+                0, {.pdl = pdl});
 }
 
 }  // namespace hotplan::cuda::attention

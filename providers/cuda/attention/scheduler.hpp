@@ -13,7 +13,8 @@ inline constexpr int kMostPartialSets = 1024;
 /// Loads the kernel, and returns whether it takes a programmatic dependent launch.
 bool load_scheduler();
 
-/// Fills the schedule's lists and counts. Sequences that are split get `partial_sets` splits at most.
+/// Fills the schedule's lists and counts. Sequences that are split get `partial_sets` splits at
+/// most.
 void launch_scheduler(const Arguments& args, const SplitModel& model, const Schedule& schedule,
                       int partial_sets, void* stream, bool pdl);
 

@@ -31,7 +31,8 @@ template <int Tiles>
 __device__ void hide_unseen(float (&scores)[Tiles][4], int half, KeyRange<int> seen,
                             int first_key) {
   static_assert(Tiles <= 16);
-  // A bit for each of the lane's scores before `key`. One instruction turns several into predicates.
+  // A bit for each of the lane's scores before `key`. One instruction turns several into
+  // predicates.
   const auto bits_before = [&](int key) {
     const int distance = min(max(key - lanes_first_key(first_key), 0), Tiles * 8);
     return __funnelshift_lc(~0U, 0, distance / 8 * 2 + min(distance % 8, 2));
@@ -106,7 +107,8 @@ class Softmax {
 
  private:
   /// The base follows the largest score only when that is about 2^8 times as heavy, which after the
-  /// first tile is rare. Such weights fit f16, and most tiles then need no shuffle and no rescaling.
+  /// first tile is rare. Such weights fit f16, and most tiles then need no shuffle and no
+  /// rescaling.
   static constexpr float kHeadroom = 5.5F;
   /// Past this, the rounding of base * log2(e) would show in the weights.
   static constexpr float kLargestOffset = 350;
@@ -133,7 +135,9 @@ class Softmax {
 class Normalizer {
  public:
   Normalizer() = default;
-  __device__ explicit Normalizer(float total) { asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse_) : "f"(total)); }
+  __device__ explicit Normalizer(float total) {
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse_) : "f"(total));
+  }
   __device__ float operator()(float sum) const { return inverse_ == INFINITY ? 0 : sum * inverse_; }
 
  private:

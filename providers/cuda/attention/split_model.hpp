@@ -11,11 +11,11 @@ namespace hotplan::cuda::attention {
 
 /// An attention kernel on one problem. A job is one tile of rows with one split of the keys.
 struct SplitModel {
-  int slots;       ///< The jobs that run at once.
-  int busy_slots;  ///< Fewer leave the memory, or the tensor cores, partly idle.
-  int tiles;       ///< Of one sequence.
-  int granule;     ///< A job takes as long as if its keys were a multiple of this.
-  float job_keys;  ///< A job's start and end take as long as so many keys.
+  int slots;               ///< The jobs that run at once.
+  int busy_slots;          ///< Fewer leave the memory, or the tensor cores, partly idle.
+  int tiles;               ///< Of one sequence.
+  int granule;             ///< A job takes as long as if its keys were a multiple of this.
+  float job_keys;          ///< A job's start and end take as long as so many keys.
   float key_microseconds;  ///< Of a job, while all slots are taken.
 
   /// The jobs of one way to split, with their lengths in keys.
@@ -40,9 +40,13 @@ struct SplitModel {
     float idle = 0;
     if (last_wave < busy_slots) {
       const float filled = (jobs.total - jobs.long_total) / static_cast<float>(slots - last_wave);
-      if (jobs.longest > filled) idle = static_cast<float>(busy_slots - last_wave) * (jobs.longest - filled);
+      if (jobs.longest > filled)
+        idle = static_cast<float>(busy_slots - last_wave) * (jobs.longest - filled);
     }
-    const float merge = jobs.partial_sets == 0 ? 0 : kMergeMicroseconds + static_cast<float>(jobs.partial_sets) * set_bytes / kPartialBytesPerMicrosecond;
+    const float merge = jobs.partial_sets == 0
+                            ? 0
+                            : kMergeMicroseconds + static_cast<float>(jobs.partial_sets) *
+                                                       set_bytes / kPartialBytesPerMicrosecond;
     return (jobs.total + idle) / static_cast<float>(slots) * key_microseconds + merge;
   }
 };
@@ -61,6 +65,7 @@ struct UniformSplits {
 };
 
 /// The fastest that `workspace_bytes` allows, if every sequence has all of its keys.
-UniformSplits choose_uniform_splits(const Arguments& args, const SplitModel& model, std::int64_t workspace_bytes);
+UniformSplits choose_uniform_splits(const Arguments& args, const SplitModel& model,
+                                    std::int64_t workspace_bytes);
 
 }  // namespace hotplan::cuda::attention

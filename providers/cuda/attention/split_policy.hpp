@@ -24,7 +24,8 @@ std::int64_t workspace_for(const sdk::Problem& problem, const Splits& splits) {
 /// A plan without workspace leaves a problem that would split to a plan of its own.
 template <class Splits>
 bool has_workspace_for(const Passes& passes, const sdk::Problem& problem, const Splits& splits) {
-  return passes.workspace_bytes() != 0 || !splits(read_shape(problem), workspace_allowance(problem));
+  return passes.workspace_bytes() != 0 ||
+         !splits(read_shape(problem), workspace_allowance(problem));
 }
 
 }  // namespace hotplan::cuda::attention

@@ -10,8 +10,8 @@ namespace hotplan::cuda::attention {
 inline constexpr int kWarps = 4;
 inline constexpr int kThreads = kWarps * kWarpSize;
 
-/// Rows of `Depth` elements, swizzled: a row's chunks of 16 bytes are permuted by its number, so that
-/// the same chunk of 8 rows lies in 8 different banks.
+/// Rows of `Depth` elements, swizzled: a row's chunks of 16 bytes are permuted by its number, so
+/// that the same chunk of 8 rows lies in 8 different banks.
 template <class Element, int Depth>
 class Tile {
  public:
@@ -58,12 +58,14 @@ class Tile {
   __device__ void load_values(std::uint32_t (&to)[4], int step) const {
     ldmatrix_transposed(to, at(lane() % 16, lane() / 16 + step % 4 * 2) + step / 4 * 128);
   }
-  /// 8 x 8 f32 as the `b` of one MMA, with the rows in the order in which a lane holds their scores.
+  /// 8 x 8 f32 as the `b` of one MMA, with the rows in the order in which a lane holds their
+  /// scores.
   __device__ void load_values(std::uint32_t (&to)[2], int step) const {
 #pragma unroll
     for (int which = 0; which < 2; ++which) {
       to[which] = *shared_pointer<const std::uint32_t>(
-          at(lane() % 4 * 2 + which, lane() / 16 + step % 4 * 2) + step / 4 * 128 + lane() / 4 % 4 * 4);
+          at(lane() % 4 * 2 + which, lane() / 16 + step % 4 * 2) + step / 4 * 128 +
+          lane() / 4 % 4 * 4);
     }
   }
 
@@ -94,7 +96,8 @@ class Tile {
           pieces[at] = at * 16 < left ? *reinterpret_cast<const std::uint16_t*>(from + at * 16) : 0;
         }
 #pragma unroll
-        for (int at = 0; at < kPieces; ++at) *shared_pointer<std::uint16_t>(place(row, at)) = pieces[at];
+        for (int at = 0; at < kPieces; ++at)
+          *shared_pointer<std::uint16_t>(place(row, at)) = pieces[at];
       } else {
 #pragma unroll
         for (int at = 0; at < kPieces; ++at) {

@@ -31,8 +31,9 @@ struct TileShape {
 };
 
 /// Head groups are taken in sections, whose K and V stay in L2 meanwhile. In the last one the last
-/// rows go first: under a causal mask they have the most keys, and the short ones then fill the gaps
-/// at the end. The sections before it change direction, so that a tile is always much like the next.
+/// rows go first: under a causal mask they have the most keys, and the short ones then fill the
+/// gaps at the end. The sections before it change direction, so that a tile is always much like the
+/// next.
 class TileOrder {
  public:
   TileOrder(const Arguments& args, const Schedule& schedule, TileShape shape, std::int64_t l2_bytes)
@@ -49,7 +50,9 @@ class TileOrder {
   /// For a kernel of which `resident` blocks run at once, and whose blocks take one job each unless
   /// only the device knows how many there are.
   int grid(const Arguments& args, const Schedule& schedule, int resident) const {
-    return schedule.splits != nullptr ? resident : count(static_cast<int>(args.batch) * schedule.uniform_splits);
+    return schedule.splits != nullptr
+               ? resident
+               : count(static_cast<int>(args.batch) * schedule.uniform_splits);
   }
 
   __device__ Job job(std::uint32_t number, const Schedule& schedule, int splits) const {
@@ -63,17 +66,20 @@ class TileOrder {
     std::uint32_t row_tile = falling ? tiles_ - 1 - step : step;
     const int group = groups_.peel(split);
     const int column_tile = column_tiles_.peel(row_tile);
-    return {schedule.split(split), group, static_cast<int>(row_tile) * shape_.rows, column_tile * shape_.columns};
+    return {schedule.split(split), group, static_cast<int>(row_tile) * shape_.rows,
+            column_tile * shape_.columns};
   }
 
  private:
-  static std::int64_t section_size(const Arguments& args, const Schedule& schedule, std::int64_t l2_bytes) {
+  static std::int64_t section_size(const Arguments& args, const Schedule& schedule,
+                                   std::int64_t l2_bytes) {
     // Where all rows see about as many keys, the schedule's order of the splits is the best.
     const bool diagonal = args.causal != HOTPLAN_CAUSAL_NONE || args.mask.row_stride != 0;
     if (!diagonal || longest_key_range(args) >= 4 * args.queries) return 1;
     const std::int64_t all_groups = args.batch * schedule.uniform_splits * args.groups;
-    const std::int64_t group_bytes =
-        ceil_div(args.keys, schedule.uniform_splits) * (args.depth + args.value_depth) * sdk::element_size(args.dtype);
+    const std::int64_t group_bytes = ceil_div(args.keys, schedule.uniform_splits) *
+                                     (args.depth + args.value_depth) *
+                                     sdk::element_size(args.dtype);
     const std::int64_t most = std::max<std::int64_t>(l2_bytes / 2 / group_bytes, 1);
     return ceil_div(all_groups, ceil_div(all_groups, most));
   }

@@ -1,7 +1,7 @@
 // A warp's two products on tensor cores, for `Blocks` blocks of 16 rows:
 //
-//   add_scores   scores += queries @ keys^T. `load_queries(a, block, step)` gives 32 bytes of columns.
-//   add_values   sums += weights @ values, into the tiles of sums from `First` on.
+//   add_scores   scores += queries @ keys^T. `load_queries(a, block, step)` gives 32 bytes of
+//   columns. add_values   sums += weights @ values, into the tiles of sums from `First` on.
 //
 // The columns from `depth` on are zeros, and may be left out.
 #pragma once
@@ -20,8 +20,9 @@ struct HalfMma {
   static constexpr int kLeastKeys = 16;
 
   template <int Blocks, int Tiles, int Depth, class LoadQueries>
-  __device__ static void add_scores(float (&scores)[Blocks][Tiles][4], const LoadQueries& load_queries,
-                                    Tile<Element, Depth> keys, int /*depth*/) {
+  __device__ static void add_scores(float (&scores)[Blocks][Tiles][4],
+                                    const LoadQueries& load_queries, Tile<Element, Depth> keys,
+                                    int /*depth*/) {
 #pragma unroll
     for (int step = 0; step < Depth / 16; ++step) {
       std::uint32_t a[Blocks][4];
@@ -41,7 +42,8 @@ struct HalfMma {
   }
 
   template <int First = 0, int Blocks, int SumTiles, int Tiles, int Depth>
-  __device__ static void add_values(float (&sums)[Blocks][SumTiles][4], const float (&weights)[Blocks][Tiles][4],
+  __device__ static void add_values(float (&sums)[Blocks][SumTiles][4],
+                                    const float (&weights)[Blocks][Tiles][4],
                                     Tile<Element, Depth> values, int /*depth*/) {
 #pragma unroll
     for (int pair = 0; pair < Tiles / 2; ++pair) {
@@ -92,19 +94,21 @@ struct Tf32Mma {
         for (int tile = 0; tile < Tiles; ++tile) {
           std::uint32_t b[4];
           keys.from_row(tile * 8).load_keys_of_two_steps(b, first + step);
-          float(&run)[4] = Exact ? runs[tile] : scores[0][tile];
+          float (&run)[4] = Exact ? runs[tile] : scores[0][tile];
           multiply(run, run, a[step], Fragment<2>({b[0], b[1]}));
           multiply(run, run, a[step + 1], Fragment<2>({b[2], b[3]}));
         }
       }
 #pragma unroll
-      for (int at = 0; Exact && at < Tiles * 4; ++at) scores[0][at / 4][at % 4] += runs[at / 4][at % 4];
+      for (int at = 0; Exact && at < Tiles * 4; ++at)
+        scores[0][at / 4][at % 4] += runs[at / 4][at % 4];
     }
   }
 
   template <int First = 0, int SumTiles, int Tiles, int Depth>
-  __device__ static void add_values(float (&sums)[1][SumTiles][4], const float (&weights)[1][Tiles][4],
-                                    Tile<float, Depth> values, int depth) {
+  __device__ static void add_values(float (&sums)[1][SumTiles][4],
+                                    const float (&weights)[1][Tiles][4], Tile<float, Depth> values,
+                                    int depth) {
 #pragma unroll
     for (int first = 0; first < Depth / 8; first += kRun) {
       if (first > 0 && first * 8 >= depth) break;
@@ -112,14 +116,15 @@ struct Tf32Mma {
       float rests[kRun][4] = {};
 #pragma unroll
       for (int tile = 0; tile < Tiles; ++tile) {
-        const float(&own)[4] = weights[0][tile];
-        const Fragment<4> a({__float_as_uint(own[0]), __float_as_uint(own[2]), __float_as_uint(own[1]),
-                             __float_as_uint(own[3])});
+        const float (&own)[4] = weights[0][tile];
+        const Fragment<4> a({__float_as_uint(own[0]), __float_as_uint(own[2]),
+                             __float_as_uint(own[1]), __float_as_uint(own[3])});
 #pragma unroll
         for (int step = 0; step < kRun; ++step) {
           std::uint32_t b[2];
           values.from_row(tile * 8).load_values(b, first + step);
-          multiply(Exact ? runs[step] : sums[0][First + first + step], rests[step], a, Fragment<2>(b));
+          multiply(Exact ? runs[step] : sums[0][First + first + step], rests[step], a,
+                   Fragment<2>(b));
         }
       }
 #pragma unroll
@@ -152,7 +157,8 @@ struct Tf32Mma {
     std::uint32_t rest[Count];
   };
 
-  __device__ static void multiply(float (&sum)[4], float (&rests)[4], const Fragment<4>& a, const Fragment<2>& b) {
+  __device__ static void multiply(float (&sum)[4], float (&rests)[4], const Fragment<4>& a,
+                                  const Fragment<2>& b) {
     if constexpr (Exact) {
       mma_tf32(rests, a.rest, b.high[0], b.high[1]);
       mma_tf32(rests, a.high, b.rest[0], b.rest[1]);

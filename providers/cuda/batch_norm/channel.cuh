@@ -22,7 +22,8 @@ __device__ Element& element_of(const Arguments& args, const Image& image, std::i
 /// and one spatial dimension.
 class PositionIterator {
  public:
-  __device__ PositionIterator(const Arguments& args, std::int64_t channel, std::int64_t first, unsigned step)
+  __device__ PositionIterator(const Arguments& args, std::int64_t channel, std::int64_t first,
+                              unsigned step)
       : args_(args),
         channel_(channel),
         position_(first),

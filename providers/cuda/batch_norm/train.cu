@@ -97,8 +97,8 @@ __global__ void __launch_bounds__(kThreads) whole_channels(const __grid_constant
     if (threadIdx.y == 0) update_running<Element>(args, channel, batch);
     const Transform transform =
         transform_of<Element>(args, channel, batch.mean, variance_of(args, batch));
-    for (PositionIterator cursor(args, channel, threadIdx.y, blockDim.y); cursor.position() < args.positions;
-         cursor.advance()) {
+    for (PositionIterator cursor(args, channel, threadIdx.y, blockDim.y);
+         cursor.position() < args.positions; cursor.advance()) {
       cursor.at<Element>(args.out) =
           narrow<Element>(transform(widen(cursor.at<const Element>(args.x))));
     }

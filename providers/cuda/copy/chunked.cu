@@ -1,6 +1,6 @@
 // Moves 2-byte words in 16-byte chunks, whatever the extents. Three groups of warps work on three
-// boxes at once: readers stream runs into an image of x, transposers make an image of out from that,
-// and writers send its runs on.
+// boxes at once: readers stream runs into an image of x, transposers make an image of out from
+// that, and writers send its runs on.
 #include "cuda/copy/chunked.hpp"
 
 #include <algorithm>
@@ -26,8 +26,8 @@ constexpr int kLeastBoxesEach = 2;
 
 using BoxTransposer = Transposer<kTransposers, kWordsPerTransposer>;
 
-constexpr ChunkingLimits kLimits{kTransposers * kWordsPerTransposer, kStages, BoxTransposer::kSpareWords,
-                                 226 * 1024};
+constexpr ChunkingLimits kLimits{kTransposers * kWordsPerTransposer, kStages,
+                                 BoxTransposer::kSpareWords, 226 * 1024};
 
 struct ChunkedArguments {
   const NarrowWord* x;
@@ -54,8 +54,10 @@ __global__ void __launch_bounds__(kThreads, 1)
     chunked_copy(const __grid_constant__ ChunkedArguments args) {
   const Chunking& chunking = args.chunking;
   __shared__ std::uint64_t barriers[2][2 * kStages];
-  const ImagePipeline x{Pipeline<kStages>(shared_address(barriers[0])), dynamic_shared_memory<NarrowWord>(), chunking.x.image_words};
-  const ImagePipeline out{Pipeline<kStages>(shared_address(barriers[1])), x.images + (kStages * x.image_words), chunking.out.image_words};
+  const ImagePipeline x{Pipeline<kStages>(shared_address(barriers[0])),
+                        dynamic_shared_memory<NarrowWord>(), chunking.x.image_words};
+  const ImagePipeline out{Pipeline<kStages>(shared_address(barriers[1])),
+                          x.images + (kStages * x.image_words), chunking.out.image_words};
   auto* const x_runs = reinterpret_cast<RunStart*>(out.images + (kStages * out.image_words));
   RunStart* const out_runs = x_runs + chunking.x.count;
   if (threadIdx.x == 0) {

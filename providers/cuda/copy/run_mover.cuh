@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
-#include "cuda/sm90/tma.cuh"
 #include "common/cuda/warp.cuh"
 #include "cuda/copy/box_place.cuh"
 #include "cuda/copy/runs.hpp"
+#include "cuda/sm90/tma.cuh"
 
 namespace hotplan::cuda::copy {
 
@@ -73,7 +73,8 @@ class RunMover {
       const int head = head_of(box, start);
       const int words = (length - head) & -kChunkWords;
       if ((start.past_cuts & box.cuts) != 0 || words == 0) continue;
-      tma_store_bytes(out + (start.offset + head), image + start.in_image + head, words * kWordBytes);
+      tma_store_bytes(out + (start.offset + head), image + start.in_image + head,
+                      words * kWordBytes);
     }
     if (runs_.ragged) deliver_ends(image, box, out);
     tma_store_wait();

@@ -37,7 +37,8 @@ struct Chunking {
   BoxGrid grid;
   Runs x;
   Runs out;
-  BoxOrder transpose;  ///< Its strides are those of x's image, and its shared strides those of out's.
+  BoxOrder
+      transpose;  ///< Its strides are those of x's image, and its shared strides those of out's.
   int box_volume;
   std::int64_t x_words;  ///< From x's first word to its last.
   int shared_bytes;

@@ -47,8 +47,7 @@ constexpr std::int64_t kLeastElements = 4096;
 class TiledCopy final : public sdk::Plan {
  public:
   TiledCopy(const Environment& environment, const sdk::Problem& problem)
-      : multiprocessors_(environment.multiprocessors),
-        pdl_(supports_pdl(kKernels[0].function)) {
+      : multiprocessors_(environment.multiprocessors), pdl_(supports_pdl(kKernels[0].function)) {
     if (environment.compute_capability == 90 &&
         sdk::element_size(problem.operand(kX).dtype) == sizeof(NarrowWord)) {
       chunked_.emplace(multiprocessors_);

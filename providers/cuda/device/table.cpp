@@ -9,9 +9,9 @@
 #include "common/cuda/status.hpp"
 #include "common/cuda/version.hpp"
 #include "common/gpu/runtime_device.hpp"
+#include "cuda/device/addressability.hpp"
 #include "cuda/device/device.hpp"
 #include "cuda/device/driver.hpp"
-#include "cuda/device/addressability.hpp"
 
 namespace hotplan::cuda {
 namespace {

@@ -14,7 +14,8 @@ class PingPong {
   }
 
   __device__ void wait_for_turn() const {
-    if constexpr (Warpgroups > 1) asm volatile("bar.sync %0, %1;" ::"r"(1 + warpgroup_), "n"(kBoth));
+    if constexpr (Warpgroups > 1)
+      asm volatile("bar.sync %0, %1;" ::"r"(1 + warpgroup_), "n"(kBoth));
   }
   __device__ void pass_turn() const {
     const int next = warpgroup_ == Warpgroups - 1 ? 0 : warpgroup_ + 1;

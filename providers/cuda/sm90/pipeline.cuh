@@ -39,7 +39,9 @@ class Pipeline {
       empty(stage).initialize(consumers);
     }
   }
-  __device__ MBarrier full(int stage) const { return MBarrier(barriers_ + stage * MBarrier::kBytes); }
+  __device__ MBarrier full(int stage) const {
+    return MBarrier(barriers_ + stage * MBarrier::kBytes);
+  }
   __device__ MBarrier empty(int stage) const { return full(Stages + stage); }
   __device__ void wait_until_empty(State at) const { empty(at.stage).wait(at.phase ^ 1U); }
   __device__ void wait_until_full(State at) const { full(at.stage).wait(at.phase); }

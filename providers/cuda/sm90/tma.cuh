@@ -6,13 +6,14 @@
 
 #include <cstdint>
 
-#include "cuda/sm90/mbarrier.cuh"
 #include "common/cuda/shared_memory.cuh"
+#include "cuda/sm90/mbarrier.cuh"
 
 namespace hotplan::cuda {
 
 /// Both addresses and the size must be multiples of 16.
-__device__ inline void tma_load_bytes(void* to_shared, const void* from, int bytes, MBarrier arrived) {
+__device__ inline void tma_load_bytes(void* to_shared, const void* from, int bytes,
+                                      MBarrier arrived) {
   asm volatile(
       "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
           "r"(shared_address(to_shared)),
@@ -46,7 +47,8 @@ __device__ inline void tma_load(std::uint32_t to, const CUtensorMap& map, TmaCoo
 
 /// To the same place, and the same barrier, in each block of the cluster whose bit is in `blocks`.
 __device__ inline void tma_load_multicast(std::uint32_t to, const CUtensorMap& map,
-                                          TmaCoordinates at, MBarrier arrived, std::uint16_t blocks) {
+                                          TmaCoordinates at, MBarrier arrived,
+                                          std::uint16_t blocks) {
   asm volatile(
       "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
       ".multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
@@ -56,7 +58,8 @@ __device__ inline void tma_load_multicast(std::uint32_t to, const CUtensorMap& m
 
 __device__ inline void tma_store(std::uint32_t from, const CUtensorMap& map, TmaCoordinates at) {
   asm volatile(
-      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];" ::"r"(from),
+      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];" ::"r"(
+          from),
       "l"(&map), "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w)
       : "memory");
 }

@@ -27,7 +27,10 @@ constexpr auto kOperands = std::to_array<OperandSpec>({
     {.name = "out", .output = true},
 });
 constexpr auto kAlignments = std::to_array<std::string_view>({"none", "top_left", "bottom_right"});
-constexpr auto kOptions = std::to_array<OptionSpec>({{"causal", kAlignments}, {"window"}, {.name = kTf32Option, .values = kSwitch, .ignorable = true}});
+constexpr auto kOptions =
+    std::to_array<OptionSpec>({{"causal", kAlignments},
+                               {"window"},
+                               {.name = kTf32Option, .values = kSwitch, .ignorable = true}});
 constexpr auto kScalars = std::to_array<ScalarSpec>({{"scale", detail::kUnsetScalar}});
 
 constexpr Schema kSchema{.id = HOTPLAN_OP_ATTENTION,

@@ -111,7 +111,8 @@ std::vector<std::string> attention_cases() {
     }
   }
   for (const int depth : {40, 128, 200}) {
-    lines.push_back(fmt::format("attention dtype=f32 heads=2 s_q=70 s_kv=150 d_qk={} tf32=1", depth));
+    lines.push_back(
+        fmt::format("attention dtype=f32 heads=2 s_q=70 s_kv=150 d_qk={} tf32=1", depth));
   }
   return lines;
 }

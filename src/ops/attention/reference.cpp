@@ -68,8 +68,10 @@ Softmax scores_of(const Problem& problem, const HostOperands& operands, double s
       squares += product * product;
     }
     softmax.weights.push_back({key, (scale * dot) + added});
-    const double in_f32 = 8 * epsilon(DType::f32) * (1 + (std::abs(scale) * magnitude) + std::abs(added));
-    const double in_tf32 = rounds_to_tf32(problem) ? kTf32Epsilon * std::abs(scale) * 2 * std::sqrt(squares) : 0;
+    const double in_f32 =
+        8 * epsilon(DType::f32) * (1 + (std::abs(scale) * magnitude) + std::abs(added));
+    const double in_tf32 =
+        rounds_to_tf32(problem) ? kTf32Epsilon * std::abs(scale) * 2 * std::sqrt(squares) : 0;
     softmax.score_error = std::max(softmax.score_error, in_f32 + in_tf32);
   }
   return softmax;
@@ -180,8 +182,8 @@ class AttentionReference final : public Reference {
         squares += term * term;
       }
       // Tensor cores take the weights rounded to the operands' type.
-      const double rounding =
-          (rounds_to_tf32(problem) ? kTf32Epsilon : epsilon(type)) * (std::abs(sum) + std::min(magnitude, 3 * std::sqrt(squares)));
+      const double rounding = (rounds_to_tf32(problem) ? kTf32Epsilon : epsilon(type)) *
+                              (std::abs(sum) + std::min(magnitude, 3 * std::sqrt(squares)));
       const double accumulation = (8 + (root_count / 4)) * epsilon(DType::f32);
       expected.push_back({sum, rounding + ((score_error + accumulation) * magnitude) +
                                    ((1 + root_count) * least_tolerance(type))});

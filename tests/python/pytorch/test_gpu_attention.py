@@ -21,7 +21,8 @@ PATTERNS = {
     "right_padding": lambda key, at, head, pad: key < pad,
     "left_padding": lambda key, at, head, pad: key >= pad,
     "causal_left_padding": lambda key, at, head, pad: (key >= pad) & (key <= at),
-    "window_and_sinks": lambda key, at, head, pad: (key <= at) & ((key < 4) | (key > at - 100)),
+    "window_and_sinks": lambda key, at, head, pad: (key <= at)
+    & ((key < 4) | (key > at - 100)),
     "block_sparse": lambda key, at, head, pad: (head + at // 50 + key // 200) % 3 == 0,
     "stripes": lambda key, at, head, pad: (key + pad) % 7 != 0,
     "one_hole": lambda key, at, head, pad: (key != pad) | (at % 97 != 0),
@@ -82,9 +83,14 @@ class Call:
 
     def reference(self):
         group = self.q.shape[1] // self.k.shape[1]
-        k, v = (x.double().nan_to_num().repeat_interleave(group, 1) for x in (self.k, self.v))
+        k, v = (
+            x.double().nan_to_num().repeat_interleave(group, 1)
+            for x in (self.k, self.v)
+        )
         scores = self.q.double() @ k.mT / math.sqrt(k.shape[-1])
-        length = len(self.key) if self.lengths is None else self.lengths[:, None, None, None]
+        length = (
+            len(self.key) if self.lengths is None else self.lengths[:, None, None, None]
+        )
         seen = self.key < length
         if self.causal:
             shift = length - len(self.query) if self.causal == "bottom_right" else 0
@@ -98,9 +104,24 @@ class Call:
         return scores.masked_fill(~seen, -math.inf).softmax(-1).nan_to_num() @ v
 
     def run(self, context, kernel, **options):
-        out = torch.full((*self.q.shape[:3], self.v.shape[3]), math.nan, dtype=self.q.dtype)
-        arguments = {"causal": self.causal, "window": self.window, "mask": self.mask, "kv_lengths": self.lengths}
-        return context.attention(self.q, self.k, self.v, out=out, use=f"cuda/{kernel}", **arguments, **options)
+        out = torch.full(
+            (*self.q.shape[:3], self.v.shape[3]), math.nan, dtype=self.q.dtype
+        )
+        arguments = {
+            "causal": self.causal,
+            "window": self.window,
+            "mask": self.mask,
+            "kv_lengths": self.lengths,
+        }
+        return context.attention(
+            self.q,
+            self.k,
+            self.v,
+            out=out,
+            use=f"cuda/{kernel}",
+            **arguments,
+            **options,
+        )
 
     def error(self, result):
         expected = self.reference()
@@ -173,7 +194,9 @@ def test_a_captured_call_follows_its_mask(context, kernel):
 
 def test_f32_is_rounded_to_tf32_only_on_request(context):
     call = Call(torch.float32, 2, 4, 4, 300, 300, 64)
-    exact, rounded = (call.error(call.run(context, "flash", tf32=tf32)) for tf32 in (False, True))
+    exact, rounded = (
+        call.error(call.run(context, "flash", tf32=tf32)) for tf32 in (False, True)
+    )
     assert exact <= TOLERANCES[torch.float32] < rounded <= TF32_TOLERANCE
 
 
@@ -190,7 +213,11 @@ def random_call(choose, kernel):
     d_qk = choose.choice(depths)
     d_v = d_qk if choose.random() < 0.75 else choose.choice(depths)
     while True:
-        batch, kv_heads, keys = up_to(1, 3, 9, 40), up_to(1, 4, 8), up_to(70, 300, 1500, 9000)
+        batch, kv_heads, keys = (
+            up_to(1, 3, 9, 40),
+            up_to(1, 4, 8),
+            up_to(70, 300, 1500, 9000),
+        )
         heads = kv_heads * choose.choice([1, 1, 2, 3, 4, 8, 16])
         queries = up_to(1, 4, 16) if kernel == "decode" else up_to(20, 70, 300, 1200)
         if batch * heads * (queries * keys + (queries + keys) * max(d_qk, d_v)) < 1e8:
@@ -203,7 +230,12 @@ def random_call(choose, kernel):
         call.set_lengths([up_to(keys + 1, keys // 20 + 1) - 1 for _ in range(batch)])
     if choose.random() < 0.7:
         added = choose.choice([dtype, torch.float32])
-        call.set_mask(choose.choice(list(PATTERNS)), choose.choice(UNSHOWN), added, choose.random() < 0.3)
+        call.set_mask(
+            choose.choice(list(PATTERNS)),
+            choose.choice(UNSHOWN),
+            added,
+            choose.random() < 0.3,
+        )
     return call
 
 

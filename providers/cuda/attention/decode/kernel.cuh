@@ -35,19 +35,23 @@ __device__ void load_queries(std::uint32_t (&queries)[Steps][4], const Arguments
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const int row = first_row + lane / 4 + half * 8;
-    const char* const own = reinterpret_cast<const char*>(group.row<const Element>(args.q, row)) + lane % 4 * 4;
-    const int bytes = row < group.rows() ? static_cast<int>(args.depth * sizeof(Element)) - lane % 4 * 4 : 0;
+    const char* const own =
+        reinterpret_cast<const char*>(group.row<const Element>(args.q, row)) + lane % 4 * 4;
+    const int bytes =
+        row < group.rows() ? static_cast<int>(args.depth * sizeof(Element)) - lane % 4 * 4 : 0;
     const auto read = [&]<class Piece>(Piece, int at) -> std::uint32_t {
       return at < bytes ? *reinterpret_cast<const Piece*>(own + at) : 0;
     };
     const auto for_each_word = [&](const auto& word_at) {
 #pragma unroll
-      for (int chunk = 0; chunk < Steps * 2; ++chunk) queries[chunk / 2][chunk % 2 * 2 + half] = word_at(chunk * 16);
+      for (int chunk = 0; chunk < Steps * 2; ++chunk)
+        queries[chunk / 2][chunk % 2 * 2 + half] = word_at(chunk * 16);
     };
     if (args.alignment >= 4 || sizeof(Element) == 4) {
       for_each_word([&](int at) { return read(std::uint32_t{}, at); });
     } else {
-      for_each_word([&](int at) { return read(std::uint16_t{}, at) | read(std::uint16_t{}, at + 2) << 16U; });
+      for_each_word(
+          [&](int at) { return read(std::uint16_t{}, at) | read(std::uint16_t{}, at + 2) << 16U; });
     }
   }
 }
@@ -55,7 +59,8 @@ __device__ void load_queries(std::uint32_t (&queries)[Steps][4], const Arguments
 /// Merges the warps that shared the keys, through shared memory.
 template <class Element, int Depth>
 __device__ void store_rows(const Work& work, const Job& job, const HeadGroup<int>& group,
-                           const float (&sums)[Depth / 8][4], const Softmax& softmax, char* shared) {
+                           const float (&sums)[Depth / 8][4], const Softmax& softmax,
+                           char* shared) {
   const Arguments& args = work.args;
   const int rows = min(group.rows() - job.first_row, kRows);
   const int row_warps = row_warps_for(rows);
@@ -70,11 +75,13 @@ __device__ void store_rows(const Work& work, const Job& job, const HeadGroup<int
     const int column = at % Depth;
     if (column >= args.value_depth) continue;
     Partial partial;
-    for (int from = row; from < kRows; from += row_warps * 16) partial.merge(Partial::load(by_warp, from, column));
+    for (int from = row; from < kRows; from += row_warps * 16)
+      partial.merge(Partial::load(by_warp, from, column));
     if (job.split.count == 1) {
       partial.finish(args, group.row<Element>(args.out, job.first_row + row), column);
     } else {
-      partial.store(work.schedule.partials, job.split.partial_row(args, job.group, job.first_row + row), column);
+      partial.store(work.schedule.partials,
+                    job.split.partial_row(args, job.group, job.first_row + row), column);
     }
   }
 }
@@ -101,10 +108,13 @@ __device__ void run_job(const Work& work, const Job& job, char* shared) {
   MaskRows mask;
   if (tiles.mixed_blocks != 0) mask = MaskRows(args, group, warps_row);
 
-  const auto keys_in = [&](int stage) { return Rows(shared_address(shared) + stage * kStageBytes); };
+  const auto keys_in = [&](int stage) {
+    return Rows(shared_address(shared) + stage * kStageBytes);
+  };
   const auto mask_in = [&](int stage) {
     const int row_bytes = kKeys * args.mask_element_bytes;
-    return MaskBuffer{keys_in(work.stages).address() + (stage * row_warps + warp % row_warps) * MaskBuffer::bytes(row_bytes),
+    return MaskBuffer{keys_in(work.stages).address() +
+                          (stage * row_warps + warp % row_warps) * MaskBuffer::bytes(row_bytes),
                       row_bytes};
   };
   const auto after = [&](int stage) { return stage + 1 == work.stages ? 0 : stage + 1; };
@@ -113,8 +123,10 @@ __device__ void run_job(const Work& work, const Job& job, char* shared) {
   int loading_stage = 0;
   const auto load_next = [&] {
     if (loading_key < end) {
-      fill_from<kKeys>(keys_in(loading_stage), k, args.k.row_stride, loading_key, end, depth, alignment);
-      fill_from<kKeys>(keys_in(loading_stage).from_row(kKeys), v, args.v.row_stride, loading_key, end, value_depth, alignment);
+      fill_from<kKeys>(keys_in(loading_stage), k, args.k.row_stride, loading_key, end, depth,
+                       alignment);
+      fill_from<kKeys>(keys_in(loading_stage).from_row(kKeys), v, args.v.row_stride, loading_key,
+                       end, value_depth, alignment);
       if (warp < row_warps && tiles.reads_mask(loading_key, kKeys, args)) {
         mask.stage(args, mask_in(loading_stage), loading_key, kKeys);
       }
@@ -133,20 +145,24 @@ __device__ void run_job(const Work& work, const Job& job, char* shared) {
 
   float sums[1][Depth / 8][4] = {};
   Softmax softmax;
-  for (int key = first_key, stage = 0; key < end; key = tiles.seek<kKeys>(key + kKeys, args), stage = after(stage)) {
+  for (int key = first_key, stage = 0; key < end;
+       key = tiles.seek<kKeys>(key + kKeys, args), stage = after(stage)) {
     work.stages == kMostStages ? cp_async_wait<1>() : cp_async_wait<0>();
     __syncthreads();
     load_next();
     const bool reads_mask = tiles.reads_mask(key, kKeys, args);
-    for (int at = warp / row_warps * kSlice; at < min(kKeys, end - key); at += kWarps / row_warps * kSlice) {
+    for (int at = warp / row_warps * kSlice; at < min(kKeys, end - key);
+         at += kWarps / row_warps * kSlice) {
       const Rows keys = keys_in(stage).from_row(at);
       float scores[1][kSlice / 8][4] = {};
       Mma::add_scores(
-          scores, [&](std::uint32_t(&a)[4], int, int step) { memcpy(a, queries[step], sizeof a); }, keys, depth);
+          scores, [&](std::uint32_t (&a)[4], int, int step) { memcpy(a, queries[step], sizeof a); },
+          keys, depth);
       float scale = args.scale;
       if (!folds_scale(scale)) apply_scale(scores[0], scale);
       if (reads_mask) mask.apply<Element>(args, mask_in(stage), key, key + at, scores[0], scale);
-      if (!unhidden.has_all(key + at, kSlice)) hide_unseen(scores[0], args, group, tiles, warps_row, key + at);
+      if (!unhidden.has_all(key + at, kSlice))
+        hide_unseen(scores[0], args, group, tiles, warps_row, key + at);
       softmax.absorb(scores[0], sums[0], scale);
       Mma::add_values(sums, scores, keys.from_row(kKeys), value_depth);
     }

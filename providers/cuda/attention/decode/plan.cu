@@ -20,9 +20,10 @@ struct Variant {
   }
 
   int shared_bytes(const Arguments& args, std::int64_t rows, int stages) const {
-    const int mask_bytes = args.mask_dtype == HOTPLAN_DTYPE_NONE
-                               ? 0
-                               : row_warps_for(rows) * MaskBuffer::bytes(keys * args.mask_element_bytes);
+    const int mask_bytes =
+        args.mask_dtype == HOTPLAN_DTYPE_NONE
+            ? 0
+            : row_warps_for(rows) * MaskBuffer::bytes(keys * args.mask_element_bytes);
     return std::max(stages * (kStageBytes + mask_bytes), kRows * PartialRows::row_bytes(depth));
   }
 
@@ -46,12 +47,17 @@ std::int64_t most_rows(const Arguments& shape) {
 }
 
 /// What is left beside the kernel's own variables.
-int shared_limit(const Environment& environment) { return environment.shared_bytes_per_block - 128; }
+int shared_limit(const Environment& environment) {
+  return environment.shared_bytes_per_block - 128;
+}
 
 /// Two blocks to a multiprocessor come before a third stage.
 int stages_for(const Environment& environment, const Variant& variant, const Arguments& args) {
   constexpr int kReservedForBlock = 1024;
-  return 2 * variant.shared_bytes(args, args.rows(), kMostStages) + kReservedForBlock <= shared_limit(environment) ? kMostStages : 2;
+  return 2 * variant.shared_bytes(args, args.rows(), kMostStages) + kReservedForBlock <=
+                 shared_limit(environment)
+             ? kMostStages
+             : 2;
 }
 
 class Plan final : public sdk::Plan {
@@ -76,13 +82,15 @@ class Plan final : public sdk::Plan {
     // More blocks then fit a multiprocessor, and hide each other's starts.
     const int stages = args.keys <= variant_.keys ? 1 : stages_for(environment_, variant_, args);
     const int shared_bytes = variant_.shared_bytes(args, args.rows(), stages);
-    const int slots = environment_.multiprocessors *
-                      std::clamp(environment_.shared_bytes_per_block / shared_bytes, 1, most_resident_);
+    const int slots =
+        environment_.multiprocessors *
+        std::clamp(environment_.shared_bytes_per_block / shared_bytes, 1, most_resident_);
     const TileShape shape{kRows, variant_.depth};
     const float key_bytes = (args.depth + args.value_depth) * sdk::element_size(args.dtype);
     const SplitModel model{
         .slots = slots,
-        .busy_slots = std::min(slots, static_cast<int>(environment_.multiprocessors * knob("BUSY", 2))),
+        .busy_slots =
+            std::min(slots, static_cast<int>(environment_.multiprocessors * knob("BUSY", 2))),
         .tiles = shape.tiles_of_sequence(args),
         .granule = 16,
         .job_keys = knob("JOB", 1) * variant_.keys,
@@ -90,7 +98,8 @@ class Plan final : public sdk::Plan {
     const Schedule schedule = passes_.before(args, model, launch);
     const TileOrder order(args, schedule, shape, 0);
     launch_kernel(variant_.kernel, order.grid(args, schedule, slots), kThreads, launch.stream(),
-                  {args, schedule, order, stages}, shared_bytes, {.pdl = pdl_ && (knob("PDL", 1) != 0 || schedule.tile_counter != nullptr)});
+                  {args, schedule, order, stages}, shared_bytes,
+                  {.pdl = pdl_ && (knob("PDL", 1) != 0 || schedule.tile_counter != nullptr)});
     passes_.after(args, schedule, launch);
   }
 
@@ -134,6 +143,7 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 }  // namespace
 }  // namespace decode
 
-const Algorithm kDecode{HOTPLAN_OP_ATTENTION, "decode", HOTPLAN_REACH_FAMILY, decode::judge, decode::build};
+const Algorithm kDecode{HOTPLAN_OP_ATTENTION, "decode", HOTPLAN_REACH_FAMILY, decode::judge,
+                        decode::build};
 
 }  // namespace hotplan::cuda::attention

@@ -47,8 +47,9 @@ __device__ void store_aligned_rows(const float (&sums)[Depth / 8][4], const Soft
 }
 
 template <class Element, int Tiles>
-__device__ void store_rows(const float (&sums)[Tiles][4], const Softmax& softmax, const Arguments& args,
-                           const HeadGroup<int>& group, int first_row, int first_column) {
+__device__ void store_rows(const float (&sums)[Tiles][4], const Softmax& softmax,
+                           const Arguments& args, const HeadGroup<int>& group, int first_row,
+                           int first_column) {
   const int lane = threadIdx.x % kWarpSize;
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
@@ -77,12 +78,16 @@ __device__ void run_job(const Work& work, const Job& job, std::uint32_t shared) 
   KeyTiles found = key_tiles_of<Operands::kRows>(args, group, job.first_row);
   found.keep_split(job.split.index, job.split.count, kKeys);
   if (threadIdx.x == 0) tiles = found, own_job = job;
-  const KeyRange<int> unhidden = group.seen_by_all(job.first_row, Operands::kRows).within(found.shown_to_all);
-  const auto block_in_tile = [](int block) { return static_cast<int>(threadIdx.x / kWarpSize) * kBlocks + block; };
+  const KeyRange<int> unhidden =
+      group.seen_by_all(job.first_row, Operands::kRows).within(found.shown_to_all);
+  const auto block_in_tile = [](int block) {
+    return static_cast<int>(threadIdx.x / kWarpSize) * kBlocks + block;
+  };
   const auto first_row_of = [&](int block) { return job.first_row + block_in_tile(block) * 16; };
   const auto mask_buffer = [&](int block) {
     constexpr int kRowBytes = kMaskRowBytes<Operands>;
-    return MaskBuffer{shared + Operands::kBytes + block_in_tile(block) * MaskBuffer::bytes(kRowBytes), kRowBytes};
+    return MaskBuffer{
+        shared + Operands::kBytes + block_in_tile(block) * MaskBuffer::bytes(kRowBytes), kRowBytes};
   };
 
   const Sources<Element> sources(args, group, job, found.range.end);
@@ -121,7 +126,8 @@ __device__ void run_job(const Work& work, const Job& job, std::uint32_t shared) 
       }
     }
 #pragma unroll
-    for (int block = 0; block < kBlocks; ++block) softmax[block].absorb(scores[block], sums[block], scale);
+    for (int block = 0; block < kBlocks; ++block)
+      softmax[block].absorb(scores[block], sums[block], scale);
     operands.values(sums, scores, key, next_key);
     key = next_key;
   }
@@ -132,11 +138,14 @@ __device__ void run_job(const Work& work, const Job& job, std::uint32_t shared) 
     const int row = first_row_of(block);
     if (own_job.split.count > 1) {
       const int first = own_job.split.partial_row(args, own_job.group, row);
-      if (own_job.first_column == 0) store_partial_stats(work.schedule.partials, first, group.rows() - row, softmax[block]);
-      store_partial_sums(work.schedule.partials, first, group.rows() - row, own_job.first_column, sums[block]);
+      if (own_job.first_column == 0)
+        store_partial_stats(work.schedule.partials, first, group.rows() - row, softmax[block]);
+      store_partial_sums(work.schedule.partials, first, group.rows() - row, own_job.first_column,
+                         sums[block]);
     } else if constexpr (Operands::kAligned) {
       const typename Operands::Rows staging(shared);
-      store_aligned_rows(sums[block], softmax[block], staging.from_row(block_in_tile(block) * 16), args, group, row);
+      store_aligned_rows(sums[block], softmax[block], staging.from_row(block_in_tile(block) * 16),
+                         args, group, row);
     } else {
       store_rows<Element>(sums[block], softmax[block], args, group, row, own_job.first_column);
     }

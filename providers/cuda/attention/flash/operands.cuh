@@ -1,6 +1,6 @@
-// The two ways in which a block brings q, k and v through shared memory. In both, start() begins the
-// first loads, and each tile of keys then takes scores() and values(). `meanwhile` starts copies of
-// its own, which have arrived when scores() returns.
+// The two ways in which a block brings q, k and v through shared memory. In both, start() begins
+// the first loads, and each tile of keys then takes scores() and values(). `meanwhile` starts
+// copies of its own, which have arrived when scores() returns.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,8 @@ namespace hotplan::cuda::attention::flash {
 /// Where one job's operands are.
 template <class Element>
 struct Sources {
-  __device__ Sources(const Arguments& the_args, const HeadGroup<int>& the_group, const Job& job, int the_end)
+  __device__ Sources(const Arguments& the_args, const HeadGroup<int>& the_group, const Job& job,
+                     int the_end)
       : args(the_args),
         group(the_group),
         k(group.keys<Element>()),
@@ -27,8 +28,9 @@ struct Sources {
 
   template <int Rows, int Depth>
   __device__ void fill_queries(Tile<Element, Depth> tile, int column, int alignment) const {
-    tile.template fill<Rows>([&](int row) { return group.row<const Element>(args.q, first_row + row) + column; },
-                             group.rows() - first_row, depth() - column, alignment);
+    tile.template fill<Rows>(
+        [&](int row) { return group.row<const Element>(args.q, first_row + row) + column; },
+        group.rows() - first_row, depth() - column, alignment);
   }
   template <int Keys, int Depth>
   __device__ void fill_keys(Tile<Element, Depth> tile, int key, int column, int alignment) const {
@@ -54,7 +56,8 @@ __device__ inline void wait_for_blocks_copies() {
 }
 
 /// The queries stay. V loads while the block multiplies by K, and the next K while it multiplies by
-/// V. Two `Blocks` of 16 rows for each warp halve the reads of both, if the registers can hold them.
+/// V. Two `Blocks` of 16 rows for each warp halve the reads of both, if the registers can hold
+/// them.
 template <class TheMma, int Depth, int Blocks, int Keys, bool Aligned>
 class WholeHeads {
  public:
@@ -68,7 +71,8 @@ class WholeHeads {
   static constexpr int kBytes = (kRows + 2 * Keys) * Rows::kRowBytes;
   static constexpr bool kAligned = Aligned;
 
-  __device__ WholeHeads(const Sources<Element>& sources, std::uint32_t shared) : sources_(sources), queries_(shared) {}
+  __device__ WholeHeads(const Sources<Element>& sources, std::uint32_t shared)
+      : sources_(sources), queries_(shared) {}
 
   __device__ void start(int key) const {
     sources_.template fill_queries<kRows>(queries_, 0, alignment());
@@ -76,14 +80,18 @@ class WholeHeads {
   }
 
   template <class Meanwhile>
-  __device__ void scores(float (&scores)[Blocks][Keys / 8][4], int key, const Meanwhile& meanwhile) const {
+  __device__ void scores(float (&scores)[Blocks][Keys / 8][4], int key,
+                         const Meanwhile& meanwhile) const {
     wait_for_blocks_copies();
     sources_.template fill_values<Keys>(value_tile(), key, 0, alignment());
     meanwhile();
     cp_async_commit();
     const Rows own = queries_.from_row(threadIdx.x / kWarpSize * Blocks * 16);
     Mma::add_scores(
-        scores, [&](std::uint32_t(&a)[4], int block, int step) { own.from_row(block * 16).load_queries(a, step); },
+        scores,
+        [&](std::uint32_t (&a)[4], int block, int step) {
+          own.from_row(block * 16).load_queries(a, step);
+        },
         key_tile(), sources_.depth());
     wait_for_blocks_copies();
   }
@@ -94,8 +102,9 @@ class WholeHeads {
     cp_async_commit();
   }
 
-  __device__ void values(float (&sums)[Blocks][Depth / 8][4], const float (&weights)[Blocks][Keys / 8][4],
-                         int /*key*/, int /*next_key*/) const {
+  __device__ void values(float (&sums)[Blocks][Depth / 8][4],
+                         const float (&weights)[Blocks][Keys / 8][4], int /*key*/,
+                         int /*next_key*/) const {
     Mma::add_values(sums, weights, value_tile(), sources_.columns);
   }
 
@@ -122,7 +131,8 @@ class SlicedHeads {
   static constexpr int kBytes = 64 << 10;
   static constexpr bool kAligned = false;
 
-  __device__ SlicedHeads(const Sources<Element>& sources, std::uint32_t shared) : sources_(sources), shared_(shared) {}
+  __device__ SlicedHeads(const Sources<Element>& sources, std::uint32_t shared)
+      : sources_(sources), shared_(shared) {}
 
   __device__ void start(int key) { fill_slice(key, 0); }
 
@@ -139,7 +149,7 @@ class SlicedHeads {
       }
       const Slice own = slice.from_row(threadIdx.x / kWarpSize * 16);
       Mma::add_scores(
-          scores, [&](std::uint32_t(&a)[4], int, int step) { own.load_queries(a, step); },
+          scores, [&](std::uint32_t (&a)[4], int, int step) { own.load_queries(a, step); },
           slice.from_row(kRows), sources_.depth() - column);
     }
     if (sources_.depth() <= kSliceDepth) wait_for_blocks_copies();
@@ -147,8 +157,8 @@ class SlicedHeads {
 
   __device__ void start_keys(int /*key*/) const {}
 
-  __device__ void values(float (&sums)[1][kColumns / 8][4], const float (&weights)[1][kKeys / 8][4], int key,
-                         int next_key) {
+  __device__ void values(float (&sums)[1][kColumns / 8][4], const float (&weights)[1][kKeys / 8][4],
+                         int key, int next_key) {
     Values slice(take_stage());
     if constexpr (kValueDepth < kColumns) {
       fill_values(key, kValueDepth);
@@ -178,7 +188,8 @@ class SlicedHeads {
 
   __device__ void fill_slice(int key, int column) const {
     sources_.template fill_queries<kRows>(Slice(filling()), column, sources_.args.alignment);
-    sources_.template fill_keys<kKeys>(Slice(filling()).from_row(kRows), key, column, sources_.args.alignment);
+    sources_.template fill_keys<kKeys>(Slice(filling()).from_row(kRows), key, column,
+                                       sources_.args.alignment);
     cp_async_commit();
   }
   __device__ void fill_values(int key, int column) const {

@@ -16,14 +16,16 @@ struct Variant {
   template <class Operands>
   static Variant of(float cost = 1) {
     static_assert(Operands::kBytes + kMaskBytes<Operands> <= 98 << 10);
-    return {flash<Operands>, {Operands::kRows, Operands::kColumns}, Operands::kKeys, Operands::kBytes,
+    return {flash<Operands>,      {Operands::kRows, Operands::kColumns},
+            Operands::kKeys,      Operands::kBytes,
             kMaskBytes<Operands>, cost};
   }
 
   SplitModel model(const Arguments& args, int multiprocessors) const {
     // Of one multiprocessor of an H100.
     constexpr float kFlopsPerMicrosecond = 2.8e6;
-    const float flops = 2.0F * shape.rows * (args.depth + std::min<std::int64_t>(args.value_depth, shape.columns));
+    const float flops =
+        2.0F * shape.rows * (args.depth + std::min<std::int64_t>(args.value_depth, shape.columns));
     return {.slots = resident * multiprocessors,
             .busy_slots = std::min(resident, 2) * multiprocessors,
             .tiles = shape.tiles_of_sequence(args),
@@ -48,7 +50,9 @@ std::vector<Variant> half_variants(std::int64_t depth, bool aligned) {
   if (depth > 256) return {Variant::of<SlicedHeads<Mma>>(1.5)};
   if (depth <= 64) {
     const Variant short_one = Variant::of<WholeHeads<Mma, 64, 1, 64, false>>();
-    return {aligned ? Variant::of<WholeHeads<Mma, 64, 2, 64, true>>() : Variant::of<WholeHeads<Mma, 64, 2, 64, false>>(), short_one};
+    return {aligned ? Variant::of<WholeHeads<Mma, 64, 2, 64, true>>()
+                    : Variant::of<WholeHeads<Mma, 64, 2, 64, false>>(),
+            short_one};
   }
   if (!aligned) {
     return {depth <= 128 ? Variant::of<WholeHeads<Mma, 128, 2, 64, false>>()
@@ -65,7 +69,8 @@ Variant f32_variant(std::int64_t depth) {
   using Mma = Tf32Mma<Exact>;
   constexpr float kCost = Exact ? 6 : 3;
   if (depth <= 64) return Variant::of<WholeHeads<Mma, 64, 1, 64, false>>(kCost);
-  return depth <= 128 ? Variant::of<WholeHeads<Mma, 128, 1, 32, false>>(kCost) : Variant::of<SlicedHeads<Mma>>(kCost);
+  return depth <= 128 ? Variant::of<WholeHeads<Mma, 128, 1, 32, false>>(kCost)
+                      : Variant::of<SlicedHeads<Mma>>(kCost);
 }
 
 std::vector<Variant> variants_for(const sdk::Problem& problem) {
@@ -73,9 +78,11 @@ std::vector<Variant> variants_for(const sdk::Problem& problem) {
   const std::int64_t depth = std::max(shape.depth, shape.value_depth);
   std::vector<Variant> variants;
   if (shape.dtype == HOTPLAN_DTYPE_F32) {
-    variants = {problem.option(HOTPLAN_ATTENTION_TF32) != 0 ? f32_variant<false>(depth) : f32_variant<true>(depth)};
+    variants = {problem.option(HOTPLAN_ATTENTION_TF32) != 0 ? f32_variant<false>(depth)
+                                                            : f32_variant<true>(depth)};
   } else {
-    const auto of_type = shape.dtype == HOTPLAN_DTYPE_F16 ? half_variants<__half> : half_variants<__nv_bfloat16>;
+    const auto of_type =
+        shape.dtype == HOTPLAN_DTYPE_F16 ? half_variants<__half> : half_variants<__nv_bfloat16>;
     variants = of_type(depth, shape.alignment == 16);
   }
   for (Variant& variant : variants) {
@@ -91,7 +98,8 @@ class Plan final : public sdk::Plan {
   Plan(const Environment& environment, const sdk::Problem& problem)
       : environment_(environment),
         variants_(variants_for(problem)),
-        passes_(read_shape(problem), environment.multiprocessors, workspace_for(problem, Splits{this})),
+        passes_(read_shape(problem), environment.multiprocessors,
+                workspace_for(problem, Splits{this})),
         aligned_(row_alignment(problem) == 16),
         built_to_decode_(decodes(problem)),
         pdl_(supports_pdl(variants_.front().kernel)) {}
@@ -100,7 +108,8 @@ class Plan final : public sdk::Plan {
 
   bool accepts(const sdk::Problem& problem) const override {
     return tensor_core_refusal(problem) == nullptr && aligned_ == (row_alignment(problem) == 16) &&
-           (built_to_decode_ || !decodes(problem)) && has_workspace_for(passes_, problem, Splits{this});
+           (built_to_decode_ || !decodes(problem)) &&
+           has_workspace_for(passes_, problem, Splits{this});
   }
 
   void run(const sdk::Launch& launch) const override {
@@ -109,15 +118,17 @@ class Plan final : public sdk::Plan {
     const SplitModel model = variant.model(args, environment_.multiprocessors);
     const Schedule schedule = passes_.before(args, model, launch);
     const TileOrder order(args, schedule, variant.shape, environment_.l2_bytes);
-    launch_kernel(variant.kernel, order.grid(args, schedule, model.slots), kThreads, launch.stream(),
-                  {args, schedule, order}, variant.shared_bytes, {.pdl = pdl_ && schedule.tile_counter != nullptr});
+    launch_kernel(variant.kernel, order.grid(args, schedule, model.slots), kThreads,
+                  launch.stream(), {args, schedule, order}, variant.shared_bytes,
+                  {.pdl = pdl_ && schedule.tile_counter != nullptr});
     passes_.after(args, schedule, launch);
   }
 
  private:
   struct Splits {
     bool operator()(const Arguments& args, std::int64_t workspace_bytes) const {
-      const SplitModel model = plan->variant_for(args).model(args, plan->environment_.multiprocessors);
+      const SplitModel model =
+          plan->variant_for(args).model(args, plan->environment_.multiprocessors);
       return choose_uniform_splits(args, model, workspace_bytes).count > 1;
     }
 
@@ -148,6 +159,7 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 }  // namespace
 }  // namespace flash
 
-const Algorithm kFlash{HOTPLAN_OP_ATTENTION, "flash", HOTPLAN_REACH_FAMILY, flash::judge, flash::build};
+const Algorithm kFlash{HOTPLAN_OP_ATTENTION, "flash", HOTPLAN_REACH_FAMILY, flash::judge,
+                       flash::build};
 
 }  // namespace hotplan::cuda::attention

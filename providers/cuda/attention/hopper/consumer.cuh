@@ -66,13 +66,15 @@ class Consumer {
     key_ = queued().tiles.range.begin;
     end_ = queued().tiles.range.end;
     // Of this warpgroup's last row and its first.
-    unhidden_ = {seen_by(warpgroup_ * kWgmmaRows + kWgmmaRows - 1).begin, seen_by(warpgroup_ * kWgmmaRows).end};
+    unhidden_ = {seen_by(warpgroup_ * kWgmmaRows + kWgmmaRows - 1).begin,
+                 seen_by(warpgroup_ * kWgmmaRows).end};
     if constexpr (S::kMasked) {
       const Arguments& args = work_.args;
       const Job& job = queued().job;
       const HeadGroup<int> group(args, job.split.batch, job.group, 0);
       unhidden_ = unhidden_.within(queued().tiles.shown_to_all);
-      if (queued().tiles.mixed_blocks != 0) mask_ = MaskRows(args, group, job.first_row + warps_row());
+      if (queued().tiles.mixed_blocks != 0)
+        mask_ = MaskRows(args, group, job.first_row + warps_row());
       plain_ = !queued().tiles.has_gaps && queued().tiles.mixed_blocks == 0;
       reads_mask_ = false;
       if (!plain_) stage_mask();
@@ -118,7 +120,8 @@ class Consumer {
   }
 
   __device__ void start_scores(float (&scores)[S::kKeys / 8][4]) const {
-    const MatrixDescriptor queries = shared_.rows.descriptor(rows_.stage).moved(warpgroup_ * kWgmmaRows * kPanelRowBytes);
+    const MatrixDescriptor queries =
+        shared_.rows.descriptor(rows_.stage).moved(warpgroup_ * kWgmmaRows * kPanelRowBytes);
     const MatrixDescriptor keys = shared_.keys.descriptor(keys_.stage);
     wgmma_fence();
 #pragma unroll
@@ -136,7 +139,8 @@ class Consumer {
     wgmma_fence();
 #pragma unroll
     for (int block = 0; block < S::kKeys / 16; ++block) {
-      wgmma<Element, Major::mn>(sums_, weights_[block], values.moved(block * 16 * kPanelRowBytes), true);
+      wgmma<Element, Major::mn>(sums_, weights_[block], values.moved(block * 16 * kPanelRowBytes),
+                                true);
     }
     wgmma_commit();
   }
@@ -178,7 +182,8 @@ class Consumer {
         const int row = lane() / 4 + half * 8;
         KeyRange<int> seen = seen_by(warps_row() + row);
         if constexpr (S::kMasked) {
-          seen = seen.within({__shfl_sync(kAllLanes, shown_.begin, row), __shfl_sync(kAllLanes, shown_.end, row)});
+          seen = seen.within(
+              {__shfl_sync(kAllLanes, shown_.begin, row), __shfl_sync(kAllLanes, shown_.end, row)});
         }
         hide_unseen(scores, half, seen, key);
       }
@@ -205,12 +210,15 @@ class Consumer {
   template <class Store>
   __device__ void with_partial_rows(const Job& job, const Store& store) const {
     const int row = job.first_row + warps_row();
-    store(job.split.partial_row(work_.args, job.group, row), static_cast<int>(work_.args.rows()) - row);
+    store(job.split.partial_row(work_.args, job.group, row),
+          static_cast<int>(work_.args.rows()) - row);
   }
 
   __device__ Finished finish_softmax() {
     if (const Job& job = queued().job; job.split.count > 1 && job.first_column == 0) {
-      with_partial_rows(job, [&](int first, int count) { store_partial_stats(work_.schedule.partials, first, count, softmax_); });
+      with_partial_rows(job, [&](int first, int count) {
+        store_partial_stats(work_.schedule.partials, first, count, softmax_);
+      });
     }
     jobs_.advance();
     rows_.advance();
@@ -226,17 +234,21 @@ class Consumer {
         store_partial_sums(work_.schedule.partials, first, count, job.first_column, sums_);
       });
     } else {
-      const std::uint32_t row = shared_.rows.tile(stage) + (warps_row() + lane() % 16) * kPanelRowBytes;
+      const std::uint32_t row =
+          shared_.rows.tile(stage) + (warps_row() + lane() % 16) * kPanelRowBytes;
 #pragma unroll
       for (int block = 0; block < S::kColumns / 16; ++block) {
         float results[2][4];
 #pragma unroll
         for (int at = 0; at < 8; ++at) {
-          results[at / 4][at % 4] = finished.normalizers[at % 4 / 2](sums_[2 * block + at / 4][at % 4]);
+          results[at / 4][at % 4] =
+              finished.normalizers[at % 4 / 2](sums_[2 * block + at / 4][at % 4]);
         }
         std::uint32_t packed[4];
         pack_tiles<Element>(packed, results[0], results[1]);
-        stmatrix(row + block / 4 * Rows::kPanelBytes + ((block % 4 * 2 + lane() / 16) ^ lane() % 8) * 16, packed);
+        stmatrix(
+            row + block / 4 * Rows::kPanelBytes + ((block % 4 * 2 + lane() / 16) ^ lane() % 8) * 16,
+            packed);
       }
       fence_async_proxy();
     }

@@ -19,7 +19,8 @@ __device__ void produce(const Work& work, const Shared<S>& shared) {
 }
 
 template <class S>
-__global__ void __launch_bounds__(S::kThreads, S::kResident) attend(const __grid_constant__ Work work) {
+__global__ void __launch_bounds__(S::kThreads, S::kResident)
+    attend(const __grid_constant__ Work work) {
   // Together they are all that the block has. A lone consumer needs no more than its share.
   constexpr int kProducerRegisters = S::kConsumers == 2 ? 40 : 32;
   constexpr int kConsumerRegisters = S::kConsumers == 2 ? 232 : 160;
@@ -44,7 +45,8 @@ __global__ void __launch_bounds__(S::kThreads, S::kResident) attend(const __grid
 
 template <class S>
 Variant variant(float step_microseconds) {
-  return {attend<S>, S::kDepth, S::kColumns, S::kRows, S::kKeys, S::kThreads, S::kResident, Shared<S>::kBytes, step_microseconds};
+  return {attend<S>,   S::kDepth,    S::kColumns,       S::kRows,         S::kKeys,
+          S::kThreads, S::kResident, Shared<S>::kBytes, step_microseconds};
 }
 
 }  // namespace hotplan::cuda::attention::hopper

@@ -33,12 +33,16 @@ Arguments with_boxed_groups(Arguments args) {
 }
 
 bool has_tensor_maps(const sdk::Problem& problem) {
-  for (const int slot : {HOTPLAN_ATTENTION_Q, HOTPLAN_ATTENTION_K, HOTPLAN_ATTENTION_V, HOTPLAN_ATTENTION_OUT}) {
+  for (const int slot :
+       {HOTPLAN_ATTENTION_Q, HOTPLAN_ATTENTION_K, HOTPLAN_ATTENTION_V, HOTPLAN_ATTENTION_OUT}) {
     const hotplan_layout& layout = problem.operand(slot);
     for (int dim = 0; dim <= kPositions; ++dim) {
-      const bool may_broadcast = dim != kPositions && (slot == HOTPLAN_ATTENTION_K || slot == HOTPLAN_ATTENTION_V);
+      const bool may_broadcast =
+          dim != kPositions && (slot == HOTPLAN_ATTENTION_K || slot == HOTPLAN_ATTENTION_V);
       const std::int64_t stride = layout.strides[dim];
-      if (layout.sizes[dim] > 1 && (stride < (may_broadcast ? 0 : 1) || stride >= kTmaStrideLimitBytes / 2)) return false;
+      if (layout.sizes[dim] > 1 &&
+          (stride < (may_broadcast ? 0 : 1) || stride >= kTmaStrideLimitBytes / 2))
+        return false;
     }
   }
   return true;
@@ -48,26 +52,35 @@ bool has_tensor_maps(const sdk::Problem& problem) {
 CUtensorMap tensor_map(const sdk::Launch& launch, int slot, int heads, int rows) {
   const sdk::Problem problem = launch.problem();
   const hotplan_layout& layout = problem.operand(slot);
-  const auto dimension = [&](int dim, int box) { return TmaDimension{layout.sizes[dim], layout.strides[dim], box}; };
-  return make_tensor_map(launch.buffer(slot), layout.sizes[3],
-                         {dimension(1, heads), dimension(kPositions, rows / heads), dimension(0, 1)});
+  const auto dimension = [&](int dim, int box) {
+    return TmaDimension{layout.sizes[dim], layout.strides[dim], box};
+  };
+  return make_tensor_map(
+      launch.buffer(slot), layout.sizes[3],
+      {dimension(1, heads), dimension(kPositions, rows / heads), dimension(0, 1)});
 }
 
 const char* refusal(const sdk::Problem& problem) {
-  if (problem.operand(HOTPLAN_ATTENTION_Q).dtype == HOTPLAN_DTYPE_F32) return "it takes f16 and bf16 only";
+  if (problem.operand(HOTPLAN_ATTENTION_Q).dtype == HOTPLAN_DTYPE_F32)
+    return "it takes f16 and bf16 only";
   if (const char* const reason = tensor_core_refusal(problem)) return reason;
   if (problem.size(HOTPLAN_ATTENTION_D_QK) > kMostDepth) return "the head size is above 576";
-  if (row_alignment(problem) < 16) return "TMA needs rows that start and end on multiples of 16 bytes";
-  if (!has_tensor_maps(problem)) return "a stride is negative or from 2^40 bytes, or q or a length is broadcast";
+  if (row_alignment(problem) < 16)
+    return "TMA needs rows that start and end on multiples of 16 bytes";
+  if (!has_tensor_maps(problem))
+    return "a stride is negative or from 2^40 bytes, or q or a length is broadcast";
   return nullptr;
 }
 
 /// The narrowest that fit. Those between 64 and 128 come in one height, so the next ones join them.
 std::vector<Variant> variants_for(const Arguments& shape) {
-  const auto all = (shape.mask_dtype == HOTPLAN_DTYPE_NONE ? unmasked_variants : masked_variants)(shape.dtype);
+  const auto all =
+      (shape.mask_dtype == HOTPLAN_DTYPE_NONE ? unmasked_variants : masked_variants)(shape.dtype);
   std::vector<Variant> chosen;
   for (const Variant& variant : all) {
-    if (variant.depth < shape.depth || variant.columns < std::min<std::int64_t>(shape.value_depth, 256)) continue;
+    if (variant.depth < shape.depth ||
+        variant.columns < std::min<std::int64_t>(shape.value_depth, 256))
+      continue;
     if (!chosen.empty()) {
       const Variant& first = chosen.front();
       const bool alike = variant.depth == first.depth && variant.columns == first.columns;
@@ -92,16 +105,19 @@ SplitModel model_of(const Variant& variant, const Arguments& args, int multiproc
 /// Of the block with the most steps, when the keys are not split.
 float unsplit_microseconds(const Variant& variant, const SplitModel& model, const Arguments& args) {
   const auto job_up_to = [&](std::int64_t queries) {
-    const std::int64_t shift = args.causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : args.keys - args.queries;
-    const std::int64_t seen = args.causal == HOTPLAN_CAUSAL_NONE
-                                  ? args.keys
-                                  : std::min(queries + shift, args.window + variant.rows / args.group_size);
+    const std::int64_t shift =
+        args.causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : args.keys - args.queries;
+    const std::int64_t seen =
+        args.causal == HOTPLAN_CAUSAL_NONE
+            ? args.keys
+            : std::min(queries + shift, args.window + variant.rows / args.group_size);
     return model.job_length(static_cast<int>(std::clamp<std::int64_t>(seen, 1, args.keys)), 1);
   };
   const float shortest = job_up_to(std::min(variant.rows / args.group_size, args.queries));
   const float longest = job_up_to(args.queries);
   const float rounds = static_cast<float>(args.batch * model.tiles) / model.slots;
-  return model.key_microseconds * std::max(longest + shortest * (std::ceil(rounds) - 1), rounds * (shortest + longest) / 2);
+  return model.key_microseconds *
+         std::max(longest + shortest * (std::ceil(rounds) - 1), rounds * (shortest + longest) / 2);
 }
 
 class Plan final : public sdk::Plan {
@@ -109,7 +125,8 @@ class Plan final : public sdk::Plan {
   Plan(const Environment& environment, const sdk::Problem& problem)
       : environment_(environment),
         variants_(variants_for(read_shape(problem))),
-        passes_(read_shape(problem), environment.multiprocessors, workspace_for(problem, Splits{this})),
+        passes_(read_shape(problem), environment.multiprocessors,
+                workspace_for(problem, Splits{this})),
         built_to_decode_(decodes(problem)),
         pdl_(supports_pdl(variants_.front().kernel)) {}
 
@@ -129,17 +146,18 @@ class Plan final : public sdk::Plan {
     Schedule schedule = passes_.before(args, choice.model, launch);
     if (args.keys <= knob("STATIC", kMostKeysOfShortJob)) schedule.tile_counter = nullptr;
     const int group_size = static_cast<int>(args.group_size);
-    const Work work{tensor_map(launch, HOTPLAN_ATTENTION_Q, group_size, variant.rows),
-                    tensor_map(launch, HOTPLAN_ATTENTION_K, 1, variant.keys),
-                    tensor_map(launch, HOTPLAN_ATTENTION_V, 1, variant.keys),
-                    tensor_map(launch, HOTPLAN_ATTENTION_OUT, group_size, variant.rows),
-                    args,
-                    std::countr_zero(static_cast<unsigned>(group_size)),
-                    schedule,
-                    TileOrder(args, schedule, {variant.rows, variant.columns}, environment_.l2_bytes)};
+    const Work work{
+        tensor_map(launch, HOTPLAN_ATTENTION_Q, group_size, variant.rows),
+        tensor_map(launch, HOTPLAN_ATTENTION_K, 1, variant.keys),
+        tensor_map(launch, HOTPLAN_ATTENTION_V, 1, variant.keys),
+        tensor_map(launch, HOTPLAN_ATTENTION_OUT, group_size, variant.rows),
+        args,
+        std::countr_zero(static_cast<unsigned>(group_size)),
+        schedule,
+        TileOrder(args, schedule, {variant.rows, variant.columns}, environment_.l2_bytes)};
     const int slots = choice.model.slots;
-    launch_kernel(variant.kernel, std::min(work.order.grid(args, schedule, slots), slots), variant.threads,
-                  launch.stream(), work, variant.shared_bytes, {.pdl = pdl_});
+    launch_kernel(variant.kernel, std::min(work.order.grid(args, schedule, slots), slots),
+                  variant.threads, launch.stream(), work, variant.shared_bytes, {.pdl = pdl_});
     passes_.after(args, schedule, launch);
   }
 
@@ -161,7 +179,9 @@ class Plan final : public sdk::Plan {
   Choice choose(const Arguments& args, std::int64_t workspace_bytes) const {
     Choice best;
     for (const Variant& variant : variants_) {
-      if (const int forced = knob("VARIANT", -1); forced >= 0 && &variant != &variants_[std::min<int>(forced, variants_.size() - 1)]) continue;
+      if (const int forced = knob("VARIANT", -1);
+          forced >= 0 && &variant != &variants_[std::min<int>(forced, variants_.size() - 1)])
+        continue;
       const SplitModel model = model_of(variant, args, environment_.multiprocessors);
       UniformSplits splits = choose_uniform_splits(args, model, workspace_bytes);
       if (splits.count == 1) splits.microseconds = unsplit_microseconds(variant, model, args);
@@ -182,7 +202,8 @@ sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) 
   if (const char* const reason = refusal(problem)) return sdk::decline(reason);
   // Where it has been measured to be at least as fast as cuDNN, which takes no ragged problem.
   const std::int64_t depth = problem.size(HOTPLAN_ATTENTION_D_QK);
-  const bool fast = depth >= std::max<std::int64_t>(problem.size(HOTPLAN_ATTENTION_D_V), 32) && (depth <= 96 || depth % 16 == 0);
+  const bool fast = depth >= std::max<std::int64_t>(problem.size(HOTPLAN_ATTENTION_D_V), 32) &&
+                    (depth <= 96 || depth % 16 == 0);
   return fast || read_shape(problem).ragged() ? sdk::preferred() : sdk::adequate();
 }
 
@@ -193,6 +214,7 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 }  // namespace
 }  // namespace hopper
 
-const Algorithm kHopper{HOTPLAN_OP_ATTENTION, "hopper", HOTPLAN_REACH_FAMILY, hopper::judge, hopper::build};
+const Algorithm kHopper{HOTPLAN_OP_ATTENTION, "hopper", HOTPLAN_REACH_FAMILY, hopper::judge,
+                        hopper::build};
 
 }  // namespace hotplan::cuda::attention

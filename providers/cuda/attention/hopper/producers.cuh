@@ -19,19 +19,23 @@ __device__ void serve_jobs(const Shared<S>& shared, const Serve& serve) {
 }
 
 template <class S, class Tiles>
-__device__ void load_tiles(const Work& work, const Shared<S>& shared, const Tiles& pipeline, bool values) {
+__device__ void load_tiles(const Work& work, const Shared<S>& shared, const Tiles& pipeline,
+                           bool values) {
   const Arguments& args = work.args;
   const CUtensorMap& map = values ? work.v : work.k;
   const Operand& operand = values ? args.v : args.k;
-  const int groups_per_head = static_cast<int>(values ? args.groups_per_v_head : args.groups_per_k_head);
+  const int groups_per_head =
+      static_cast<int>(values ? args.groups_per_v_head : args.groups_per_k_head);
   prefetch_tensor_map(map);
   typename Tiles::State state;
   serve_jobs(shared, [&](const QueuedJob& queued) {
     const Job& job = queued.job;
-    TmaCoordinates at{values ? job.first_column : 0, operand.head_stride == 0 ? 0 : job.group / groups_per_head,
+    TmaCoordinates at{values ? job.first_column : 0,
+                      operand.head_stride == 0 ? 0 : job.group / groups_per_head,
                       queued.tiles.range.begin, operand.batch_stride == 0 ? 0 : job.split.batch};
 #pragma unroll 1
-    for (const int end = queued.tiles.range.end; at.z < end; at.z = next_tile<S>(queued.tiles, at.z, args)) {
+    for (const int end = queued.tiles.range.end; at.z < end;
+         at.z = next_tile<S>(queued.tiles, at.z, args)) {
       pipeline.wait_until_empty(state);
       pipeline.load(state.stage, map, at);
       state.advance();

@@ -9,13 +9,15 @@
 namespace hotplan::cuda::attention::hopper {
 
 __device__ inline TmaCoordinates coordinates_of_rows(const Work& work, const Job& job, int column) {
-  return {column, job.group << work.group_shift, job.first_row >> work.group_shift, job.split.batch};
+  return {column, job.group << work.group_shift, job.first_row >> work.group_shift,
+          job.split.batch};
 }
 
 template <class S>
 class SchedulerWarp {
  public:
-  __device__ SchedulerWarp(const Work& work, const Shared<S>& shared) : work_(work), shared_(shared) {}
+  __device__ SchedulerWarp(const Work& work, const Shared<S>& shared)
+      : work_(work), shared_(shared) {}
 
   __device__ void run() {
     const Arguments& args = work_.args;
@@ -34,13 +36,16 @@ class SchedulerWarp {
         continue;
       }
       if (lane() == 0) {
-        shared_.queue[queued_ % kJobs] = {tiles, job, group.past_diagonal(job.first_row), group.length()};
+        shared_.queue[queued_ % kJobs] = {tiles, job, group.past_diagonal(job.first_row),
+                                          group.length()};
         shared_.jobs.full(queued_ % kJobs).arrive();
         pdl_wait();
         wait_for_release(queued_ - Shared<S>::kRowStages);
-        shared_.rows.load(queued_ % Shared<S>::kRowStages, work_.q, coordinates_of_rows(work_, job, 0));
+        shared_.rows.load(queued_ % Shared<S>::kRowStages, work_.q,
+                          coordinates_of_rows(work_, job, 0));
         // A job that is taken long before it can start is lost to a block that is idle.
-        if (work_.schedule.tile_counter != nullptr && tiles.range.end - tiles.range.begin > kLongJobKeys) {
+        if (work_.schedule.tile_counter != nullptr &&
+            tiles.range.end - tiles.range.begin > kLongJobKeys) {
           wait_for_release(queued_ - 1);
         }
       }
@@ -65,8 +70,9 @@ class SchedulerWarp {
 
   __device__ KeyTiles key_tiles(const Job& job, const HeadGroup<int>& group) const {
     const Arguments& args = work_.args;
-    KeyTiles tiles = S::kMasked ? key_tiles_of<S::kRows>(args, group, job.first_row)
-                                : KeyTiles::unsummarized(args, group.seen_by_any(job.first_row, S::kRows));
+    KeyTiles tiles = S::kMasked
+                         ? key_tiles_of<S::kRows>(args, group, job.first_row)
+                         : KeyTiles::unsummarized(args, group.seen_by_any(job.first_row, S::kRows));
     if (tiles.range.empty()) return tiles;
     // Keys past a length may hold NaN, which a weight of 0 would not hide. So the tiles never pass
     // it: they start earlier instead, if need be among the zeros before the first key.
@@ -94,7 +100,8 @@ class SchedulerWarp {
       const int first_column = job.first_column + lane() % 2 * 8;
 #pragma unroll
       for (int at = 0; at < S::kColumns; at += 16) {
-        if (first_column + at < args.value_depth) *reinterpret_cast<uint4*>(out + first_column + at) = {};
+        if (first_column + at < args.value_depth)
+          *reinterpret_cast<uint4*>(out + first_column + at) = {};
       }
     }
   }

@@ -11,7 +11,8 @@
 namespace hotplan::cuda::attention::hopper {
 
 /// `Consumers` warpgroups multiply 64 rows each, by `Keys` keys a step. One more moves the data.
-template <class TheElement, bool Masked, int Depth, int Columns, int Consumers, int Keys, int Resident = 1>
+template <class TheElement, bool Masked, int Depth, int Columns, int Consumers, int Keys,
+          int Resident = 1>
 struct Shape {
   using Element = TheElement;
   static constexpr bool kMasked = Masked;
@@ -32,13 +33,16 @@ struct Shared {
   using Keys = TilePipeline<kKeyStages, S::kKeys, S::kDepth>;
   using Values = TilePipeline<kKeyStages, S::kKeys, S::kColumns>;
   static constexpr int kMaskRowBytes = S::kKeys * sizeof(typename S::Element);
-  static constexpr int kMaskBytes = S::kMasked ? kConsumerWarps * MaskBuffer::bytes(kMaskRowBytes) : 0;
+  static constexpr int kMaskBytes =
+      S::kMasked ? kConsumerWarps * MaskBuffer::bytes(kMaskRowBytes) : 0;
 
-  /// With two, a job's first step overlaps the last of the one before. More let the queries of short
-  /// jobs arrive in time. A block leaves 1 KiB to the system, and as much to the barriers and jobs.
+  /// With two, a job's first step overlaps the last of the one before. More let the queries of
+  /// short jobs arrive in time. A block leaves 1 KiB to the system, and as much to the barriers and
+  /// jobs.
   static constexpr int kRowStages =
       std::min((228 * 1024 / S::kResident - 2048 - Keys::kBytes - Values::kBytes - kMaskBytes) /
-                   TilePipeline<1, S::kRows, S::kDepth>::kBytes, 4);
+                   TilePipeline<1, S::kRows, S::kDepth>::kBytes,
+               4);
   using Rows = TilePipeline<kRowStages, S::kRows, S::kDepth>;
   static constexpr int kJobStages = kRowStages + 1;
   using Jobs = Pipeline<kJobStages>;
@@ -46,7 +50,8 @@ struct Shared {
   static constexpr int kMasksAt = Rows::kBytes + Keys::kBytes + Values::kBytes;
   static constexpr int kJobsAt = kMasksAt + kMaskBytes;
   static constexpr int kBarriersAt = kJobsAt + kJobStages * sizeof(QueuedJob);
-  static constexpr int kBytes = kBarriersAt + Jobs::kBarrierBytes + Rows::kBarrierBytes + 2 * Keys::kBarrierBytes;
+  static constexpr int kBytes =
+      kBarriersAt + Jobs::kBarrierBytes + Rows::kBarrierBytes + 2 * Keys::kBarrierBytes;
   static_assert(kRowStages > 0 && kBytes - kJobsAt <= 1024);
 
   /// `memory` is aligned to 1024 bytes.
