@@ -10,6 +10,7 @@
 #include "common/dispatch.hpp"
 #include "common/every_op.hpp"
 #include "cuda/algorithms.hpp"
+#include "cuda/attention/passes.hpp"
 #include "cuda/device/table.hpp"
 
 namespace hotplan::cuda {
@@ -79,7 +80,7 @@ dispatch::Rule<Environment> dispatch_rule(const sdk::Problem& example) {
     case HOTPLAN_OP_CONTRACT:
       return {kAlgorithms, 0, kGoodEnough, kLongest};
     case HOTPLAN_OP_ATTENTION:
-      return {kAlgorithms, 32 * kMebibyte};
+      return {kAlgorithms, attention::kMostWorkspaceBytes};
     case HOTPLAN_OP_BATCH_NORM:
       return {kAlgorithms, example.option(HOTPLAN_BATCH_NORM_TRAINING) != 0 ? 2 * kMebibyte : 0};
     default:

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "cuda/attention/knob.hpp"
 #include "cuda/attention/scheduler.hpp"
 
 namespace hotplan::cuda::attention {
@@ -37,7 +36,7 @@ class Arena {
 
 /// With one tile of keys nothing is skipped, and a mask for each head is read only once anyway.
 bool repays_scan(const Arguments& args, float microseconds) {
-  return microseconds >= knob("SCAN", kLeastMicrosecondsToScan) &&
+  return microseconds >= kLeastMicrosecondsToScan &&
          (args.keys > 128 || args.mask.head_stride == 0);
 }
 
@@ -46,7 +45,7 @@ bool repays_scan(const Arguments& args, float microseconds) {
 bool may_repay_splits(const Arguments& args, const SplitModel& model) {
   const float lone_job = static_cast<float>(longest_key_range(args)) * model.key_microseconds *
                          static_cast<float>(model.busy_slots) / static_cast<float>(model.slots);
-  return lone_job >= knob("LONG", kLeastMicrosecondsOfLongJob) && model.tiles < model.slots;
+  return lone_job >= kLeastMicrosecondsOfLongJob && model.tiles < model.slots;
 }
 
 bool repays_scheduling(const Arguments& args, const SplitModel& model, float microseconds) {
@@ -54,10 +53,9 @@ bool repays_scheduling(const Arguments& args, const SplitModel& model, float mic
   const bool sequences_differ = args.lengths_stride != 0 || args.summaries.batch_stride != 0;
   if (!sequences_differ || args.batch > kMostScheduledSequences || args.keys <= model.granule)
     return false;
-  if (may_repay_splits(args, model))
-    return microseconds >= knob("SCHED", kLeastMicrosecondsToSchedule);
+  if (may_repay_splits(args, model)) return microseconds >= kLeastMicrosecondsToSchedule;
   // After a scan, blocks take their jobs from a counter, which evens out the work too.
-  return !scanned && microseconds >= knob("SORT", kLeastMicrosecondsToSort);
+  return !scanned && microseconds >= kLeastMicrosecondsToSort;
 }
 
 }  // namespace

@@ -32,7 +32,8 @@ UniformSplits choose_uniform_splits(const Arguments& args, const SplitModel& mod
   UniformSplits best = timed(1);
   // Under a diagonal, tiles of many lengths fill each other's gaps.
   const bool tiles_alike = args.causal == HOTPLAN_CAUSAL_NONE || keys >= 4 * args.queries;
-  if (tiles > (tiles_alike ? 2 * model.slots : model.slots / 2)) return best;
+  if (workspace_bytes == 0 || tiles > (tiles_alike ? 2 * model.slots : model.slots / 2))
+    return best;
   const int most = static_cast<int>(
       std::min<std::int64_t>(keys / kLeastKeysOfSplit, workspace_bytes / (batch * set_bytes)));
   for (const int eighths_of_waves : {1, 2, 4, 8, 16, 24, 32}) {

@@ -9,23 +9,32 @@
 
 namespace hotplan::cuda::attention {
 
-/// `splits(args, workspace_bytes)` says whether the kernel would split the keys.
-template <class Splits>
-std::int64_t workspace_for(const sdk::Problem& problem, const Splits& splits) {
-  const std::int64_t allowance = workspace_allowance(problem);
-  Arguments args = read_shape(problem);
-  if (args.ragged() || splits(args, allowance)) return allowance;
-  // The problem may be a bucket, which stands for smaller ones too.
-  args.queries = std::max(args.queries / 2, std::min(args.queries, kMostDecodeQueries + 1));
-  args.batch = (args.batch + 1) / 2;
-  return splits(args, allowance) ? allowance : 0;
+/// Whether the rows make at most two waves of tiles, and the keys are many beside them.
+inline bool may_split(const sdk::Problem& problem, std::int64_t batch, std::int64_t queries,
+                      int multiprocessors) {
+  constexpr std::int64_t kMostRows = 256;
+  constexpr std::int64_t kLeastKeys = 512;
+  constexpr std::int64_t kKeysPerRow = 16;
+  const std::int64_t rows =
+      batch * problem.size(HOTPLAN_ATTENTION_HEADS) * queries / multiprocessors;
+  return rows <= kMostRows &&
+         problem.size(HOTPLAN_ATTENTION_S_KV) >= std::max(kLeastKeys, kKeysPerRow * rows);
 }
 
-/// A plan without workspace leaves a problem that would split to a plan of its own.
-template <class Splits>
-bool has_workspace_for(const Passes& passes, const sdk::Problem& problem, const Splits& splits) {
-  return passes.workspace_bytes() != 0 ||
-         !splits(read_shape(problem), workspace_allowance(problem));
+inline std::int64_t workspace_for(const sdk::Problem& problem, int multiprocessors) {
+  // The problem may be a bucket, which stands for smaller ones too.
+  const bool needed = read_shape(problem).ragged() ||
+                      may_split(problem, (problem.size(HOTPLAN_ATTENTION_BATCH) + 1) / 2,
+                                problem.size(HOTPLAN_ATTENTION_S_Q) / 2, multiprocessors);
+  return needed ? workspace_allowance(problem) : 0;
+}
+
+/// A plan without workspace leaves a problem that may split to a plan of its own.
+inline bool has_workspace_for(const Passes& passes, const sdk::Problem& problem,
+                              int multiprocessors) {
+  return passes.workspace_bytes() != 0 || workspace_allowance(problem) == 0 ||
+         !may_split(problem, problem.size(HOTPLAN_ATTENTION_BATCH),
+                    problem.size(HOTPLAN_ATTENTION_S_Q), multiprocessors);
 }
 
 }  // namespace hotplan::cuda::attention

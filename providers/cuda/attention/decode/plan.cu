@@ -6,7 +6,6 @@
 
 #include "cuda/algorithms.hpp"
 #include "cuda/attention/decode/kernel.cuh"
-#include "cuda/attention/knob.hpp"
 #include "cuda/attention/passes.hpp"
 
 namespace hotplan::cuda::attention {
@@ -87,19 +86,16 @@ class Plan final : public sdk::Plan {
         std::clamp(environment_.shared_bytes_per_block / shared_bytes, 1, most_resident_);
     const TileShape shape{kRows, variant_.depth};
     const float key_bytes = (args.depth + args.value_depth) * sdk::element_size(args.dtype);
-    const SplitModel model{
-        .slots = slots,
-        .busy_slots =
-            std::min(slots, static_cast<int>(environment_.multiprocessors * knob("BUSY", 2))),
-        .tiles = shape.tiles_of_sequence(args),
-        .granule = 16,
-        .job_keys = knob("JOB", 1) * variant_.keys,
-        .key_microseconds = slots * key_bytes / kBytesPerMicrosecond};
+    const SplitModel model{.slots = slots,
+                           .busy_slots = std::min(slots, environment_.multiprocessors * 3 / 2),
+                           .tiles = shape.tiles_of_sequence(args),
+                           .granule = 16,
+                           .job_keys = static_cast<float>(variant_.keys),
+                           .key_microseconds = slots * key_bytes / kBytesPerMicrosecond};
     const Schedule schedule = passes_.before(args, model, launch);
     const TileOrder order(args, schedule, shape, 0);
     launch_kernel(variant_.kernel, order.grid(args, schedule, slots), kThreads, launch.stream(),
-                  {args, schedule, order, stages}, shared_bytes,
-                  {.pdl = pdl_ && (knob("PDL", 1) != 0 || schedule.tile_counter != nullptr)});
+                  {args, schedule, order, stages}, shared_bytes, {.pdl = pdl_});
     passes_.after(args, schedule, launch);
   }
 

@@ -99,7 +99,7 @@ class Plan final : public sdk::Plan {
       : environment_(environment),
         variants_(variants_for(problem)),
         passes_(read_shape(problem), environment.multiprocessors,
-                workspace_for(problem, Splits{this})),
+                workspace_for(problem, environment.multiprocessors)),
         aligned_(row_alignment(problem) == 16),
         built_to_decode_(decodes(problem)),
         pdl_(supports_pdl(variants_.front().kernel)) {}
@@ -109,7 +109,7 @@ class Plan final : public sdk::Plan {
   bool accepts(const sdk::Problem& problem) const override {
     return tensor_core_refusal(problem) == nullptr && aligned_ == (row_alignment(problem) == 16) &&
            (built_to_decode_ || !decodes(problem)) &&
-           has_workspace_for(passes_, problem, Splits{this});
+           has_workspace_for(passes_, problem, environment_.multiprocessors);
   }
 
   void run(const sdk::Launch& launch) const override {
@@ -125,16 +125,6 @@ class Plan final : public sdk::Plan {
   }
 
  private:
-  struct Splits {
-    bool operator()(const Arguments& args, std::int64_t workspace_bytes) const {
-      const SplitModel model =
-          plan->variant_for(args).model(args, plan->environment_.multiprocessors);
-      return choose_uniform_splits(args, model, workspace_bytes).count > 1;
-    }
-
-    const Plan* plan;
-  };
-
   const Variant& variant_for(const Arguments& args) const {
     return args.rows() <= variants_.back().shape.rows ? variants_.back() : variants_.front();
   }

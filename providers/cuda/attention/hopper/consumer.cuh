@@ -22,20 +22,8 @@ class Consumer {
     while (has_job()) {
       begin_job();
       step<true, false>([] {});
-      Finished finished;
-      // One loop for the steps within a job and between two, since two would not fit the
-      // instruction cache.
-#pragma unroll 1
-      for (;;) {
-        const bool between_jobs = key_ >= end_;
-        if (between_jobs) {
-          finished = finish_softmax();
-          if (Shared<S>::kRowStages == 1 || !has_job()) break;
-          begin_job();
-        }
-        step<true, true>([&] { between_jobs ? epilogue(finished) : shrink_sums(); });
-      }
-      step<false, true>([&] { epilogue(finished); });
+      const Finished last = run_jobs();
+      step<false, true>([&] { epilogue(last); });
     }
     ping_pong_.finish();
   }
@@ -56,6 +44,26 @@ class Consumer {
   }
   __device__ const QueuedJob& queued() const { return shared_.queue[jobs_.stage]; }
   __device__ MaskBuffer mask_buffer() const { return shared_.mask_buffer(warps_row() / 16); }
+
+  /// A job's first step adds the last values of the one before. A loop of its own for the other
+  /// steps is faster, unless the mask's code makes the two too long for the instruction cache.
+  __device__ Finished run_jobs() {
+    Finished finished;
+#pragma unroll 1
+    for (;;) {
+      if constexpr (!S::kMasked) {
+#pragma unroll 1
+        while (key_ < end_) step<true, true>([&] { shrink_sums(); });
+      }
+      const bool between_jobs = !S::kMasked || key_ >= end_;
+      if (between_jobs) {
+        finished = finish_softmax();
+        if (Shared<S>::kRowStages == 1 || !has_job()) return finished;
+        begin_job();
+      }
+      step<true, true>([&] { between_jobs ? epilogue(finished) : shrink_sums(); });
+    }
+  }
 
   __device__ bool has_job() const {
     shared_.jobs.wait_until_full(jobs_);

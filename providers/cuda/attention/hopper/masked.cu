@@ -10,8 +10,8 @@ template <class Element>
 std::span<const Variant> variants() {
   // Depth, columns of v, consumer warpgroups, keys, and blocks on a multiprocessor.
   static const std::array kAll{
-      variant<Shape<Element, true, 64, 64, 1, 64, 2>>(0.68F),
-      variant<Shape<Element, true, 64, 64, 2, 128>>(1.22F),
+      variant<Shape<Element, true, 64, 64, 1, 64, 2>>(0.70F),
+      variant<Shape<Element, true, 64, 64, 2, 128>>(1.20F),
       variant<Shape<Element, true, 96, 96, 2, 128>>(1.38F),
       variant<Shape<Element, true, 128, 128, 1, 128>>(1.10F),
       variant<Shape<Element, true, 128, 128, 2, 128>>(1.55F),

@@ -8,7 +8,6 @@
 #include "cuda/algorithms.hpp"
 #include "cuda/attention/hopper/variant.hpp"
 #include "cuda/attention/hopper/work.cuh"
-#include "cuda/attention/knob.hpp"
 #include "cuda/attention/split_policy.hpp"
 #include "cuda/sm90/tensor_map.hpp"
 #include "cuda/sm90/wgmma.cuh"
@@ -94,11 +93,12 @@ std::vector<Variant> variants_for(const Arguments& shape) {
 
 /// Here and below `args` has boxed groups.
 SplitModel model_of(const Variant& variant, const Arguments& args, int multiprocessors) {
+  constexpr float kJobMicroseconds = 0.8F;
   return {.slots = multiprocessors * variant.resident,
           .busy_slots = multiprocessors * variant.resident,
           .tiles = TileShape{variant.rows, variant.columns}.tiles_of_sequence(args),
           .granule = variant.keys,
-          .job_keys = knob("HJOB", 0.8F) / variant.step_microseconds * variant.keys,
+          .job_keys = kJobMicroseconds / variant.step_microseconds * variant.keys,
           .key_microseconds = variant.step_microseconds / variant.keys};
 }
 
@@ -126,7 +126,7 @@ class Plan final : public sdk::Plan {
       : environment_(environment),
         variants_(variants_for(read_shape(problem))),
         passes_(read_shape(problem), environment.multiprocessors,
-                workspace_for(problem, Splits{this})),
+                workspace_for(problem, environment.multiprocessors)),
         built_to_decode_(decodes(problem)),
         pdl_(supports_pdl(variants_.front().kernel)) {}
 
@@ -134,7 +134,7 @@ class Plan final : public sdk::Plan {
 
   bool accepts(const sdk::Problem& problem) const override {
     return refusal(problem) == nullptr && (built_to_decode_ || !decodes(problem)) &&
-           has_workspace_for(passes_, problem, Splits{this});
+           has_workspace_for(passes_, problem, environment_.multiprocessors);
   }
 
   void run(const sdk::Launch& launch) const override {
@@ -144,7 +144,7 @@ class Plan final : public sdk::Plan {
     const Choice choice = choose(args, passes_.workspace_bytes());
     const Variant& variant = *choice.variant;
     Schedule schedule = passes_.before(args, choice.model, launch);
-    if (args.keys <= knob("STATIC", kMostKeysOfShortJob)) schedule.tile_counter = nullptr;
+    if (args.keys <= kMostKeysOfShortJob) schedule.tile_counter = nullptr;
     const int group_size = static_cast<int>(args.group_size);
     const Work work{
         tensor_map(launch, HOTPLAN_ATTENTION_Q, group_size, variant.rows),
@@ -168,20 +168,9 @@ class Plan final : public sdk::Plan {
     UniformSplits splits{1, INFINITY};
   };
 
-  struct Splits {
-    bool operator()(const Arguments& args, std::int64_t workspace_bytes) const {
-      return plan->choose(with_boxed_groups(args), workspace_bytes).splits.count > 1;
-    }
-
-    const Plan* plan;
-  };
-
   Choice choose(const Arguments& args, std::int64_t workspace_bytes) const {
     Choice best;
     for (const Variant& variant : variants_) {
-      if (const int forced = knob("VARIANT", -1);
-          forced >= 0 && &variant != &variants_[std::min<int>(forced, variants_.size() - 1)])
-        continue;
       const SplitModel model = model_of(variant, args, environment_.multiprocessors);
       UniformSplits splits = choose_uniform_splits(args, model, workspace_bytes);
       if (splits.count == 1) splits.microseconds = unsplit_microseconds(variant, model, args);
