@@ -30,6 +30,9 @@ UniformSplits choose_uniform_splits(const Arguments& args, const SplitModel& mod
                                                     static_cast<float>(set_bytes))};
   };
   UniformSplits best = timed(1);
+  // The host takes longer to launch the merge than these would gain.
+  constexpr int kMostUnsplitKeys = 256;
+  if (keys <= kMostUnsplitKeys) return best;
   // Under a diagonal, tiles of many lengths fill each other's gaps.
   const bool tiles_alike = args.causal == HOTPLAN_CAUSAL_NONE || keys >= 4 * args.queries;
   if (workspace_bytes == 0 || tiles > (tiles_alike ? 2 * model.slots : model.slots / 2))

@@ -13,8 +13,8 @@
 
 namespace hotplan::cuda::attention {
 
-/// For f16 and bf16.
-template <class TheElement>
+/// For f16 and bf16. `Trims` is for a tile that may be much wider than its heads.
+template <class TheElement, bool Trims = false>
 struct HalfMma {
   using Element = TheElement;
   static constexpr int kLeastKeys = 16;
@@ -22,9 +22,10 @@ struct HalfMma {
   template <int Blocks, int Tiles, int Depth, class LoadQueries>
   __device__ static void add_scores(float (&scores)[Blocks][Tiles][4],
                                     const LoadQueries& load_queries, Tile<Element, Depth> keys,
-                                    int /*depth*/) {
+                                    int depth) {
 #pragma unroll
     for (int step = 0; step < Depth / 16; ++step) {
+      if (Trims && step > 0 && step % 2 == 0 && step * 16 >= depth) break;
       std::uint32_t a[Blocks][4];
 #pragma unroll
       for (int block = 0; block < Blocks; ++block) load_queries(a[block], block, step);
@@ -44,7 +45,7 @@ struct HalfMma {
   template <int First = 0, int Blocks, int SumTiles, int Tiles, int Depth>
   __device__ static void add_values(float (&sums)[Blocks][SumTiles][4],
                                     const float (&weights)[Blocks][Tiles][4],
-                                    Tile<Element, Depth> values, int /*depth*/) {
+                                    Tile<Element, Depth> values, int depth) {
 #pragma unroll
     for (int pair = 0; pair < Tiles / 2; ++pair) {
       std::uint32_t a[Blocks][4];
@@ -54,6 +55,7 @@ struct HalfMma {
       }
 #pragma unroll
       for (int step = 0; step < Depth / 16; ++step) {
+        if (Trims && step > 0 && step % 2 == 0 && step * 16 >= depth) break;
         std::uint32_t b[4];
         values.from_row(pair * 16).load_values(b, step);
 #pragma unroll

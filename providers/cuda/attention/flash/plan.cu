@@ -47,16 +47,17 @@ struct Variant {
 template <class Element>
 std::vector<Variant> half_variants(std::int64_t depth, bool aligned) {
   using Mma = HalfMma<Element>;
-  if (depth > 256) return {Variant::of<SlicedHeads<Mma>>(1.5)};
+  using Trimming = HalfMma<Element, true>;
+  if (depth > 256) return {Variant::of<SlicedHeads<Trimming>>(1.5)};
   if (depth <= 64) {
     const Variant short_one = Variant::of<WholeHeads<Mma, 64, 1, 64, false>>();
     return {aligned ? Variant::of<WholeHeads<Mma, 64, 2, 64, true>>()
-                    : Variant::of<WholeHeads<Mma, 64, 2, 64, false>>(),
+                    : Variant::of<WholeHeads<Trimming, 64, 2, 64, false>>(),
             short_one};
   }
   if (!aligned) {
-    return {depth <= 128 ? Variant::of<WholeHeads<Mma, 128, 2, 64, false>>()
-                         : Variant::of<WholeHeads<Mma, 256, 1, 48, false>>()};
+    return {depth <= 128 ? Variant::of<WholeHeads<Trimming, 128, 2, 64, false>>()
+                         : Variant::of<WholeHeads<Trimming, 256, 1, 48, false>>()};
   }
   if (depth <= 96) return {Variant::of<WholeHeads<Mma, 96, 2, 64, true>>()};
   if (depth <= 128) return {Variant::of<WholeHeads<Mma, 128, 2, 64, true>>()};
