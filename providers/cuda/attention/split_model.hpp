@@ -29,7 +29,8 @@ struct SplitModel {
 
   __host__ __device__ float job_length(int keys, int splits) const {
     const int granules = (keys + granule - 1) / granule;
-    return static_cast<float>((granules + splits - 1) / splits * granule) + job_keys;
+    const int granules_of_split = (granules + splits - 1) / splits;
+    return static_cast<float>(granules_of_split * granule) + job_keys;
   }
 
   /// The last wave of long jobs leaves slots idle, as far as the shorter jobs do not fill them.
