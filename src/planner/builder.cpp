@@ -233,9 +233,7 @@ PlanPtr Builder::build_dispatch(const Problem& example) const {
   }
   if (!providers_.named(dispatch.provider).objection(example).empty()) return nullptr;
   std::vector<Refusal> refusals;
-  PlanPtr plan = build_one(example, dispatch, {}, refusals);
-  if (strict_ && any_failure(refusals)) give_up(example, refusals);
-  return plan;
+  return build_one(example, dispatch, {}, refusals);
 }
 
 }  // namespace hotplan::impl

@@ -40,15 +40,15 @@ class Pass {
     if (plans_.size() == plans_before && !list.targets.empty() && !deterministic_) {
       obtain(list.targets.back().member, Goal::quick);
     }
-    const bool dispatches = prepare_dispatch(list);
-    if (list.crowded && !dispatches && !refused_by_freeze_ &&
+    const bool crowded = list.crowded && !deterministic_;
+    const bool dispatches = crowded && prepare_dispatch(list);
+    if (crowded && !dispatches && !refused_by_freeze_ &&
         std::ranges::none_of(plans_, is_shape_agnostic)) {
       reject(subject,
              "even the coarsest buckets take more plans than prepare_budget allows, and no "
              "shape-agnostic plan can serve the rest");
     }
-    const bool rest_is_served = dispatches && !deterministic_;
-    if (refused_by_freeze_ || !(list.complete || rest_is_served)) {
+    if (refused_by_freeze_ || !(list.complete || dispatches)) {
       log(LogLevel::warning, "only a part of {} is prepared: {}", subject,
           refused_by_freeze_ ? "the context is frozen"
           : deterministic_   ? "a deterministic context cannot coarsen to fit prepare_budget"
@@ -59,16 +59,10 @@ class Pass {
   bool outgrew_room() const { return outgrew_room_; }
 
  private:
-  /// For the problems that the list leaves out, or that a deterministic context never plans.
-  /// Returns whether there is a dispatch plan for them.
+  /// For the problems that the list leaves out. Returns whether there is a dispatch plan for them.
   bool prepare_dispatch(const BucketList& list) {
     if (list.targets.empty()) return false;
     const Problem& example = list.targets.front().member;
-    const bool needed =
-        deterministic_
-            ? list.crowded || std::popcount(irregular_sizes(example) | list.varying_sizes) > 1
-            : list.crowded;
-    if (!needed) return false;
     // The lease also keeps the dispatch plan through clear().
     if (cached_) {
       preparation_.leases.push_back(store_.kinds().declare_crowded(example, list.varying_sizes));

@@ -34,21 +34,6 @@ Grade grade_to_beat(const Selection& selection) {
 
 }  // namespace
 
-std::uint32_t irregular_sizes(const Problem& problem) {
-  constexpr std::int64_t kRegularStep = 16;
-  // Below this, sizes that cannot be rounded are heads and the like, which a model does not vary.
-  constexpr std::int64_t kManyChannels = 128;
-  std::uint32_t slots = 0;
-  for (int slot = 0; slot < problem.size_count; ++slot) {
-    const std::int64_t size = problem.sizes[slot];
-    const std::int64_t least = problem.schema->sizes[slot].roundable ? 2 : kManyChannels;
-    if (size >= least && size % kRegularStep != 0) {
-      slots |= HOTPLAN_SLOT(slot);
-    }
-  }
-  return slots;
-}
-
 Rounding fixed_rounding(const Schema& schema) { return learned_rounding(schema, ~0U); }
 
 void limit_to(const Workspace& workspace, Problem& problem) {
@@ -60,11 +45,6 @@ void limit_to(const Workspace& workspace, Problem& problem) {
 Selection Selector::find(const Problem& problem, KeyView key, const Room& room,
                          Purpose purpose) const {
   Selection selection;
-  // Ahead of the cache, whose entries depend on what was called before.
-  if (deterministic_ && offer_dispatch_by_rule(problem, room, selection)) {
-    selection.path = Path::covered;
-    return selection;
-  }
   auto [plan, settled, tuned] = store_.cache().own(key);
   if (plan && offer(std::move(plan), room, selection)) {
     selection.path = Path::hit;
@@ -172,22 +152,6 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family, 
   }
 }
 
-bool Selector::offer_dispatch_by_rule(const Problem& problem, const Room& room,
-                                      Selection& selection) const {
-  if (std::popcount(irregular_sizes(problem)) < 2) return false;
-  if (decisions_.any()) {
-    const auto bucket = bucket_of(problem, fixed_rounding(*problem.schema));
-    if (decisions_.find(Key::exact(problem).view(), Role::own) ||
-        decisions_.find(Key::exact(bucket ? *bucket : problem).view(), Role::cover)) {
-      return false;
-    }
-  }
-  PlanPtr dispatch = store_.kinds().dispatch(problem, !store_.frozen());
-  if (!dispatch || !dispatch->accepts(problem)) return false;
-  offer(std::move(dispatch), room, selection);
-  return true;
-}
-
 bool Selector::decided(const Problem& problem, KeyView key, KeyView family,
                        bool bucket_refused) const {
   if (!decisions_.any() || store_.frozen()) return false;
@@ -247,7 +211,6 @@ bool Selector::follow_decisions(const Problem& problem, const Room& room, Purpos
 void Selector::plan_miss(const Problem& problem, const Room& room, bool cached, Purpose purpose,
                          Selection& selection) const {
   if (deterministic_) {
-    if (offer_dispatch_by_rule(problem, room, selection)) return;
     const bool has_own = decisions_.find(Key::exact(problem).view(), Role::own) != nullptr;
     return plan_fine(problem,
                      has_own ? std::nullopt : std::optional(fixed_rounding(*problem.schema)), room,

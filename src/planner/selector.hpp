@@ -62,8 +62,6 @@ class Selector {
                    Selection& selection) const;
   void plan_fine(const Problem& problem, const std::optional<Rounding>& rounding, const Room& room,
                  bool cached, Selection& selection) const;
-  /// For a deterministic context. Returns whether the problem is one for the dispatch plan.
-  bool offer_dispatch_by_rule(const Problem& problem, const Room& room, Selection& selection) const;
   /// Whether a miss would follow a tuned or loaded choice.
   bool decided(const Problem& problem, KeyView key, KeyView family, bool bucket_refused) const;
   bool follow_decisions(const Problem& problem, const Room& room, Purpose purpose,
@@ -77,10 +75,6 @@ class Selector {
 
 /// The one rounding of deterministic contexts.
 Rounding fixed_rounding(const Schema& schema);
-
-/// The sizes that are neither 1 nor a multiple of 16, a bit for each slot. A
-/// deterministic context cannot learn which sizes vary, so it takes these to.
-std::uint32_t irregular_sizes(const Problem& problem);
 
 /// Makes it the problem whose plans all fit this workspace of a caller's.
 void limit_to(const Workspace& workspace, Problem& problem);

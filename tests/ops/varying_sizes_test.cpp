@@ -13,11 +13,14 @@ TEST(VaryingSizes, AnEnvelopePastTheBudgetIsPrepared) {
   expect_prepared_past_the_budget(context);
 }
 
-TEST(VaryingSizes, ADeterministicContextRepeatsThemWithoutMisses) {
-  Context context({.device = "cpu", .deterministic = true});
-  const Envelope envelope(kVaryingLines.front());
-  run_draws(context, envelope, 0, 2000, 100);
-  EXPECT_EQ(run_draws(context, envelope, 0, 2000, 100), 0);
+TEST(VaryingSizes, ADeterministicContextPreparesAPartOfSuchAnEnvelope) {
+  Context context({.device = "cpu", .deterministic = true, .prepare_budget = 16});
+  for (const char* line : kLinesPastTheBudget) {
+    const Envelope envelope(line);
+    const Prepared prepared = context.prepare(envelope);
+    EXPECT_EQ(prepared.plan_count(), 16) << line;
+    EXPECT_GT(run_draws(context, envelope, 1000, 1010, 5), 0) << line;
+  }
 }
 
 }  // namespace

@@ -1,8 +1,5 @@
 // Kinds in which several sizes vary.
-#include <unistd.h>
-
 #include <algorithm>
-#include <filesystem>
 #include <random>
 #include <vector>
 
@@ -178,49 +175,25 @@ TEST_F(Crowding, ACallThatAsksForExhaustiveTuningIsTuned) {
   EXPECT_EQ(served().back(), "fast");
 }
 
-TEST_F(Crowding, ADeterministicContextDispatchesByTheSizesAlone) {
-  for (const std::size_t capacity : {0, 1024}) {
-    Context context = open({.capacity = capacity, .deterministic = true});
-    const auto choices = [&] {
-      std::string names;
-      for (const Call& one : {Call{.m = 7, .n = 9, .k = 16}, Call{.m = 7, .n = 32, .k = 16},
-                              Call{.m = 7, .n = 201, .k = 16}}) {
-        call(context, one);
-        names += last_candidate() + ' ';
-      }
-      return names;
-    };
-    EXPECT_EQ(choices(), "dispatch bucket bucket ");
-    const Prepared prepared = context.prepare("gemm dtype=bf16 m=7 n=9 k=16");
-    pass(context, 500, kLargestDispatched);
-    EXPECT_LE(pass(context, 500, kLargestDispatched), 10);
-    EXPECT_EQ(choices(), "dispatch bucket bucket ");
-  }
+TEST_F(Crowding, ADeterministicContextKeepsItsGrid) {
+  script().offer({bucket(), needing(4096, dispatch())});
+  Context context = open({.deterministic = true, .prepare_budget = 8});
+  call(context, {.m = 7, .n = 9, .k = 16});
+  EXPECT_EQ(paths(context), "0h 0c 1m");
+  EXPECT_EQ(context.prepare("gemm dtype=bf16 m=5 n=7 k=16").workspace_size(), 0);
+  const Prepared prepared = context.prepare("gemm dtype=bf16 m=1..300 n=1..300 k=1..300");
+  pass(context, 200, kLargestDispatched);
+  EXPECT_EQ(builds_of("dispatch"), 0);
 }
 
 TEST_F(Crowding, APreparedDispatchPlanOutlivesClearAndAnyNumberOfKinds) {
-  Context context = open({.deterministic = true});
-  const Prepared prepared = context.prepare("gemm dtype=bf16 m=7 n=9 k=16");
+  Context context = open({.prepare_budget = 1});
+  const Prepared prepared = context.prepare("gemm dtype=bf16 m=1..300 n=1..300 k=1..300");
   context.clear();
-  for (int tag = 1; tag <= 5000; ++tag) {
-    call(context, {.m = 7, .n = 9, .k = 16}, {.tag = tag});
-  }
+  for (int tag = 1; tag <= 5000; ++tag) call(context, {}, {.tag = tag});
   context.freeze();
   call(context, {.m = 7, .n = 9, .k = 16});
   EXPECT_EQ(last_candidate(), "dispatch");
-}
-
-TEST_F(Crowding, ADeterministicContextFollowsItsPlanFileFirst) {
-  script().offer({bucket()});
-  const std::string path = ::testing::TempDir() + "crowding-" + std::to_string(getpid());
-  Context first = open({.deterministic = true});
-  call(first, {.m = 77, .n = 33, .k = 55});
-  first.save(path);
-  script().offer({bucket(), dispatch()});
-  Context context = open({.plan_file = path, .deterministic = true});
-  call(context, {.m = 77, .n = 33, .k = 55});
-  EXPECT_EQ(last_candidate(), "bucket");
-  for (const char* suffix : {"", ".lock"}) std::filesystem::remove(path + suffix);
 }
 
 TEST_F(Crowding, AnEnvelopePastTheBudgetIsServedWithoutAMiss) {

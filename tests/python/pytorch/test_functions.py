@@ -126,8 +126,7 @@ def test_a_context_can_be_chosen_and_else_follows_determinism(
     torch.set_deterministic_debug_mode("error")
     try:
         drop_in.rms_norm(tensor(3, 8), (8,))
-        stats = drop_in.get_context(device).stats()
-        assert stats["covered"] + stats["misses"] == 1
+        assert drop_in.get_context(device).stats()["misses"] == 1
     finally:
         torch.set_deterministic_debug_mode("default")
     mine = hotplan.Context(device)
