@@ -26,6 +26,7 @@ void merge(Plans& held, const Plans& offered) {
     held.cover_tuned = offered.cover_tuned;
   }
   held.cover_known |= offered.cover_known;
+  held.worth_saving |= offered.worth_saving;
   held.settled = held.own && (held.settled || offered.settled);
   if (!held.stand_in) held.stand_in = offered.stand_in;
   if (!held.rounding) held.rounding = offered.rounding;

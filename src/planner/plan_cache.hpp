@@ -26,6 +26,9 @@ struct Plans {
   bool settled = false;      ///< No better-graded candidate than `own` is left to build.
   bool own_tuned = false;
   bool cover_tuned = false;
+  /// False if it has only been a crowded kind's coarse bucket. Loaded from a file, that would pass
+  /// for a declared bucket, and its problems would never be refined.
+  bool worth_saving = false;
   /// Where no cover was built: the candidate that a restart can run on until `own` is restored.
   std::shared_ptr<const Candidate> stand_in{};
   std::shared_ptr<const Rounding> rounding{};  ///< What led to the problem, if it is a bucket.

@@ -1,6 +1,7 @@
 #include "planner/plan_store.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/log.hpp"
 
@@ -85,11 +86,14 @@ std::optional<Plans> PlanStore::acquire(const Problem& problem, const BuildOrder
   const bool pin = admission == Admission::pinned;
   // A caller that wants a quick plan must not wait for the worker's slow one.
   const Turn turn(*this, key.view().hash + (order.goal == Goal::best ? 1 : 0), true);
+  const bool coarse = !pin && order.rounding != nullptr && is_coarse(*order.rounding);
   if (Plans held = cache_.peek(key.view()); satisfies(held, order)) {
+    if (coarse) return held;
     // A problem can turn out to be a bucket. A restart finds that only through its rounding.
     const bool new_bucket = order.rounding != nullptr && !held.rounding;
     if (new_bucket) held.rounding = std::make_shared<const Rounding>(*order.rounding);
-    return pin || new_bucket ? keep(problem, key.view(), held, admission) : held;
+    const bool changed = !std::exchange(held.worth_saving, true) || new_bucket;
+    return pin || changed ? keep(problem, key.view(), held, admission) : held;
   }
   if (frozen_) return std::nullopt;
   Built built = builder_.build(problem, order);
@@ -101,6 +105,8 @@ std::optional<Plans> PlanStore::acquire(const Problem& problem, const BuildOrder
     if (order.goal != Goal::best || !cache_.peek(key.view()).own) return built.plans;
     built.plans.settled = true;
   }
+  built.plans.worth_saving = !coarse;
+  if (coarse) built.plans.rounding = nullptr;
   return keep(problem, key.view(), built.plans, admission);
 }
 

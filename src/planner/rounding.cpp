@@ -1,5 +1,6 @@
 #include "planner/rounding.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -95,6 +96,15 @@ std::optional<Rounding> coarse_rounding(const Problem& problem, std::uint32_t si
   return std::nullopt;
 }
 
+bool is_coarse(const SizeRounding& rounding) {
+  return rounding.spacing && rounding.spacing->level < Spacing::kLearned &&
+         rounding.cap == kMaxSpan;
+}
+
+bool is_coarse(const Rounding& rounding) {
+  return std::ranges::any_of(rounding, [](const SizeRounding& size) { return is_coarse(size); });
+}
+
 std::uint32_t differing_sizes(const Sizes& first, const Problem& problem) {
   std::uint32_t slots = 0;
   for (int slot = 0; slot < problem.size_count; ++slot) {
@@ -146,10 +156,10 @@ std::optional<Problem> typical_member(const Problem& bucket, const Rounding& rou
   Sizes ragged = bucket.sizes;
   bool differs = false;
   for (int slot = 0; slot < bucket.size_count; ++slot) {
-    const auto& [spacing, cap] = rounding[slot];
+    const std::optional<Spacing>& spacing = rounding[slot].spacing;
     if (!spacing) continue;
     const std::int64_t top = bucket.sizes[slot];
-    const bool coarse = spacing->level < Spacing::kLearned && cap == kMaxSpan;
+    const bool coarse = is_coarse(rounding[slot]);
     if (!coarse && granule[slot] != 1) continue;
     const std::int64_t member =
         coarse ? largest_like(top, granule[slot], middle_of_cell(top, *spacing)) : top - 1;

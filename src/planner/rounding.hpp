@@ -41,6 +41,10 @@ Rounding learned_rounding(const Schema& schema, std::uint32_t size_slots, Spacin
 std::optional<Rounding> coarse_rounding(const Problem& problem, std::uint32_t size_slots,
                                         int level);
 
+/// Wider than the learned spacing, and without the cap that an envelope gives.
+bool is_coarse(const SizeRounding& rounding);
+bool is_coarse(const Rounding& rounding);
+
 /// A bit for each slot.
 std::uint32_t differing_sizes(const Sizes& first, const Problem& problem);
 

@@ -113,6 +113,29 @@ TEST_F(Crowding, AHotProblemGetsAPlanOfItsOwn) {
   }
 }
 
+TEST_F(Crowding, AHotProblemGetsAFineBucketAfterARestartToo) {
+  Context first = crowded();
+  const Call hot{.m = 277, .n = 304, .k = 304};
+  call(first, hot);
+  ASSERT_EQ(m_of(script().last_run().planned), 512);
+  Context context = open({.refine_after = 0ms});
+  context.load(first.save());
+  for (int turn = 0; turn < 64; ++turn) {
+    call(context, hot);
+    context.wait();
+  }
+  EXPECT_LE(m_of(script().last_run().planned), hot.m * 9 / 8);
+}
+
+TEST_F(Crowding, ACoarseBucketThatIsAlsoPreparedIsSaved) {
+  Context first = crowded();
+  call(first, {.m = 277, .n = 304, .k = 304});
+  const std::uint64_t builds = first.stats().builds;
+  const Prepared prepared = first.prepare("gemm dtype=bf16 m=512 n=512 k=512");
+  ASSERT_EQ(first.stats().builds, builds);
+  EXPECT_EQ(open().load(prepared.serialize()).loaded, 1);
+}
+
 TEST_F(Crowding, AShapeThatItsCoarseBucketRefusesIsDispatched) {
   Context context = crowded();
   Candidate fussy = bucket();

@@ -165,7 +165,7 @@ EntryPtr Archive::entry_for(KeyView key, const Plans& plans, Role role) const {
   const Candidate* const candidate =
       plan ? &plan->candidate() : (role == Role::cover ? plans.stand_in.get() : nullptr);
   // The cover's entry stands for the problem's own plan too, unless there is another.
-  if (candidate == nullptr || (role == Role::own && plan == plans.cover) ||
+  if (candidate == nullptr || !plans.worth_saving || (role == Role::own && plan == plans.cover) ||
       decisions_.suspects(problem, *candidate) ||
       (decided && (decided->tuned || decided->candidate.grade <= candidate->grade))) {
     return decided;
