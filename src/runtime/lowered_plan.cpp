@@ -19,6 +19,10 @@ bool has_device_state(const Child& child) {
   return child.plan->owns_device_state() || (child.stand_in && child.stand_in->owns_device_state());
 }
 
+/// The steps of one bucket's problems can differ in family, as a merged index changes alignment.
+/// The plans of "cpu" fix nothing of a layout when they are built, and check it in accepts().
+bool takes_any_family(const Plan& plan) { return plan.candidate().provider == "cpu"; }
+
 void run_child(const Child& child, Launch launch, void* workspace) {
   try {
     child.plan->run(launch, child.plan->workspace_bytes() == 0 ? nullptr : workspace);
@@ -48,8 +52,9 @@ class LoweredPlan final : public Plan {
     if (!lower_alike(problem, lowering)) return false;
     for (int step = 0; step < lowering.size(); ++step) {
       const Problem& part = lowering[step].problem;
-      if (Key::family(part).view() != families_[step].view() ||
-          !(children_[step].plan->accepts(part) || part == (*built_)[step].problem)) {
+      const Plan& plan = *children_[step].plan;
+      if (!(takes_any_family(plan) || Key::family(part).view() == families_[step].view()) ||
+          !(plan.accepts(part) || part == (*built_)[step].problem)) {
         return false;
       }
     }
