@@ -11,6 +11,12 @@ Launch launch_of(const Invocation& call, const detail::PackedCallOptions& option
   return {call.problem(), call.buffers(), call.scalars(), options.stream};
 }
 
+void limit_to(const Workspace& workspace, Invocation& call) {
+  Problem limited = call.problem();
+  limit_to(workspace, limited);
+  call.amend(limited);
+}
+
 }  // namespace
 
 Tuning checked_tuning(std::int32_t value, const char* subject) {
@@ -60,9 +66,7 @@ Selection Planner::select(const Invocation& call, const detail::PackedCallOption
 
 Selection Planner::select_within(const Workspace& workspace, Invocation& call,
                                  const detail::PackedCallOptions& options, bool& missed) {
-  Problem limited = call.problem();
-  limit_to(workspace, limited);
-  call.amend(limited);
+  limit_to(workspace, call);
   return select(call, options, Room(workspace), tuning_for(options), missed);
 }
 
@@ -105,8 +109,8 @@ void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& option
   Selection selection = select(call, options, room, tuning, missed);
   // Any other plan must go on being counted, to be refined or tuned.
   if (memo != nullptr && selection.plan && !missed && !selection.too_large && !selection.coarse &&
-      !logs(LogLevel::debug) && selection.plan->grade() == Grade::preferred &&
-      (tuning == Tuning::off || selection.tuned)) {
+      !selection.without_workspace && !logs(LogLevel::debug) &&
+      selection.plan->grade() == Grade::preferred && (tuning == Tuning::off || selection.tuned)) {
     memo->plan = selection.plan;
     memo->hit = selection.path == Path::hit;
   }
@@ -124,6 +128,7 @@ void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& option
       tune_call(launch_of(call, options), room, tuning, rules_for(tuning, options), selection)) {
     return;
   }
+  if (selection.without_workspace) limit_to(Workspace(nullptr, 0), call);
   launch(call, options, room, selection.plan, hit);
 }
 

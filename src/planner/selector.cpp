@@ -55,6 +55,8 @@ Selection Selector::find(const Problem& problem, KeyView key, const Room& room,
       const Key family = Key::family(problem);
       find_cover(problem, family.view(), room, purpose, selection);
       if (!selection.plan) find_coarse(problem, key, family.view(), room, purpose, selection);
+      if (!selection.plan && store_.frozen())
+        find_without_workspace(problem, family.view(), selection);
     } else if (!decisions_.find(key, Role::own)) {
       offer_in_bucket(problem, fixed_rounding(*problem.schema), room, purpose, selection);
     }
@@ -149,6 +151,23 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family, 
   selection.coarse = true;
   if (const auto rounding = counts ? coarse_rounding(problem, varying, coarsest) : std::nullopt) {
     refiner_.note_bucket(problem, family, &*rounding, dispatch->grade());
+  }
+}
+
+void Selector::find_without_workspace(const Problem& problem, KeyView family_key,
+                                      Selection& selection) const {
+  const std::shared_ptr<const Family> family = store_.families().find(family_key);
+  if (!family) return;
+  Problem limited = problem;
+  limited.workspace_limit = 0;
+  for (const Family::Agnostic& agnostic : family->agnostic) {
+    PlanPtr plan = store_.cache().cover(agnostic.entry.view()).plan;
+    if (plan && plan->candidate().reach == Reach::family && plan->workspace_bytes() == 0 &&
+        plan->accepts(limited)) {
+      selection.plan = std::move(plan);
+      selection.without_workspace = true;
+      return;
+    }
   }
 }
 

@@ -31,6 +31,7 @@ struct Selection {
   bool too_large = false;  ///< There is a plan, but its workspace does not fit the caller's.
   bool coarse = false;     ///< The plan is a crowded kind's, and a finer one may be faster.
   bool tuned = true;       ///< If not, the plan's entry has yet to be tuned.
+  bool without_workspace = false;    ///< The plan accepts the problem only at a limit of 0.
   std::optional<Rounding> rounding;  ///< What led to its bucket. Not filled in `to_run`.
 };
 
@@ -57,6 +58,9 @@ class Selector {
   /// What a crowded kind has for a problem that nothing finer covers.
   void find_coarse(const Problem& problem, KeyView key, KeyView family, const Room& room,
                    Purpose purpose, Selection& selection) const;
+  /// For a frozen context. A plan may refuse a problem only so that one with workspace gets built.
+  void find_without_workspace(const Problem& problem, KeyView family_key,
+                              Selection& selection) const;
   /// Returns whether the selection is final.
   bool plan_coarse(const Problem& problem, const Coarsening& coarsening, const Room& room,
                    Selection& selection) const;

@@ -68,6 +68,19 @@ TEST_F(Planning, AFrozenContextRunsUnseenProblemsWithoutBuilding) {
   EXPECT_EQ(after.queries, before.queries);
 }
 
+TEST_F(Planning, AFrozenContextKeepsFewQueriesOverManyKeysOnTensorCores) {
+  const std::string kind = "attention dtype=bf16 heads=32 d_qk=128";
+  const CallOptions options{.stream = stream()};
+  // A batch of 1 is a family of its own.
+  Sample prompts(context(), Envelope(kind + " batch=8 s_q=2048 s_kv=2048"));
+  prompts.run(context(), options);
+  prompts.synchronize(stream());
+  context().freeze();
+  const std::uint64_t misses = context().stats().misses;
+  EXPECT_TRUE(solves(context(), kind + " batch=2 s_q=32 s_kv=4096", options));
+  EXPECT_EQ(context().stats().misses, misses);
+}
+
 TEST_F(Planning, DeterministicBitsDoNotDependOnEarlierCalls) {
   constexpr std::int64_t kRows = 300;
   constexpr std::int64_t kColumns = 16;
