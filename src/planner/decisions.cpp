@@ -41,7 +41,7 @@ bool Decisions::Record::condemns(const Candidate& candidate) const {
 std::vector<SavedSpacing> to_saved(const Schema& schema, const Rounding& rounding) {
   std::vector<SavedSpacing> saved;
   for (std::size_t slot = 0; slot < schema.sizes.size(); ++slot) {
-    if (const auto& [spacing, cap] = rounding[slot]; spacing) {
+    if (const auto& [spacing, cap, coarse] = rounding[slot]; spacing) {
       saved.push_back({std::string(schema.sizes[slot].name), spacing->level, cap});
     }
   }

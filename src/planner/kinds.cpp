@@ -73,10 +73,10 @@ int Kinds::note_sizes(Record& record, const Problem& problem) {
   if (!record.first_sizes) record.first_sizes = sizes;
   std::array<std::uint64_t, kMaxSizes> hashes{};
   std::uint64_t all = 0;
+  Variation& variation = record.coarsening.variation;
   for (int slot = 0; slot < count; ++slot) {
-    if (sizes[slot] != (*record.first_sizes)[slot]) {
-      record.coarsening.varying_sizes |= HOTPLAN_SLOT(slot);
-    }
+    if (sizes[slot] != (*record.first_sizes)[slot]) variation.slots |= HOTPLAN_SLOT(slot);
+    variation.largest[slot] = std::max(variation.largest[slot], sizes[slot]);
     hashes[slot] = hash_bytes(std::as_bytes(std::span(&sizes[slot], 1)), slot);
     all += hashes[slot];
   }
@@ -114,7 +114,7 @@ void Kinds::note_miss(const Problem& problem, const Plan& plan, bool cache_is_fu
           std::clamp(2 * coarsening.least_planned_seconds, first_unplanned_seconds(),
                      most_unplanned_seconds());
     } else if (many && (!agnostic || level_spent)) {
-      coarsen(record, first_level(coarsening.varying_sizes));
+      coarsen(record, first_level(coarsening.variation.slots));
     } else if (level_spent || (cache_is_full && combinations > 1)) {
       coarsen(record, Spacing::kLearned - 1);
     } else {
@@ -132,7 +132,7 @@ Lease Kinds::declare_crowded(const Problem& example, std::uint32_t varying_sizes
   Record& record = record_of(kind.view());
   Lease lease = record.lease.lock();
   if (!lease) record.lease = lease = std::make_shared<const bool>();
-  record.coarsening.varying_sizes |= varying_sizes;
+  record.coarsening.variation.slots |= varying_sizes;
   record.coarsening.least_planned_seconds = most_unplanned_seconds();
   coarsen(record, first_level(varying_sizes));
   return lease;

@@ -19,7 +19,7 @@ namespace hotplan::impl {
 
 /// How a crowded kind serves the problems that have no plan of their own.
 struct Coarsening {
-  std::uint32_t varying_sizes = 0;
+  Variation variation{};
   int level = Spacing::kLearned;  ///< Of the buckets that a miss builds.
   /// A problem that takes less than this at the device's peak rates is not worth a miss.
   double least_planned_seconds = 0;

@@ -86,7 +86,8 @@ std::optional<Plans> PlanStore::acquire(const Problem& problem, const BuildOrder
   const bool pin = admission == Admission::pinned;
   // A caller that wants a quick plan must not wait for the worker's slow one.
   const Turn turn(*this, key.view().hash + (order.goal == Goal::best ? 1 : 0), true);
-  const bool coarse = !pin && order.rounding != nullptr && is_coarse(*order.rounding);
+  const bool coarse = !pin && order.rounding != nullptr &&
+                      std::ranges::any_of(*order.rounding, &SizeRounding::coarse);
   if (Plans held = cache_.peek(key.view()); satisfies(held, order)) {
     if (coarse) return held;
     // A problem can turn out to be a bucket. A restart finds that only through its rounding.

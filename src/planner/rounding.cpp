@@ -83,26 +83,32 @@ Rounding learned_rounding(const Schema& schema, std::uint32_t size_slots, Spacin
   return rounding;
 }
 
-std::optional<Rounding> coarse_rounding(const Problem& problem, std::uint32_t size_slots,
+Rounding coarse_grid(const Problem& problem, const Variation& variation, int level) {
+  // 16 ends a cell at every level, so six sizes that vary around it would keep 64 buckets.
+  const std::int64_t most_in_one_cell = level < 0 ? 16 << -level : 0;
+  Rounding rounding = learned_rounding(*problem.schema, variation.slots, {level});
+  for (int slot = 0; slot < problem.size_count; ++slot) {
+    if (!rounding[slot].spacing) continue;
+    const std::int64_t largest = std::max(variation.largest[slot], problem.sizes[slot]);
+    if (largest <= most_in_one_cell) {
+      rounding[slot] = {Spacing{Spacing::kCoarsest}, Spacing{0}.round_up(largest)};
+    }
+    rounding[slot].coarse = true;
+  }
+  return rounding;
+}
+
+std::optional<Rounding> coarse_rounding(const Problem& problem, const Variation& variation,
                                         int level) {
   constexpr double kHarmlessBytes = 1 << 28;
   constexpr double kMostGrowth = 4;
   const double most = std::max(kHarmlessBytes, kMostGrowth * operand_bytes(problem));
   for (; level < Spacing::kLearned; ++level) {
-    const Rounding rounding = learned_rounding(*problem.schema, size_slots, {level});
+    const Rounding rounding = coarse_grid(problem, variation, level);
     const std::optional<Problem> bucket = bucket_of(problem, rounding);
     if (bucket && operand_bytes(*bucket) <= most) return rounding;
   }
   return std::nullopt;
-}
-
-bool is_coarse(const SizeRounding& rounding) {
-  return rounding.spacing && rounding.spacing->level < Spacing::kLearned &&
-         rounding.cap == kMaxSpan;
-}
-
-bool is_coarse(const Rounding& rounding) {
-  return std::ranges::any_of(rounding, [](const SizeRounding& size) { return is_coarse(size); });
 }
 
 std::uint32_t differing_sizes(const Sizes& first, const Problem& problem) {
@@ -143,7 +149,7 @@ std::optional<Problem> bucket_of(const Problem& problem, const Rounding& roundin
   const Sizes granule = granules(problem);
   Sizes rounded = problem.sizes;
   for (int slot = 0; slot < problem.size_count; ++slot) {
-    const auto& [spacing, cap] = rounding[slot];
+    const auto& [spacing, cap, coarse] = rounding[slot];
     if (!spacing) continue;
     const std::int64_t size = problem.sizes[slot];
     rounded[slot] = largest_like(size, granule[slot], std::min(spacing->round_up(size), cap));
@@ -156,13 +162,12 @@ std::optional<Problem> typical_member(const Problem& bucket, const Rounding& rou
   Sizes ragged = bucket.sizes;
   bool differs = false;
   for (int slot = 0; slot < bucket.size_count; ++slot) {
-    const std::optional<Spacing>& spacing = rounding[slot].spacing;
+    const auto& [spacing, cap, coarse] = rounding[slot];
     if (!spacing) continue;
     const std::int64_t top = bucket.sizes[slot];
-    const bool coarse = is_coarse(rounding[slot]);
     if (!coarse && granule[slot] != 1) continue;
-    const std::int64_t member =
-        coarse ? largest_like(top, granule[slot], middle_of_cell(top, *spacing)) : top - 1;
+    const std::int64_t middle = cap == kMaxSpan ? middle_of_cell(top, *spacing) : top / 2;
+    const std::int64_t member = coarse ? largest_like(top, granule[slot], middle) : top - 1;
     if (spacing->round_up(member) < top) continue;
     ragged[slot] = member;
     differs = true;

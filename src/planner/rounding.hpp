@@ -26,6 +26,7 @@ struct Spacing {
 struct SizeRounding {
   std::optional<Spacing> spacing;  ///< Without one the size stays as it is.
   std::int64_t cap = kMaxSpan;     ///< No bucket lies above it.
+  bool coarse = false;             ///< Whether it is a crowded kind's. This is not saved.
 
   bool operator==(const SizeRounding&) const = default;
 };
@@ -35,15 +36,19 @@ using Rounding = std::array<SizeRounding, kMaxSizes>;
 /// One spacing for these sizes, a bit for each slot, as far as they are roundable.
 Rounding learned_rounding(const Schema& schema, std::uint32_t size_slots, Spacing spacing = {});
 
-/// The same at `level`, or at a finer one where that bucket would be so much larger than the
-/// problem that its workspace could exhaust the device. Empty if no level below the learned one
-/// will do.
-std::optional<Rounding> coarse_rounding(const Problem& problem, std::uint32_t size_slots,
-                                        int level);
+/// The sizes that vary in a kind.
+struct Variation {
+  std::uint32_t slots = 0;
+  Sizes largest{};  ///< Of those that have missed.
+};
 
-/// Wider than the learned spacing, and without the cap that an envelope gives.
-bool is_coarse(const SizeRounding& rounding);
-bool is_coarse(const Rounding& rounding);
+/// A crowded kind's grid at a level below the learned one.
+Rounding coarse_grid(const Problem& problem, const Variation& variation, int level);
+
+/// The same, or a finer one where that bucket would be so much larger than the problem that its
+/// workspace could exhaust the device. Empty if no level below the learned one will do.
+std::optional<Rounding> coarse_rounding(const Problem& problem, const Variation& variation,
+                                        int level);
 
 /// A bit for each slot.
 std::uint32_t differing_sizes(const Sizes& first, const Problem& problem);

@@ -125,7 +125,7 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family, 
   if (selection.too_large || purpose == Purpose::to_tune_now) return;
   const std::optional<Coarsening> coarsening = kinds.coarsening(problem);
   if (!coarsening || decided(problem, key, family, selection.bucket_refused)) return;
-  const auto& [varying, coarsest, least_planned_seconds, dispatch] = *coarsening;
+  const auto& [variation, coarsest, least_planned_seconds, dispatch] = *coarsening;
   const bool counts = purpose != Purpose::to_explain && !store_.frozen();
   const bool may_dispatch = dispatch && room.fits(*dispatch);
   if (may_dispatch && dispatch->accepts(problem)) {
@@ -133,13 +133,12 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family, 
   }
   // Buckets that were built before the kind came to its present level still serve.
   for (int level = Spacing::kLearned - 1; level >= coarsest && !selection.plan; --level) {
-    offer_in_bucket(problem, learned_rounding(*problem.schema, varying, {level}), room, purpose,
-                    selection);
+    offer_in_bucket(problem, coarse_grid(problem, variation, level), room, purpose, selection);
   }
   if (selection.plan) {
     selection.coarse = selection.plan == dispatch || !selection.tuned;
     if (counts && selection.coarse) {
-      refiner_.note_bucket(problem, family, nullptr, grade_to_beat(selection), varying);
+      refiner_.note_bucket(problem, family, nullptr, grade_to_beat(selection), variation.slots);
     }
     return;
   }
@@ -149,7 +148,7 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family, 
   if (!may_dispatch || (kinds.least_seconds(problem) >= seconds && !store_.frozen())) return;
   selection.plan = dispatch;
   selection.coarse = true;
-  if (const auto rounding = counts ? coarse_rounding(problem, varying, coarsest) : std::nullopt) {
+  if (const auto rounding = counts ? coarse_rounding(problem, variation, coarsest) : std::nullopt) {
     refiner_.note_bucket(problem, family, &*rounding, dispatch->grade());
   }
 }
@@ -255,7 +254,7 @@ bool Selector::plan_coarse(const Problem& problem, const Coarsening& coarsening,
                            Selection& selection) const {
   const auto rounding = selection.bucket_refused
                             ? std::nullopt
-                            : coarse_rounding(problem, coarsening.varying_sizes, coarsening.level);
+                            : coarse_rounding(problem, coarsening.variation, coarsening.level);
   const auto bucket = rounding ? bucket_of(problem, *rounding) : std::nullopt;
   if (!bucket) return false;
   const auto plans =

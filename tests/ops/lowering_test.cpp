@@ -80,6 +80,18 @@ TEST_F(Lowering, APreparedEnvelopeServesEveryExtentInItsWorkspace) {
   EXPECT_EQ(context.stats().queries, queries);
 }
 
+TEST_F(Lowering, ABucketServesMembersWhoseMergedIndicesAreAlignedOtherwise) {
+  const Envelope envelope("contract spec=acbd,cdef->abef extent=3 extent_e=65..72");
+  const CallOptions options{.use = "lowering/copy_a"};
+  const Prepared prepared = context.prepare(envelope, options);
+  Sample sample(context, envelope);
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    sample.select(envelope.draw(seed));
+    EXPECT_EQ(sample.check(context, options).failure, "") << envelope.draw(seed).line();
+  }
+  EXPECT_EQ(context.stats().misses, 0);
+}
+
 TEST_F(Lowering, ABucketRefusesAMemberThatDoesNotFoldAsItDoes) {
   const std::string line = "contract spec=abk,kn->abn extent=8 ";
   const Prepared prepared = context.prepare(line + "extent_b=65..72");

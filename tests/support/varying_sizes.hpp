@@ -17,6 +17,7 @@ inline constexpr std::array kVaryingLines{
     "contract dtype=f64 spec=asb,btc->astc extent=1..39 extent_s=2 extent_t=2 c=out",
     "contract spec=zik,zjk->zji extent=1..14",
     "contract dtype=bf16 spec=acbd,cdef->abef extent=1..6 c=1",
+    "contract spec=acbd,cdef->abef extent=13..20",
     "copy size=1..3 size2=1..3 size3=1..3 size4=1..3 size5=1..3 size6=1..3 size7=1..3 size8=1..3 "
     "x=order:3,1,7,0,2,6,5,4",
     "batch_norm batch=2..4 channels=1..2000 spatial=1..3 training=1",
