@@ -33,5 +33,5 @@ endif()
 add_test(NAME CpuVariants.OnFiveThreads COMMAND op_tests --gtest_filter=CpuVariants.*)
 set_tests_properties(CpuVariants.OnFiveThreads PROPERTIES ENVIRONMENT OMP_NUM_THREADS=5)
 add_test(NAME Gemm.OnAnOutdatedBlas COMMAND op_tests
-  --gtest_filter=CpuVariants.ABlas*:Gemm.MatchesADirectSumOnRandomCalls:VaryingSizes.MissesEnd*)
+  --gtest_filter=CpuVariants.ABlas*:CpuVariants.Small*:Gemm.MatchesADirectSumOnRandomCalls:VaryingSizes.MissesEnd*)
 set_tests_properties(Gemm.OnAnOutdatedBlas PROPERTIES ENVIRONMENT OPENBLAS_CORETYPE=Prescott)

@@ -72,6 +72,20 @@ TEST(CpuVariants, AreNeverTheUntunedChoice) {
   }
 }
 
+// CTest also runs this on an outdated BLAS, where cpu/batched takes them.
+TEST(CpuVariants, SmallProductsAreRightAtEveryWidth) {
+  Context context({.device = "cpu"});
+  for (const char* line : {"gemm m=8..40 n=8..70 k=1..40 out=strides:73,1",
+                           "gemm dtype=f64 m=8..40 n=8..70 k=1..40 a=transposed"}) {
+    const Envelope envelope(line);
+    Sample sample(context, envelope);
+    for (std::uint64_t seed = 0; seed < 100; ++seed) {
+      sample.select(envelope.draw(seed));
+      EXPECT_EQ(sample.check(context).failure, "") << envelope.draw(seed).line();
+    }
+  }
+}
+
 // CTest also runs this with OPENBLAS_CORETYPE=Prescott.
 TEST(CpuVariants, ABlasWithoutKernelsForThisCpuIsPassedOver) {
   const Context context({.device = "cpu"});

@@ -27,6 +27,7 @@ class WidePanel {
   static constexpr int kRows = 48;
   static constexpr int kColumns = 256 / sizeof(Real);
   static constexpr int kDepth = 128;
+  static constexpr std::int64_t kStep = 64 / sizeof(Real);
 
   struct Session {};
 
@@ -66,8 +67,6 @@ class WidePanel {
   }
 
  private:
-  static constexpr std::int64_t kStep = 64 / sizeof(Real);
-
   static void widen_into(Real* to, std::int64_t stride, const Matrix& from, Shape shape) {
     if (from.row_stride == 1 && from.column_stride != 1) {
       return with_element_type<Real>(from.dtype, [&]<class T>(T /*type*/) {
@@ -137,17 +136,40 @@ void multiply_block(const Product& block) {
   }
 }
 
+/// A small product costs less than packing b and staging out would. Returns whether it is one.
+template <class Real>
+bool multiply_unpacked(const Batch& batch) {
+  constexpr std::int64_t kStep = WidePanel<Real>::kStep;
+  constexpr std::int64_t kMostSpan = 32 * 1024 / sizeof(Real);
+  const Product& p = batch.first();
+  if (batch.count() != 1 || batch.cost() >= kCostOfWakingThreads || p.has_epilogue() ||
+      sdk::element_size(p.a.dtype) != sizeof(Real) || p.out.dtype != p.a.dtype ||
+      p.b.column_stride != 1 || p.out.column_stride != 1 || p.n < kStep ||
+      p.k > WidePanel<Real>::kDepth || p.k * std::abs(p.b.row_stride) > kMostSpan) {
+    return false;
+  }
+  const auto store = [&](std::int64_t first, std::int64_t columns) {
+    store_scaled_rows(p.a, p.b.from(0, first), {p.m, columns}, p.k,
+                      p.out.from(0, first).data<Real>(), p.out.row_stride);
+  };
+  store(0, p.n / kStep * kStep);
+  // A whole vector again, which overlaps columns that are done.
+  if (p.n % kStep != 0) store(p.n - kStep, kStep);
+  return true;
+}
+
 template <class Panel>
 void multiply_batch(const Batch& batch) {
   const Product& p = batch.first();
+  const int threads = batch.cost() < kCostOfWakingThreads ? 1 : available_threads();
   const std::int64_t panels = ceil_div(p.n, Panel::kColumns);
   const std::int64_t columns =
-      Panel::kColumns * std::min(panels_in_block<Panel>(p.k),
-                                 ceil_div(panels, ceil_div(available_threads(), batch.count())));
+      Panel::kColumns *
+      std::min(panels_in_block<Panel>(p.k), ceil_div(panels, ceil_div(threads, batch.count())));
   const std::int64_t across = ceil_div(p.n, columns);
   const std::int64_t most_rows = p.k > Panel::kDepth ? kHeldRows : kMostRows;
   const std::int64_t wanted_blocks =
-      std::max(ceil_div(p.m, most_rows), ceil_div(available_threads(), batch.count() * across));
+      std::max(ceil_div(p.m, most_rows), ceil_div(threads, batch.count() * across));
   const Shape shape{ceil_div(p.m, wanted_blocks * Panel::kRows) * Panel::kRows, columns};
   const std::int64_t down = ceil_div(p.m, shape.rows);
   // Blocks follow one another as they lie in out.
@@ -205,8 +227,9 @@ void multiply_in_panels(const Batch& batch) {
     return multiply_batch<Bf16Panel>(batch);
   }
 #endif
-  with_accumulator_type(batch.first().a.dtype,
-                        [&]<class Real>(Real /*type*/) { multiply_batch<WidePanel<Real>>(batch); });
+  with_accumulator_type(batch.first().a.dtype, [&]<class Real>(Real /*type*/) {
+    if (!multiply_unpacked<Real>(batch)) multiply_batch<WidePanel<Real>>(batch);
+  });
 }
 
 bool panels_beat_blas(Shape out) {
