@@ -94,6 +94,14 @@ TEST_F(Contract, EveryKindOfIndexIsRightOnEveryCandidate) {
   }
 }
 
+TEST_F(Contract, ARepeatedSpecIsReadForEachCallsRanks) {
+  RandomContraction flat("xk", "kn", "xn", 1);
+  RandomContraction deep("xyk", "kn", "xyn", 1);
+  for (RandomContraction* one : {&flat, &deep, &flat}) {
+    EXPECT_EQ(contract_sizes("...k,kn->...n", one->a.tensor(), one->b.tensor()), one->out.sizes());
+  }
+}
+
 TEST_F(Contract, ModesAnEllipsisAndAnImpliedOutputMeanWhatLettersDo) {
   RandomContraction one("xyk", "ykn", "xyn", 1);
   const ContractArgs tensors{.a = one.a.tensor(), .b = one.b.tensor(), .out = one.out.tensor()};

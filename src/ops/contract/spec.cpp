@@ -1,6 +1,7 @@
 #include "ops/contract/spec.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "core/fail.hpp"
 
@@ -23,6 +24,16 @@ int ellipsis_rank_of(std::string_view term, const Tensor* tensor) {
     reject(kOp, "'{}' has an ellipsis, which only a direct call may have", term);
   return std::max(tensor->rank() - static_cast<int>(std::ranges::count_if(term, is_letter)), 0);
 }
+
+/// A loop gives one spec again and again, and a call that allocates its result gives it twice.
+struct LastRead {
+  std::string_view text() const { return {letters.data(), length}; }
+
+  std::array<char, 48> letters{};
+  std::size_t length = 0;
+  std::optional<Spec> spec{};
+};
+constinit thread_local LastRead last_read;
 
 class SpecNotation final : public Notation {
  public:
@@ -61,6 +72,10 @@ void Spec::Labels::push_back(Label label) {
 }
 
 Spec::Spec(std::string_view text, const Operands& tensors) : of_letters_(true) {
+  if (last_read.spec && last_read.text() == text) {
+    *this = *last_read.spec;
+    return;
+  }
   const std::size_t arrow = text.find("->");
   const std::string_view inputs = text.substr(0, arrow);
   const std::size_t comma = inputs.find(',');
@@ -80,6 +95,11 @@ Spec::Spec(std::string_view text, const Operands& tensors) : of_letters_(true) {
     read_term(text.substr(arrow + 2), kOut, widest_ellipsis);
   }
   number_indices();
+  // What an ellipsis stands for depends on the tensors.
+  if (text.size() <= last_read.letters.size() && text.find(kEllipsis) == std::string_view::npos) {
+    last_read.length = text.copy(last_read.letters.data(), text.size());
+    last_read.spec = *this;
+  }
 }
 
 Spec::Spec(const std::array<std::span<const std::int32_t>, 3>& modes) : of_letters_(false) {
