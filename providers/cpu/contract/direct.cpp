@@ -159,13 +159,18 @@ class Contraction {
     alignas(64) Real a[kDepth * kRows];
     alignas(64) Real b[kDepth * kColumns];
     alignas(64) Real sums[kRows * kColumns];
-    const Shape shape{tile.rows.count(), tile.columns.count()};
+    // Whole vectors: each column that was left over would take a pass of its own.
+    const auto width = static_cast<int>(ceil_div(tile.columns.count(), kLead) * kLead);
+    const Shape shape{tile.rows.count(), width};
+    for (std::int64_t step = 1; step <= std::min<std::int64_t>(kDepth, depth_); ++step) {
+      std::fill_n(b + step * width - kLead, kLead, Real{0});
+    }
     std::fill_n(sums, shape.rows * shape.columns, Real{0});
     for (std::int64_t first = 0; first < depth_; first += kDepth) {
       const Steps steps = steps_from(first, tile);
       vectorized([&](auto /*bytes*/) {
-        gather(a_, tile.rows, steps.a, a);
-        gather(b_, tile.columns, steps.b, b);
+        gather(a_, tile.rows, steps.a, a, tile.rows.count());
+        gather(b_, tile.columns, steps.b, b, width);
       });
       Lines wanted;
       if (first + kDepth < depth_) {

@@ -74,20 +74,21 @@ struct Lanes {
   std::array<std::int64_t, Capacity> c;
 };
 
-/// Fills `dense` with a row for each step of k, reading along whatever is contiguous.
+/// Fills `dense` with a row for each step of k, `stride` apart, reading along whatever is
+/// contiguous.
 template <class In, int Capacity, int Depth>
 void gather(const In* input, const Lanes<Capacity>& lanes, const Places<Depth>& steps,
-            Accumulator<In>* dense) {
+            Accumulator<In>* dense, int stride) {
   const int count = lanes.count();
   const auto runs_from = [&](int step) {
     return [&lanes, start = input + steps[step]](int lane) { return start + lanes.in[lane]; };
   };
   if (steps.has_long_runs()) {
     return steps.for_each_run([&](int step, int length) {
-      transpose(runs_from(step), count, length, dense + step * count, count);
+      transpose(runs_from(step), count, length, dense + step * stride, stride);
     });
   }
-  for (int step = 0; step < steps.size(); ++step, dense += count) {
+  for (int step = 0; step < steps.size(); ++step, dense += stride) {
     const auto source = runs_from(step);
     if (lanes.leads > 1) {
       transpose(source, lanes.rests, lanes.leads, dense, lanes.rests);
