@@ -34,21 +34,6 @@ Grade grade_to_beat(const Selection& selection) {
 
 }  // namespace
 
-std::uint32_t irregular_sizes(const Problem& problem) {
-  constexpr std::int64_t kRegularStep = 16;
-  // Below this, sizes that cannot be rounded are heads and the like, which a model does not vary.
-  constexpr std::int64_t kManyChannels = 128;
-  std::uint32_t slots = 0;
-  for (int slot = 0; slot < problem.size_count; ++slot) {
-    const std::int64_t size = problem.sizes[slot];
-    const std::int64_t least = problem.schema->sizes[slot].roundable ? 2 : kManyChannels;
-    if (size >= least && size % kRegularStep != 0) {
-      slots |= HOTPLAN_SLOT(slot);
-    }
-  }
-  return slots;
-}
-
 Rounding fixed_rounding(const Schema& schema) { return learned_rounding(schema, ~0U); }
 
 void limit_to(const Workspace& workspace, Problem& problem) {
@@ -60,11 +45,6 @@ void limit_to(const Workspace& workspace, Problem& problem) {
 Selection Selector::find(const Problem& problem, KeyView key, const Room& room,
                          Purpose purpose) const {
   Selection selection;
-  // Ahead of the cache, whose entries depend on what was called before.
-  if (deterministic_ && offer_dispatch_by_rule(problem, room, selection)) {
-    selection.path = Path::covered;
-    return selection;
-  }
   auto [plan, settled, tuned] = store_.cache().own(key);
   if (plan && offer(std::move(plan), room, selection)) {
     selection.path = Path::hit;
@@ -75,6 +55,8 @@ Selection Selector::find(const Problem& problem, KeyView key, const Room& room,
       const Key family = Key::family(problem);
       find_cover(problem, family.view(), room, purpose, selection);
       if (!selection.plan) find_coarse(problem, key, family.view(), room, purpose, selection);
+      if (!selection.plan && store_.frozen())
+        find_without_workspace(problem, family.view(), selection);
     } else if (!decisions_.find(key, Role::own)) {
       offer_in_bucket(problem, fixed_rounding(*problem.schema), room, purpose, selection);
     }
@@ -143,7 +125,7 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family, 
   if (selection.too_large || purpose == Purpose::to_tune_now) return;
   const std::optional<Coarsening> coarsening = kinds.coarsening(problem);
   if (!coarsening || decided(problem, key, family, selection.bucket_refused)) return;
-  const auto& [varying, coarsest, least_planned_seconds, dispatch] = *coarsening;
+  const auto& [variation, coarsest, least_planned_seconds, dispatch] = *coarsening;
   const bool counts = purpose != Purpose::to_explain && !store_.frozen();
   const bool may_dispatch = dispatch && room.fits(*dispatch);
   if (may_dispatch && dispatch->accepts(problem)) {
@@ -151,13 +133,12 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family, 
   }
   // Buckets that were built before the kind came to its present level still serve.
   for (int level = Spacing::kLearned - 1; level >= coarsest && !selection.plan; --level) {
-    offer_in_bucket(problem, learned_rounding(*problem.schema, varying, {level}), room, purpose,
-                    selection);
+    offer_in_bucket(problem, coarse_grid(problem, variation, level), room, purpose, selection);
   }
   if (selection.plan) {
     selection.coarse = selection.plan == dispatch || !selection.tuned;
     if (counts && selection.coarse) {
-      refiner_.note_bucket(problem, family, nullptr, grade_to_beat(selection), varying);
+      refiner_.note_bucket(problem, family, nullptr, grade_to_beat(selection), variation.slots);
     }
     return;
   }
@@ -167,25 +148,26 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family, 
   if (!may_dispatch || (kinds.least_seconds(problem) >= seconds && !store_.frozen())) return;
   selection.plan = dispatch;
   selection.coarse = true;
-  if (const auto rounding = counts ? coarse_rounding(problem, varying, coarsest) : std::nullopt) {
+  if (const auto rounding = counts ? coarse_rounding(problem, variation, coarsest) : std::nullopt) {
     refiner_.note_bucket(problem, family, &*rounding, dispatch->grade());
   }
 }
 
-bool Selector::offer_dispatch_by_rule(const Problem& problem, const Room& room,
+void Selector::find_without_workspace(const Problem& problem, KeyView family_key,
                                       Selection& selection) const {
-  if (std::popcount(irregular_sizes(problem)) < 2) return false;
-  if (decisions_.any()) {
-    const auto bucket = bucket_of(problem, fixed_rounding(*problem.schema));
-    if (decisions_.find(Key::exact(problem).view(), Role::own) ||
-        decisions_.find(Key::exact(bucket ? *bucket : problem).view(), Role::cover)) {
-      return false;
+  const std::shared_ptr<const Family> family = store_.families().find(family_key);
+  if (!family) return;
+  Problem limited = problem;
+  limited.workspace_limit = 0;
+  for (const Family::Agnostic& agnostic : family->agnostic) {
+    PlanPtr plan = store_.cache().cover(agnostic.entry.view()).plan;
+    if (plan && plan->candidate().reach == Reach::family && plan->workspace_bytes() == 0 &&
+        plan->accepts(limited)) {
+      selection.plan = std::move(plan);
+      selection.without_workspace = true;
+      return;
     }
   }
-  PlanPtr dispatch = store_.kinds().dispatch(problem, !store_.frozen());
-  if (!dispatch || !dispatch->accepts(problem)) return false;
-  offer(std::move(dispatch), room, selection);
-  return true;
 }
 
 bool Selector::decided(const Problem& problem, KeyView key, KeyView family,
@@ -247,7 +229,6 @@ bool Selector::follow_decisions(const Problem& problem, const Room& room, Purpos
 void Selector::plan_miss(const Problem& problem, const Room& room, bool cached, Purpose purpose,
                          Selection& selection) const {
   if (deterministic_) {
-    if (offer_dispatch_by_rule(problem, room, selection)) return;
     const bool has_own = decisions_.find(Key::exact(problem).view(), Role::own) != nullptr;
     return plan_fine(problem,
                      has_own ? std::nullopt : std::optional(fixed_rounding(*problem.schema)), room,
@@ -273,7 +254,7 @@ bool Selector::plan_coarse(const Problem& problem, const Coarsening& coarsening,
                            Selection& selection) const {
   const auto rounding = selection.bucket_refused
                             ? std::nullopt
-                            : coarse_rounding(problem, coarsening.varying_sizes, coarsening.level);
+                            : coarse_rounding(problem, coarsening.variation, coarsening.level);
   const auto bucket = rounding ? bucket_of(problem, *rounding) : std::nullopt;
   if (!bucket) return false;
   const auto plans =

@@ -31,6 +31,7 @@ struct Selection {
   bool too_large = false;  ///< There is a plan, but its workspace does not fit the caller's.
   bool coarse = false;     ///< The plan is a crowded kind's, and a finer one may be faster.
   bool tuned = true;       ///< If not, the plan's entry has yet to be tuned.
+  bool without_workspace = false;    ///< The plan accepts the problem only at a limit of 0.
   std::optional<Rounding> rounding;  ///< What led to its bucket. Not filled in `to_run`.
 };
 
@@ -57,13 +58,14 @@ class Selector {
   /// What a crowded kind has for a problem that nothing finer covers.
   void find_coarse(const Problem& problem, KeyView key, KeyView family, const Room& room,
                    Purpose purpose, Selection& selection) const;
+  /// For a frozen context. A plan may refuse a problem only so that one with workspace gets built.
+  void find_without_workspace(const Problem& problem, KeyView family_key,
+                              Selection& selection) const;
   /// Returns whether the selection is final.
   bool plan_coarse(const Problem& problem, const Coarsening& coarsening, const Room& room,
                    Selection& selection) const;
   void plan_fine(const Problem& problem, const std::optional<Rounding>& rounding, const Room& room,
                  bool cached, Selection& selection) const;
-  /// For a deterministic context. Returns whether the problem is one for the dispatch plan.
-  bool offer_dispatch_by_rule(const Problem& problem, const Room& room, Selection& selection) const;
   /// Whether a miss would follow a tuned or loaded choice.
   bool decided(const Problem& problem, KeyView key, KeyView family, bool bucket_refused) const;
   bool follow_decisions(const Problem& problem, const Room& room, Purpose purpose,
@@ -77,10 +79,6 @@ class Selector {
 
 /// The one rounding of deterministic contexts.
 Rounding fixed_rounding(const Schema& schema);
-
-/// The sizes that are neither 1 nor a multiple of 16, a bit for each slot. A
-/// deterministic context cannot learn which sizes vary, so it takes these to.
-std::uint32_t irregular_sizes(const Problem& problem);
 
 /// Makes it the problem whose plans all fit this workspace of a caller's.
 void limit_to(const Workspace& workspace, Problem& problem);
