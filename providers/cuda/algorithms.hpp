@@ -10,7 +10,8 @@ struct Environment {
   int multiprocessors = 0;
   int shared_bytes_per_block = 0;
   int l2_bytes = 0;
-  int compute_capability = 0;  ///< 90 for 9.0.
+  int compute_capability = 0;          ///< 90 for 9.0.
+  double memory_bytes_per_second = 0;  ///< At its peak.
 };
 
 using Algorithm = sdk::Algorithm<Environment>;

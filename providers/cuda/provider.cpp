@@ -62,7 +62,10 @@ Environment environment_of(int device_index) {
           .shared_bytes_per_block = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin),
           .l2_bytes = attribute(cudaDevAttrL2CacheSize),
           .compute_capability = (10 * attribute(cudaDevAttrComputeCapabilityMajor)) +
-                                attribute(cudaDevAttrComputeCapabilityMinor)};
+                                attribute(cudaDevAttrComputeCapabilityMinor),
+          // Two transfers a cycle, from a clock in kHz and a bus in bits.
+          .memory_bytes_per_second = 2e3 * attribute(cudaDevAttrMemoryClockRate) *
+                                     attribute(cudaDevAttrGlobalMemoryBusWidth) / 8};
 }
 
 dispatch::Rule<Environment> dispatch_rule(const sdk::Problem& example) {

@@ -28,13 +28,12 @@ __device__ inline uint4 load_shared_chunk(std::uint32_t from) {
   return chunk;
 }
 
-/// 16 bytes to shared memory, through L1: the first `bytes` are read, and the others are zeros.
-__device__ inline void cp_async_prefix(std::uint32_t to, const void* from, int bytes) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
-               : "memory");
+/// 16 bytes to shared memory, through L1.
+__device__ inline void cp_async_through_l1(std::uint32_t to, const void* from) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
 }
 
-/// All 16, past L1.
+/// The same past L1.
 __device__ inline void cp_async(std::uint32_t to, const void* from) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16;" ::"r"(to), "l"(from)
                : "memory");

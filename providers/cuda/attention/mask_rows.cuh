@@ -106,7 +106,7 @@ class MaskRows {
     return __shfl_sync(kAllLanes, static_cast<int>(start_), row) + key * size & 15;
   }
 
-  /// Reads no chunk outside the row, and no byte past `bytes`.
+  /// Reads no chunk outside the row, and no byte past the mask's end.
   __device__ void stage_through_l1(const Arguments& args, MaskBuffer to, int key, int bytes) const {
     const int size = args.mask_element_bytes;
     const std::intptr_t first = start_ + std::intptr_t{key} * size;
@@ -116,8 +116,15 @@ class MaskRows {
     const int least = key < 0 ? -key * size - 15 : -15;
 #pragma unroll 1
     for (int at = (lane() >> shift) * 16 - skew; at < bytes; at += kWarpSize * 16 >> shift) {
-      if (at >= least)
-        cp_async_prefix(row + at, reinterpret_cast<const void*>(first + at), min(bytes - at, 16));
+      if (at < least) continue;
+      const char* const from = reinterpret_cast<const char*>(first + at);
+      if (from + 16 <= args.mask_end) {
+        cp_async_through_l1(row + at, from);
+        continue;
+      }
+#pragma unroll 1
+      for (int byte = 0; from + byte < args.mask_end; ++byte)
+        *shared_pointer<char>(row + at + byte) = from[byte];
     }
   }
 

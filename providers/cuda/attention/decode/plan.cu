@@ -59,6 +59,17 @@ int stages_for(const Environment& environment, const Variant& variant, const Arg
              : 2;
 }
 
+/// Whether unsplit jobs draw all of the memory's bandwidth, each from a multiprocessor of its own.
+bool lone_blocks_suffice(const Environment& environment, const Arguments& args) {
+  constexpr double kPeakBytesPerSecondOfBlock = 44e9;
+  constexpr int kLeastKeys = 1024;
+  const std::int64_t blocks = args.batch * args.groups;
+  // With more rows, or in f32, the tensor cores set a block's pace.
+  return args.rows() <= 16 && args.dtype != HOTPLAN_DTYPE_F32 && !args.ragged() &&
+         longest_key_range(args) > kLeastKeys && blocks <= environment.multiprocessors &&
+         blocks * kPeakBytesPerSecondOfBlock >= environment.memory_bytes_per_second;
+}
+
 class Plan final : public sdk::Plan {
  public:
   Plan(const Environment& environment, const sdk::Problem& problem, const Arguments& shape)
@@ -86,16 +97,19 @@ class Plan final : public sdk::Plan {
         std::clamp(environment_.shared_bytes_per_block / shared_bytes, 1, most_resident_);
     const TileShape shape{kRows, variant_.depth};
     const float key_bytes = (args.depth + args.value_depth) * sdk::element_size(args.dtype);
-    const SplitModel model{.slots = slots,
-                           .busy_slots = std::min(slots, environment_.multiprocessors * 3 / 2),
-                           .tiles = shape.tiles_of_sequence(args),
-                           .granule = 16,
-                           .job_keys = static_cast<float>(variant_.keys),
-                           .key_microseconds = slots * key_bytes / kBytesPerMicrosecond};
+    const bool lone = lone_blocks_suffice(environment_, args);
+    const SplitModel model{
+        .slots = slots,
+        .busy_slots = lone ? 1 : std::min(slots, environment_.multiprocessors * 3 / 2),
+        .tiles = shape.tiles_of_sequence(args),
+        .granule = 16,
+        .job_keys = static_cast<float>(variant_.keys),
+        .key_microseconds = slots * key_bytes / kBytesPerMicrosecond};
     const Schedule schedule = passes_.before(args, model, launch);
     const TileOrder order(args, schedule, shape, 0);
+    // Blocks that start early share the multiprocessors that the previous kernel has left free.
     launch_kernel(variant_.kernel, order.grid(args, schedule, slots), kThreads, launch.stream(),
-                  {args, schedule, order, stages}, shared_bytes, {.pdl = pdl_});
+                  {args, schedule, order, stages}, shared_bytes, {.pdl = pdl_ && !lone});
     passes_.after(args, schedule, launch);
   }
 
