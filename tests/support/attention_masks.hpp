@@ -1,4 +1,4 @@
-// Masks with structure, whose tiles a kernel may skip or run unmasked. For any device.
+// Masks with structure, whose tiles a kernel may skip or run unmasked.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -89,7 +89,6 @@ struct MaskTrial {
   DType dtype;
   Sizes sizes;  ///< Of two sequences, with at least two heads.
   Layouts layouts;
-  double slack = 1e-5;  ///< As for attends_as_reference().
 };
 
 /// Checks the pattern as each kind of mask, and then together with kv_lengths and causal.
@@ -101,7 +100,7 @@ inline void check_mask_pattern(const MaskPattern& pattern, const MaskTrial& tria
   in.scale = 0.25;
   const auto check = [&](const std::string& how) {
     Array result = new_array(in.out_sizes(), random, trial.layouts);
-    EXPECT_TRUE(attends_as_reference(in, trial.dtype, result, attend, trial.slack))
+    EXPECT_TRUE(attends_as_reference(in, trial.dtype, result, attend))
         << pattern.name << ", " << how << ", " << to_string(trial.dtype) << ", "
         << trial.sizes.queries << " x " << trial.sizes.keys;
   };

@@ -30,7 +30,6 @@ struct Sizes {
   std::int64_t d_v = d_qk;
 };
 
-/// The fastest GPU kernels take only dense rows.
 enum class Layouts : std::uint8_t { random, dense };
 
 /// Full of NaN.
@@ -113,10 +112,9 @@ inline std::vector<double> reference_row(Inputs& in, const Index& row) {
 /// Runs attention on operands in host memory, and returns when `out` is written.
 using Attend = std::function<void(const AttentionArgs&)>;
 
-/// `result` starts full of NaN, and gets the output. `slack` is the absolute error allowed beside
-/// the output's rounding; tensor cores need more, as they round the weights too.
+/// `result` starts full of NaN, and gets the output.
 inline testing::AssertionResult attends_as_reference(Inputs& in, DType dtype, Array& result,
-                                                     const Attend& attend, double slack = 1e-5) {
+                                                     const Attend& attend) {
   const Sizes& sizes = in.sizes;
   TypedCopy q(in.q, dtype), k(in.k, dtype), v(in.v, dtype), out(result, dtype);
   std::optional<TypedCopy> mask;
@@ -137,7 +135,7 @@ inline testing::AssertionResult attends_as_reference(Inputs& in, DType dtype, Ar
     Index at{row[0], row[1], row[2], 0};
     for (const double wanted : reference_row(in, row)) {
       const double got = result.at(at) = out.at(at);
-      const bool close = std::abs(got - wanted) <= slack + rounding * std::abs(wanted);
+      const bool close = std::abs(got - wanted) <= 1e-5 + rounding * std::abs(wanted);
       if (verdict && !(std::isnan(wanted) ? std::isnan(got) : close)) {
         verdict = testing::AssertionFailure()
                   << "out" << testing::PrintToString(at) << " is " << got << ", not " << wanted;
