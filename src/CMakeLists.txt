@@ -42,8 +42,8 @@ add_library(hotplan SHARED
   planner/decisions.cpp
   planner/explain.cpp
   planner/families.cpp
-  planner/file/archive.cpp
   planner/file/format.cpp
+  planner/file/plan_file_io.cpp
   planner/hot_table.cpp
   planner/kinds.cpp
   planner/plan_cache.cpp
@@ -54,11 +54,11 @@ add_library(hotplan SHARED
   planner/refiner.cpp
   planner/rounding.cpp
   planner/selector.cpp
-  planner/tuning/ahead.cpp
-  planner/tuning/contest.cpp
-  planner/tuning/referee.cpp
-  planner/tuning/rig.cpp
+  planner/tuning/ahead_of_time.cpp
+  planner/tuning/scratch_runner.cpp
+  planner/tuning/trial_schedule.cpp
   planner/tuning/tuner.cpp
+  planner/tuning/tuning_job.cpp
   planner/tuning/workload.cpp
   ops/attention/attention.cpp
   ops/attention/cases.cpp

@@ -33,16 +33,16 @@ std::vector<std::byte> Prepared::serialize() const {
     }
     const std::shared_ptr<impl::Planner> planner = planner_.lock();
     if (!planner) impl::reject("Prepared", "its context is gone, and its plans with it");
-    return planner->settled_archive().save(state_->pinned);
+    return planner->plan_files_when_idle().save(state_->pinned);
   });
 }
 
 void Context::save_file(std::string_view path) {
-  as_errors([&] { Access::planner(*this).settled_archive().save(path); });
+  as_errors([&] { Access::planner(*this).plan_files_when_idle().save(path); });
 }
 
 std::vector<std::byte> Context::save() {
-  return as_errors([&] { return Access::planner(*this).settled_archive().save(); });
+  return as_errors([&] { return Access::planner(*this).plan_files_when_idle().save(); });
 }
 
 void Context::load_file(std::string_view path, const detail::Visitor<LoadResult>& visit) {

@@ -54,7 +54,7 @@ std::size_t Program::plan_count() const { return Access::state(*this)->preparati
 std::vector<std::byte> Program::serialize() const {
   const impl::Compiled& program = *Access::state(*this);
   return as_errors(
-      [&] { return planner_of(program).settled_archive().save(program.preparation->pinned); });
+      [&] { return planner_of(program).plan_files_when_idle().save(program.preparation->pinned); });
 }
 
 Bindings::Bindings(const Program& program)

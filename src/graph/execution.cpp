@@ -233,7 +233,7 @@ void Execution::resolve(const Workspace& workspace) {
               located([&] { return step_name(graph_, index, sizes_); },
                       [&] { resolve_step(index, workspace); });
             }
-            if (Room(workspace).bytes < program_->layout.bytes) {
+            if (UsableWorkspace(workspace).bytes < program_->layout.bytes) {
               reject("", "the workspace has {} bytes, but the virtual tensors alone need {}",
                      workspace.bytes(), with_alignment_slack(program_->layout.bytes));
             }
@@ -242,11 +242,11 @@ void Execution::resolve(const Workspace& workspace) {
   resolved_ = true;
 }
 
-void Execution::run_steps(detail::PackedCallOptions options, const Room& room,
+void Execution::run_steps(detail::PackedCallOptions options, const UsableWorkspace& usable,
                           const Observer* observer) {
   Planner& planner = *program_->planner;
   const std::uint64_t taken = program_->layout.bytes;
-  const std::uintptr_t shift = reinterpret_cast<std::uintptr_t>(room.aligned) - kWorkspaceBase;
+  const std::uintptr_t shift = reinterpret_cast<std::uintptr_t>(usable.aligned) - kWorkspaceBase;
   const auto buffers_of = [&](const Step& step) {
     Buffers buffers = step.buffers;
     for (std::uint32_t rest = step.in_workspace; rest != 0; rest &= rest - 1) {
@@ -267,8 +267,8 @@ void Execution::run_steps(detail::PackedCallOptions options, const Room& room,
   }
   addresses_checked_ = true;
 
-  Room rest = room;
-  rest.aligned = address_at(reinterpret_cast<std::uintptr_t>(room.aligned) + taken);
+  UsableWorkspace rest = usable;
+  rest.aligned = address_at(reinterpret_cast<std::uintptr_t>(usable.aligned) + taken);
   rest.bytes -= taken;
   options.workspace = {rest.aligned, rest.bytes};
   for (std::size_t index = 0; index < steps_.size(); ++index) {
@@ -285,7 +285,7 @@ void Execution::run(const detail::PackedCallOptions& options, const Observer* ob
   check_like_compile(options, program_->options);
   const Workspace& workspace = options.workspace;
   if (!resolved_ || workspace != checked_workspace_) resolve(workspace);
-  const auto body = [&](const Room& room) { run_steps(options, room, observer); };
+  const auto body = [&](const UsableWorkspace& usable) { run_steps(options, usable, observer); };
   program_->planner->run_batch(options, program_->aligned_workspace_bytes(), std::cref(body));
 }
 

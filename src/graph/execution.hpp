@@ -56,7 +56,8 @@ class Execution {
   void resolve_scalars();
   void resolve_tensor(std::size_t index);
   void resolve_step(std::size_t index, const Workspace& workspace);
-  void run_steps(detail::PackedCallOptions options, const Room& room, const Observer* observer);
+  void run_steps(detail::PackedCallOptions options, const UsableWorkspace& usable,
+                 const Observer* observer);
 
   std::shared_ptr<const Compiled> program_;
   const GraphData& graph_;

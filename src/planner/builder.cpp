@@ -158,7 +158,8 @@ Built Builder::build(const Problem& problem, const BuildOrder& order) const {
   std::optional<Built> built = follow(problem, decided(), order);
   if (!built) {
     built = choose_and_build(problem, order);
-    // The role that was not asked for must not get ahead of its decision.
+    // The build may have filled the other role too. If that role has a decision, it is left empty,
+    // so that a later build follows the decision.
     const auto [own, cover] = decided();
     if (own && order.goal == Goal::cover) built->plans.own = nullptr;
     if (cover && order.goal != Goal::cover) {
@@ -178,7 +179,9 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
                            : std::nullopt;
   auto [left, refusals] = query(typical ? *typical : problem, order.wanted);
   if (decisions_.any()) {
-    const auto wrong = [&](const Candidate& one) { return decisions_.suspects(problem, one); };
+    const auto wrong = [&](const Candidate& one) {
+      return decisions_.found_wrong_in_family(problem, one);
+    };
     if (!std::ranges::all_of(left, wrong)) std::erase_if(left, wrong);
   }
   const auto first_cover = std::ranges::find_if(left, &Candidate::covers);

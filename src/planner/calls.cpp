@@ -39,25 +39,25 @@ Tuning Planner::tuning_for(const detail::PackedCallOptions& options) const {
   return possible ? wanted : Tuning::off;
 }
 
-Rules Planner::rules_for(Tuning tuning, const detail::PackedCallOptions& options) const {
+TuningLimits Planner::limits_for(Tuning tuning, const detail::PackedCallOptions& options) const {
   constexpr std::uint32_t kIncremental = 4;
   std::uint32_t count = options.candidates != 0 ? options.candidates : candidates_;
   if (count == 0) count = tuning == Tuning::incremental ? kIncremental : Builder::kWantAll;
-  return {std::min(count, Builder::kWantAll), Room(options.workspace).bytes};
+  return {std::min(count, Builder::kWantAll), UsableWorkspace(options.workspace).bytes};
 }
 
 Selection Planner::select(const Invocation& call, const detail::PackedCallOptions& options,
-                          const Room& room, Tuning tuning, bool& missed) {
+                          const UsableWorkspace& usable, Tuning tuning, bool& missed) {
   const bool cached = options.cache && !cache_disabled_;
   const Purpose purpose = tuning == Tuning::off           ? Purpose::to_run
                           : tuning == Tuning::incremental ? Purpose::to_tune
                                                           : Purpose::to_tune_now;
   Selection selection =
-      cached ? selector_.find(call.problem(), call.key(), room, purpose) : Selection();
+      cached ? selector_.find(call.problem(), call.key(), usable, purpose) : Selection();
   if (selection.plan || selection.too_large) return selection;
   missed = true;
   if (cached && addresses_.refresh()) addresses_.check(launch_of(call, options), options.workspace);
-  selector_.plan_miss(call.problem(), room, cached && capacity() > 0, purpose, selection);
+  selector_.plan_miss(call.problem(), usable, cached && capacity() > 0, purpose, selection);
   selection.tuned |= capacity() == 0;
   if (selection.bucket_refused) counters_.envelope_rejects.add();
   if (!selection.plan && !selection.too_large) selection.plan = general_plan(call.problem());
@@ -67,7 +67,7 @@ Selection Planner::select(const Invocation& call, const detail::PackedCallOption
 Selection Planner::select_within(const Workspace& workspace, Invocation& call,
                                  const detail::PackedCallOptions& options, bool& missed) {
   limit_to(workspace, call);
-  return select(call, options, Room(workspace), tuning_for(options), missed);
+  return select(call, options, UsableWorkspace(workspace), tuning_for(options), missed);
 }
 
 void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
@@ -76,13 +76,13 @@ void Planner::run(Invocation& call, const detail::PackedCallOptions& options) {
   call.check_memory(options.workspace);
   const DeviceScope scope(providers_.device(), call.problem().schema->profiler_range);
   addresses_.check(launch_of(call, options), options.workspace);
-  dispatch(call, options, Room(options.workspace), tuning, nullptr);
+  dispatch(call, options, UsableWorkspace(options.workspace), tuning, nullptr);
 }
 
 void Planner::run_batch(const detail::PackedCallOptions& options, std::uint64_t bytes,
-                        const std::function<void(const Room&)>& steps) {
+                        const std::function<void(const UsableWorkspace&)>& steps) {
   const DeviceScope scope(providers_.device(), "hotplan program");
-  if (options.workspace.given()) return steps(Room(options.workspace));
+  if (options.workspace.given()) return steps(UsableWorkspace(options.workspace));
   launcher_.batch(options.stream, bytes, steps);
 }
 
@@ -91,23 +91,25 @@ void Planner::check_addresses(const Launch& launch, const Workspace& workspace) 
 }
 
 void Planner::run_step(const KeyedProblem& keyed, const Buffers& buffers, const Scalars& scalars,
-                       const detail::PackedCallOptions& options, const Room& room, StepMemo& memo) {
+                       const detail::PackedCallOptions& options, const UsableWorkspace& usable,
+                       StepMemo& memo) {
   const Tuning tuning = tuning_for(options);
   Invocation call(keyed, buffers, scalars);
   if (!memo.plan || memo.epoch != store_.cache().epoch() || memo.tuning != tuning ||
-      !options.cache || !room.fits(*memo.plan)) {
+      !options.cache || !usable.fits(*memo.plan)) {
     memo = {.epoch = store_.cache().epoch(), .tuning = tuning};
-    return dispatch(call, options, room, tuning, &memo);
+    return dispatch(call, options, usable, tuning, &memo);
   }
   (memo.hit ? counters_.hits : counters_.covered).add();
-  launch(call, options, room, memo.plan, memo.hit);
+  launch(call, options, usable, memo.plan, memo.hit);
 }
 
-void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
-                       Tuning tuning, StepMemo* memo) {
+void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& options,
+                       const UsableWorkspace& usable, Tuning tuning, StepMemo* memo) {
   bool missed = false;
-  Selection selection = select(call, options, room, tuning, missed);
-  // Any other plan must go on being counted, to be refined or tuned.
+  Selection selection = select(call, options, usable, tuning, missed);
+  // A step skips the lookup only for a final plan: lookups are what get the others refined or
+  // tuned.
   if (memo != nullptr && selection.plan && !missed && !selection.too_large && !selection.coarse &&
       !selection.without_workspace && !logs(LogLevel::debug) &&
       selection.plan->grade() == Grade::preferred && (tuning == Tuning::off || selection.tuned)) {
@@ -125,43 +127,43 @@ void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& option
         selection.plan->candidate().full_name(), to_line(call.problem()));
   }
   if (tuning != Tuning::off && !selection.tuned &&
-      tune_call(launch_of(call, options), room, tuning, rules_for(tuning, options), selection)) {
+      tune_call(launch_of(call, options), usable, tuning, limits_for(tuning, options), selection)) {
     return;
   }
   if (selection.without_workspace) limit_to(Workspace(nullptr, 0), call);
-  launch(call, options, room, selection.plan, hit);
+  launch(call, options, usable, selection.plan, hit);
 }
 
-bool Planner::tune_call(const Launch& launch, const Room& room, Tuning tuning, const Rules& rules,
-                        Selection& selection) {
+bool Planner::tune_call(const Launch& launch, const UsableWorkspace& usable, Tuning tuning,
+                        const TuningLimits& limits, Selection& selection) {
   if (capturing(launch.stream)) return false;
   const auto bucket =
       selection.rounding ? bucket_of(launch.problem, *selection.rounding) : std::nullopt;
-  const Subject subject{bucket ? *bucket : launch.problem, selection.rounding};
+  const TuningTarget target{bucket ? *bucket : launch.problem, selection.rounding};
   if (tuning == Tuning::incremental) {
-    return tuner_.try_turn(subject, selection.plan, rules, launch, room);
+    return tuner_.try_trial(target, selection.plan, limits, launch, usable);
   }
-  PlanPtr winner = tuner_.tune_now(subject, selection.plan, rules);
-  if (room.fits(*winner) && (!bucket || winner->accepts(launch.problem))) {
+  PlanPtr winner = tuner_.tune_now(target, selection.plan, limits);
+  if (usable.fits(*winner) && (!bucket || winner->accepts(launch.problem))) {
     selection.plan = std::move(winner);
   } else if (launch.problem.use.empty() &&
-             decisions_.suspects(launch.problem, selection.plan->candidate())) {
+             decisions_.found_wrong_in_family(launch.problem, selection.plan->candidate())) {
     selection.plan = general_plan(launch.problem);
   }
   return false;
 }
 
-void Planner::launch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
-                     const PlanPtr& plan, bool hit) {
+void Planner::launch(Invocation& call, const detail::PackedCallOptions& options,
+                     const UsableWorkspace& usable, const PlanPtr& plan, bool hit) {
   const auto launch_or_fall_back = [&](const PlanPtr& chosen, bool as_built) {
     Launch launch = launch_of(call, options);
     try {
       launch.as_built = as_built;
-      launcher_.launch(chosen, launch, room);
+      launcher_.launch(chosen, launch, usable);
     } catch (const LaunchDeclined&) {
       if (!call.problem().use.empty()) throw;
       launch.as_built = false;
-      launcher_.launch(general_plan(call.problem()), launch, room);
+      launcher_.launch(general_plan(call.problem()), launch, usable);
     }
   };
   try {

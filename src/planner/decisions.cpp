@@ -11,7 +11,7 @@ namespace hotplan::impl {
 namespace {
 
 /// Each costs a lookup at every miss in its family.
-constexpr std::size_t kMostLeads = 16;
+constexpr std::size_t kMostIndexed = 16;
 
 template <class Map>
 auto& slot_for(Map& map, KeyView key) {
@@ -28,13 +28,13 @@ bool says_wrong(const Decision& decision, const std::string& candidate) {
   });
 }
 
-std::uint64_t suspect_id(const Problem& problem, const std::string& candidate) {
+std::uint64_t family_candidate_id(const Problem& problem, const std::string& candidate) {
   return hash_bytes(std::as_bytes(std::span(candidate)), Key::family(problem).view().hash);
 }
 
 }  // namespace
 
-bool Decisions::Record::condemns(const Candidate& candidate) const {
+bool Decisions::Record::found_wrong(const Candidate& candidate) const {
   return says_wrong(own, candidate.full_name()) || says_wrong(cover, candidate.full_name());
 }
 
@@ -82,10 +82,10 @@ std::vector<Remark> Decisions::remarks(KeyView key, Role role) const {
   return record == nullptr ? std::vector<Remark>() : record->as(role).remarks;
 }
 
-Decisions::Leads Decisions::leads(KeyView family) const {
+Decisions::CoverIndex Decisions::cover_index(KeyView family) const {
   const std::shared_lock lock(mutex_);
   const auto found = families_.find(family);
-  return found == families_.end() ? Leads() : found->second.leads;
+  return found == families_.end() ? CoverIndex() : found->second.cover_index;
 }
 
 bool Decisions::has_better(KeyView key, Grade grade) const {
@@ -93,19 +93,20 @@ bool Decisions::has_better(KeyView key, Grade grade) const {
   return own && (own->tuned || own->candidate.grade < grade);
 }
 
-void Decisions::add_lead(const Problem& problem, KeyView key, const PlanEntry& entry) {
+void Decisions::index_cover(const Problem& problem, KeyView key, const PlanEntry& entry) {
   const std::optional<Rounding> rounding = from_saved(*problem.schema, entry.rounding);
   const bool agnostic = entry.candidate.reach == Reach::family;
   if (!rounding && !agnostic) return;
   FamilyRecord& family = slot_for(families_, Key::family(problem).view());
-  std::vector<Rounding>& roundings = family.leads.roundings;
-  if (rounding && roundings.size() < kMostLeads && std::ranges::count(roundings, *rounding) == 0) {
+  std::vector<Rounding>& roundings = family.cover_index.roundings;
+  if (rounding && roundings.size() < kMostIndexed &&
+      std::ranges::count(roundings, *rounding) == 0) {
     roundings.insert(entry.tuned ? roundings.begin() : roundings.end(), *rounding);
   }
   if (std::string name = entry.candidate.full_name();
-      agnostic && family.agnostic_names.size() < kMostLeads &&
+      agnostic && family.agnostic_names.size() < kMostIndexed &&
       std::ranges::count(family.agnostic_names, name) == 0) {
-    family.leads.agnostic.emplace_back(key);
+    family.cover_index.agnostic.emplace_back(key);
     family.agnostic_names.push_back(std::move(name));
   }
 }
@@ -118,12 +119,12 @@ bool Decisions::add(const Problem& problem, Decision decision, bool forced) {
   const Record* const known = record_of(key.view());
   const EntryPtr held = known == nullptr ? nullptr : known->as(entry->role).entry;
   for (const Remark& remark : decision.remarks) {
-    if (remark.wrong && suspects_.size() < kMaxPlanEntries) {
-      suspects_.insert(suspect_id(problem, remark.candidate));
+    if (remark.wrong && wrong_in_family_.size() < kMaxPlanEntries) {
+      wrong_in_family_.insert(family_candidate_id(problem, remark.candidate));
     }
   }
   if (!forced && ((held && !entry->supersedes(*held)) ||
-                  (known != nullptr && known->condemns(entry->candidate)))) {
+                  (known != nullptr && known->found_wrong(entry->candidate)))) {
     return false;
   }
   if (!held && (count_ == kMaxPlanEntries || bytes_ + bytes > 2 * kMaxPlanFileBytes)) {
@@ -142,7 +143,7 @@ bool Decisions::add(const Problem& problem, Decision decision, bool forced) {
   place = std::move(decision);
   count_ += held ? 0 : 1;
   bytes_ += bytes - (held ? size_bound(*held) : 0);
-  if (entry->role == Role::cover) add_lead(problem, key.view(), *entry);
+  if (entry->role == Role::cover) index_cover(problem, key.view(), *entry);
   any_ = true;
   return true;
 }
@@ -158,15 +159,16 @@ void Decisions::retract(KeyView key, const EntryPtr& entry) {
   bytes_ -= size_bound(*entry);
 }
 
-bool Decisions::condemns(KeyView key, const Candidate& candidate) const {
+bool Decisions::found_wrong(KeyView key, const Candidate& candidate) const {
   const std::shared_lock lock(mutex_);
   const Record* const record = record_of(key);
-  return record != nullptr && record->condemns(candidate);
+  return record != nullptr && record->found_wrong(candidate);
 }
 
-bool Decisions::suspects(const Problem& problem, const Candidate& candidate) const {
+bool Decisions::found_wrong_in_family(const Problem& problem, const Candidate& candidate) const {
   const std::shared_lock lock(mutex_);
-  return !suspects_.empty() && suspects_.contains(suspect_id(problem, candidate.full_name()));
+  return !wrong_in_family_.empty() &&
+         wrong_in_family_.contains(family_candidate_id(problem, candidate.full_name()));
 }
 
 bool Decisions::retracted(const PlanEntry& entry) const {

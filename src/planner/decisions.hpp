@@ -36,7 +36,7 @@ class Decisions {
     EntryPtr cover;
   };
   /// Where to look for a decision that covers a problem of one family.
-  struct Leads {
+  struct CoverIndex {
     std::vector<Rounding> roundings;
     std::vector<StoredKey> agnostic;
   };
@@ -50,7 +50,7 @@ class Decisions {
   Pair find(KeyView key) const;
   EntryPtr find(KeyView key, Role role) const;
   std::vector<Remark> remarks(KeyView key, Role role) const;
-  Leads leads(KeyView family) const;
+  CoverIndex cover_index(KeyView family) const;
   /// Whether the problem has a decision of its own that beats an untuned plan of this grade.
   bool has_better(KeyView key, Grade grade) const;
 
@@ -58,10 +58,10 @@ class Decisions {
   bool add(const Problem& problem, Decision decision, bool forced);
   /// For one that proved unusable. A save then takes it out of the file too.
   void retract(KeyView key, const EntryPtr& entry);
-  /// Candidates that gave a wrong result for the problem are not saved for it, nor followed.
-  bool condemns(KeyView key, const Candidate& candidate) const;
+  /// Whether it gave a wrong result for this problem. It is then neither saved nor followed for it.
+  bool found_wrong(KeyView key, const Candidate& candidate) const;
   /// Whether it gave a wrong result anywhere in the family. It is then chosen only after a check.
-  bool suspects(const Problem& problem, const Candidate& candidate) const;
+  bool found_wrong_in_family(const Problem& problem, const Candidate& candidate) const;
   bool retracted(const PlanEntry& entry) const;
   std::vector<Keyed> all() const;
 
@@ -73,23 +73,23 @@ class Decisions {
 
     Decision& as(Role role) { return role == Role::own ? own : cover; }
     const Decision& as(Role role) const { return role == Role::own ? own : cover; }
-    bool condemns(const Candidate& candidate) const;
+    bool found_wrong(const Candidate& candidate) const;
   };
   struct FamilyRecord {
     StoredKey key;
-    Leads leads{};
+    CoverIndex cover_index{};
     std::vector<std::string> agnostic_names{};
   };
 
   const Record* record_of(KeyView key) const;
-  void add_lead(const Problem& problem, KeyView key, const PlanEntry& entry);
+  void index_cover(const Problem& problem, KeyView key, const PlanEntry& entry);
 
   mutable ReadMostlyMutex mutex_;
   std::atomic<bool> any_{false};
   std::unordered_map<KeyView, Record, KeyHash> records_;
   std::unordered_map<KeyView, FamilyRecord, KeyHash> families_;
   std::unordered_set<std::uint64_t> retracted_;
-  std::unordered_set<std::uint64_t> suspects_;
+  std::unordered_set<std::uint64_t> wrong_in_family_;
   std::size_t count_ = 0;
   std::size_t bytes_ = 0;
   bool warned_of_limit_ = false;

@@ -30,10 +30,10 @@ Decision Planner::decision_for(const Problem& problem, const Selection& selectio
   if (Decision own = at(problem, Role::own); own.entry) return own;
   std::optional<Rounding> rounding = selection.rounding;
   if (!selection.plan) {
-    rounding =
-        selector_.deterministic()
-            ? fixed_rounding(*problem.schema)
-            : selector_.decided_rounding(problem, decisions_.leads(Key::family(problem).view()));
+    rounding = selector_.deterministic()
+                   ? fixed_rounding(*problem.schema)
+                   : selector_.decided_rounding(
+                         problem, decisions_.cover_index(Key::family(problem).view()));
   }
   const auto bucket = rounding ? bucket_of(problem, *rounding) : std::nullopt;
   return at(bucket ? *bucket : problem, Role::cover);
@@ -50,8 +50,8 @@ std::vector<CandidateInfo> Planner::explain(Problem problem,
   Selection selection;
   Decision decision;
   if (options.cache && !cache_disabled_) {
-    selection = selector_.find(problem, Key::exact(problem).view(), Room(options.workspace),
-                               Purpose::to_explain);
+    selection = selector_.find(problem, Key::exact(problem).view(),
+                               UsableWorkspace(options.workspace), Purpose::to_explain);
     decision = decision_for(problem, selection);
   }
   if (!selection.plan && store_.frozen() && problem.use.empty()) {

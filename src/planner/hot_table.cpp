@@ -14,7 +14,7 @@ constexpr std::chrono::seconds kLeastPause{1};
 
 bool HotTable::note(std::uint64_t key, Clock::time_point now, bool urgent) {
   Set& set = set_of(key);
-  // A call that goes uncounted does no harm; one that waits does.
+  // Only a try: missing one call in the count does no harm, but making a call wait does.
   const std::unique_lock lock(set.mutex, std::try_to_lock);
   if (!lock) return false;
   auto* slot = std::ranges::find(set.slots, key, &Slot::key);

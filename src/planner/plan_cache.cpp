@@ -196,7 +196,7 @@ void PlanCache::clear() {
   while (!order_.empty()) remove(*order_.begin()->second, evicted);
 }
 
-PlanCache::Census PlanCache::census() const {
+PlanCache::Counts PlanCache::counts() const {
   const std::shared_lock lock(mutex_);
   return {entries_.size(), entries_.size() - order_.size(), evictions_};
 }

@@ -59,7 +59,7 @@ class PlanCache {
     bool settled = false;
     bool tuned = false;
   };
-  struct Census {
+  struct Counts {
     std::uint64_t entries;
     std::uint64_t pinned;
     std::uint64_t evictions;
@@ -85,7 +85,7 @@ class PlanCache {
   /// Changes whenever a lookup could give another answer.
   std::uint64_t epoch() const { return epoch_.load(std::memory_order_acquire); }
   void end_epoch() { ++epoch_; }
-  Census census() const;
+  Counts counts() const;
   std::vector<StoredKey> keys() const;
 
  private:

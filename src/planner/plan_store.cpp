@@ -10,7 +10,7 @@ namespace {
 
 /// After this many failures of a better candidate, the next one's plan is kept.
 constexpr int kAttempts = 3;
-/// A smaller cache is meant to evict.
+/// A cache smaller than this is meant to evict, so its evictions are no sign of trouble.
 constexpr std::size_t kLeastWatchedCapacity = 64;
 
 bool satisfies(const Plans& plans, const BuildOrder& order) {
@@ -29,20 +29,20 @@ bool satisfies(const Plans& plans, const BuildOrder& order) {
 
 /// The right to build for one key. Those who wait for it find the plan in the cache afterwards, or
 /// try for themselves if the build failed.
-class PlanStore::Turn {
+class PlanStore::BuildGuard {
  public:
-  Turn(PlanStore& store, std::uint64_t hash, bool exclusive) : store_(store), hash_(hash) {
+  BuildGuard(PlanStore& store, std::uint64_t hash, bool exclusive) : store_(store), hash_(hash) {
     std::unique_lock lock(store.mutex_);
-    store.turn_ended_.wait(
+    store.build_ended_.wait(
         lock, [&] { return !exclusive || std::ranges::count(store.building_, hash) == 0; });
     store.building_.push_back(hash);
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() {
+  BuildGuard(const BuildGuard&) = delete;
+  BuildGuard& operator=(const BuildGuard&) = delete;
+  ~BuildGuard() {
     const std::scoped_lock lock(store_.mutex_);
     store_.building_.erase(std::ranges::find(store_.building_, hash_));
-    store_.turn_ended_.notify_all();
+    store_.build_ended_.notify_all();
   }
 
  private:
@@ -53,7 +53,7 @@ class PlanStore::Turn {
 bool PlanStore::worth_retrying(std::uint64_t hash) {
   const std::scoped_lock lock(mutex_);
   Failures& failures = failures_[hash % failures_.size()];
-  // Problems that share a place add up, so that two of them cannot keep each other retrying.
+  // Problems with the same index share one count. If each reset it, two could retry for ever.
   if (failures.hash != hash && failures.count >= kAttempts) failures.count = 0;
   failures.hash = hash;
   failures.count = std::min(failures.count + 1, kAttempts);
@@ -68,7 +68,7 @@ Plans PlanStore::keep(const Problem& problem, KeyView key, const Plans& plans,
       families_.add_agnostic(Key::family(problem).view(), key, kept.cover->grade());
     }
     const std::size_t capacity = cache_.capacity();
-    if (capacity >= kLeastWatchedCapacity && cache_.census().evictions / 4 > capacity &&
+    if (capacity >= kLeastWatchedCapacity && cache_.counts().evictions / 4 > capacity &&
         !warned_of_thrashing_.exchange(true)) {
       log(LogLevel::warning, "the plan cache keeps evicting; its capacity of {} may be too small",
           capacity);
@@ -85,7 +85,7 @@ std::optional<Plans> PlanStore::acquire(const Problem& problem, const BuildOrder
   const Key key = Key::exact(problem);
   const bool pin = admission == Admission::pinned;
   // A caller that wants a quick plan must not wait for the worker's slow one.
-  const Turn turn(*this, key.view().hash + (order.goal == Goal::best ? 1 : 0), true);
+  const BuildGuard guard(*this, key.view().hash + (order.goal == Goal::best ? 1 : 0), true);
   const bool coarse = !pin && order.rounding != nullptr &&
                       std::ranges::any_of(*order.rounding, &SizeRounding::coarse);
   if (Plans held = cache_.peek(key.view()); satisfies(held, order)) {
@@ -112,7 +112,7 @@ std::optional<Plans> PlanStore::acquire(const Problem& problem, const BuildOrder
 }
 
 std::optional<Plans> PlanStore::build_uncached(const Problem& problem, const BuildOrder& order) {
-  const Turn turn(*this, 0, false);
+  const BuildGuard guard(*this, 0, false);
   if (frozen_) return std::nullopt;
   BuildOrder afresh = order;
   afresh.follows_decisions = false;
@@ -120,13 +120,13 @@ std::optional<Plans> PlanStore::build_uncached(const Problem& problem, const Bui
 }
 
 bool PlanStore::full() const {
-  const PlanCache::Census census = cache_.census();
+  const PlanCache::Counts counts = cache_.counts();
   const std::size_t capacity = cache_.capacity();
-  return capacity >= kLeastWatchedCapacity && census.entries - census.pinned >= capacity;
+  return capacity >= kLeastWatchedCapacity && counts.entries - counts.pinned >= capacity;
 }
 
 void PlanStore::unless_frozen(const std::function<void()>& work) {
-  const Turn turn(*this, 0, false);
+  const BuildGuard guard(*this, 0, false);
   if (!frozen_) work();
 }
 
@@ -146,9 +146,9 @@ void PlanStore::follow(const Problem& problem, const EntryPtr& decision) {
 void PlanStore::freeze() {
   std::unique_lock lock(mutex_);
   frozen_ = true;
-  // A turn that starts later builds nothing, so only those of this moment matter.
+  // A guard that is taken later sees frozen_ and builds nothing, so it need not be waited for.
   std::vector<std::uint64_t> under_way = building_;
-  turn_ended_.wait(lock, [&] {
+  build_ended_.wait(lock, [&] {
     std::erase_if(under_way, [&](auto hash) { return std::ranges::count(building_, hash) == 0; });
     return under_way.empty();
   });

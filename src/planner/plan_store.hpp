@@ -35,7 +35,7 @@ class PlanStore {
   /// Neither reads nor writes the cache. Empty if the store is frozen.
   std::optional<Plans> build_uncached(const Problem& problem, const BuildOrder& order);
 
-  /// Whether a new entry would evict one. A tiny cache is always so, which shows nothing.
+  /// Whether a new entry would evict one. False for a tiny cache, which is full in any use.
   bool full() const;
 
   /// Brings a cached entry into line with a decision that was just loaded.
@@ -48,7 +48,7 @@ class PlanStore {
   bool frozen() const { return frozen_; }
 
  private:
-  class Turn;
+  class BuildGuard;
   struct Failures {
     std::uint64_t hash = 0;
     int count = 0;
@@ -64,7 +64,7 @@ class PlanStore {
   std::atomic<bool> frozen_{false};
   std::atomic<bool> warned_of_thrashing_{false};
   std::mutex mutex_;
-  std::condition_variable turn_ended_;
+  std::condition_variable build_ended_;
   std::vector<std::uint64_t> building_;
   std::array<Failures, 64> failures_{};
 };

@@ -54,16 +54,16 @@ Planner::Planner(const detail::PackedContextOptions& options,
       addresses_(providers_.named_device(), users),
       builder_(providers_, decisions_, counters_, options.deterministic),
       store_(builder_, providers_.rates(), options.capacity),
-      archive_(providers_, store_, decisions_),
+      plan_files_(providers_, store_, decisions_),
       launcher_(providers_.device()),
-      tuner_(
-          {providers_, builder_, store_, decisions_, archive_, counters_, options.tuning_scratch},
-          launcher_),
+      tuner_({providers_, builder_, store_, decisions_, plan_files_, counters_,
+              options.tuning_scratch},
+             launcher_),
       refiner_(store_, launcher_.worker(), counters_, refine_delay(options.refine_after_ms)),
       selector_(store_, decisions_, refiner_, options.deterministic),
       preparer_(store_, decisions_, options.prepare_budget, options.deterministic) {
   if (const std::string_view path = plan_file_of(options); !path.empty()) {
-    if (const auto bytes = read_file(path, kMaxPlanFileBytes)) archive_.load(*bytes, path);
+    if (const auto bytes = read_file(path, kMaxPlanFileBytes)) plan_files_.load(*bytes, path);
   }
 }
 
@@ -77,11 +77,12 @@ std::shared_ptr<PlanCache> Planner::cache_for(const detail::PackedCallOptions& o
 PrepareTuning Planner::prepare_tuning(const detail::PackedCallOptions& options) {
   const Tuning tuning = tuning_for(options);
   if (tuning == Tuning::off || capturing(options.stream)) return {};
-  return [this, tuning, rules = rules_for(tuning, options)](
-             const Subject& subject, const PlanPtr& current, std::uint64_t& bytes) {
-    if (tuning == Tuning::exhaustive) return tuner_.tune_now(subject, current, rules);
+  return [this, tuning, limits = limits_for(tuning, options)](
+             const TuningTarget& subject, const PlanPtr& current, std::uint64_t& bytes) {
+    if (tuning == Tuning::exhaustive) return tuner_.tune_now(subject, current, limits);
     // Checking every bucket's candidates would take long, so each waits for its first call.
-    if (!subject.rounding) bytes = std::max(bytes, tuner_.enlist(subject, current, rules));
+    if (!subject.rounding)
+      bytes = std::max(bytes, tuner_.prepare_candidates(subject, current, limits));
     return store_.cache().peek(Key::exact(subject.problem).view()).as(subject.role());
   };
 }
@@ -113,19 +114,19 @@ LoadResult Planner::load(std::span<const std::byte> bytes, std::string_view subj
     fail(ErrorCode::unsupported, "load",
          "a deterministic context follows only the plan_file that it was created with");
   }
-  const LoadResult result = archive_.load(bytes, subject);
+  const LoadResult result = plan_files_.load(bytes, subject);
   store_.cache().end_epoch();
   return result;
 }
 
-const Archive& Planner::settled_archive() {
+const PlanFileIo& Planner::plan_files_when_idle() {
   wait();
-  return archive_;
+  return plan_files_;
 }
 
 void Planner::wait() {
   launcher_.worker().wait();
-  tuner_.conclude_all();
+  tuner_.finish_all();
 }
 
 void Planner::freeze() {
@@ -151,7 +152,7 @@ void Planner::clear() {
 }
 
 Stats Planner::stats() const {
-  const PlanCache::Census census = store_.cache().census();
+  const PlanCache::Counts counts = store_.cache().counts();
   return {.hits = counters_.hits.read(),
           .covered = counters_.covered.read(),
           .misses = counters_.misses.read(),
@@ -160,9 +161,9 @@ Stats Planner::stats() const {
           .envelope_rejects = counters_.envelope_rejects.read(),
           .refinements = counters_.refinements.read(),
           .trials = counters_.trials.read(),
-          .evictions = census.evictions,
-          .entries = census.entries,
-          .pinned = census.pinned,
+          .evictions = counts.evictions,
+          .entries = counts.entries,
+          .pinned = counts.pinned,
           .failed_builds = counters_.failed_builds.read(),
           .workspace_bytes = launcher_.workspace_bytes(),
           .wrong_candidates = counters_.wrong_candidates.read(),

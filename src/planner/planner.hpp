@@ -23,7 +23,7 @@
 
 namespace hotplan::impl {
 
-/// The plan that one step of a program ran on, while nothing can have changed it.
+/// The plan that one step of a program last ran on. It is valid while the cache's epoch stays.
 struct StepMemo {
   PlanPtr plan{};
   std::uint64_t epoch = 0;
@@ -50,18 +50,20 @@ class Planner : public std::enable_shared_from_this<Planner> {
   void reserve(void* stream, std::uint64_t bytes);
   /// Gives `steps` the caller's workspace, or else `bytes` of the context's.
   void run_batch(const detail::PackedCallOptions& options, std::uint64_t bytes,
-                 const std::function<void(const Room&)>& steps);
-  /// These two are for use within a batch. The options' workspace is the room.
+                 const std::function<void(const UsableWorkspace&)>& steps);
+  /// These two are for use within run_batch(). `options.workspace` and `usable` are the same
+  /// memory.
   void check_addresses(const Launch& launch, const Workspace& workspace) const;
   void run_step(const KeyedProblem& keyed, const Buffers& buffers, const Scalars& scalars,
-                const detail::PackedCallOptions& options, const Room& room, StepMemo& memo);
+                const detail::PackedCallOptions& options, const UsableWorkspace& usable,
+                StepMemo& memo);
   std::vector<CandidateInfo> explain(Problem problem, const detail::PackedCallOptions& options);
 
   void tune(std::span<const Task> tasks, const detail::PackedTuneOptions& options,
             const std::function<bool(const TuneResult&)>& report);
   LoadResult load(std::span<const std::byte> bytes, std::string_view subject);
-  /// After wait().
-  const Archive& settled_archive();
+  /// Calls wait() first, so that a save includes what the worker is building.
+  const PlanFileIo& plan_files_when_idle();
 
   void wait();
   void freeze();
@@ -79,24 +81,24 @@ class Planner : public std::enable_shared_from_this<Planner> {
   Planner(const detail::PackedContextOptions& options, const std::vector<ProviderLibrary>& users);
 
   /// Finds the call's plan and launches it. With a `memo`, notes the plan there if it is final.
-  void dispatch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
-                Tuning tuning, StepMemo* memo);
+  void dispatch(Invocation& call, const detail::PackedCallOptions& options,
+                const UsableWorkspace& usable, Tuning tuning, StepMemo* memo);
   std::shared_ptr<PlanCache> cache_for(const detail::PackedCallOptions& options);
   PrepareTuning prepare_tuning(const detail::PackedCallOptions& options);
   bool capturing(void* stream) const;
   Selection select(const Invocation& call, const detail::PackedCallOptions& options,
-                   const Room& room, Tuning tuning, bool& missed);
+                   const UsableWorkspace& usable, Tuning tuning, bool& missed);
   /// Makes the call one whose plans all fit this workspace.
   Selection select_within(const Workspace& workspace, Invocation& call,
                           const detail::PackedCallOptions& options, bool& missed);
-  void launch(Invocation& call, const detail::PackedCallOptions& options, const Room& room,
-              const PlanPtr& plan, bool hit);
+  void launch(Invocation& call, const detail::PackedCallOptions& options,
+              const UsableWorkspace& usable, const PlanPtr& plan, bool hit);
   /// Returns whether it launched the call. It may replace the selection's plan.
-  bool tune_call(const Launch& launch, const Room& room, Tuning tuning, const Rules& rules,
-                 Selection& selection);
+  bool tune_call(const Launch& launch, const UsableWorkspace& usable, Tuning tuning,
+                 const TuningLimits& limits, Selection& selection);
   /// Off where the context or the call rules tuning out.
   Tuning tuning_for(const detail::PackedCallOptions& options) const;
-  Rules rules_for(Tuning tuning, const detail::PackedCallOptions& options) const;
+  TuningLimits limits_for(Tuning tuning, const detail::PackedCallOptions& options) const;
   PlanPtr general_plan(const Problem& problem);
   /// The decision that a call would follow, with its remarks.
   Decision decision_for(const Problem& problem, const Selection& selection) const;
@@ -113,7 +115,7 @@ class Planner : public std::enable_shared_from_this<Planner> {
   Decisions decisions_;
   Builder builder_;
   PlanStore store_;
-  Archive archive_;
+  PlanFileIo plan_files_;
   Launcher launcher_;
   Tuner tuner_;
   Refiner refiner_;

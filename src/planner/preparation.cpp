@@ -18,12 +18,12 @@ bool is_shape_agnostic(const PlanPtr& plan) { return plan->candidate().reach == 
 class Pass {
  public:
   Pass(PlanStore& store, const Decisions& decisions, const PrepareTuning& tuning,
-       Preparation& preparation, const Room& room, bool cached, bool deterministic)
+       Preparation& preparation, const UsableWorkspace& usable, bool cached, bool deterministic)
       : store_(store),
         decisions_(decisions),
         tuning_(tuning),
         preparation_(preparation),
-        room_(room),
+        usable_(usable),
         cached_(cached),
         deterministic_(deterministic) {}
 
@@ -56,7 +56,7 @@ class Pass {
     }
   }
 
-  bool outgrew_room() const { return outgrew_room_; }
+  bool outgrew_workspace() const { return outgrew_workspace_; }
 
  private:
   /// For the problems that the list leaves out. Returns whether there is a dispatch plan for them.
@@ -120,7 +120,7 @@ class Pass {
     return plans->cover;
   }
 
-  void tune(const Subject& subject, Plans& plans) {
+  void tune(const TuningTarget& subject, Plans& plans) {
     const PlanPtr& current = plans.as(subject.role());
     if (!current || plans.tuned(subject.role())) return;
     if (tuning_(subject, current, preparation_.aligned_workspace_bytes) != current) {
@@ -130,18 +130,18 @@ class Pass {
 
   void count_workspace(const Plan& plan) {
     std::uint64_t& bytes = preparation_.aligned_workspace_bytes;
-    if (room_.fits(plan)) bytes = std::max(bytes, plan.workspace_bytes());
-    outgrew_room_ |= !room_.fits(plan);
+    if (usable_.fits(plan)) bytes = std::max(bytes, plan.workspace_bytes());
+    outgrew_workspace_ |= !usable_.fits(plan);
   }
 
   PlanStore& store_;
   const Decisions& decisions_;
   const PrepareTuning& tuning_;
   Preparation& preparation_;
-  const Room& room_;
+  const UsableWorkspace& usable_;
   bool cached_;
   bool deterministic_;
-  bool outgrew_room_ = false;
+  bool outgrew_workspace_ = false;
   bool refused_by_freeze_ = false;
   std::set<PlanPtr> plans_;
   std::map<KeyWords, std::vector<PlanPtr>> agnostic_;  // by family
@@ -164,8 +164,8 @@ std::shared_ptr<const Preparation> Preparer::prepare(std::span<const BucketList>
                                                      const std::shared_ptr<PlanCache>& cache,
                                                      const PrepareTuning& tuning) {
   auto preparation = std::make_shared<Preparation>(cache);
-  const Room room({});
-  Pass pass(store_, decisions_, tuning, *preparation, room, cache != nullptr, deterministic_);
+  const UsableWorkspace usable({});
+  Pass pass(store_, decisions_, tuning, *preparation, usable, cache != nullptr, deterministic_);
   for (const BucketList& list : lists) pass.plan(list, "a graph");
   return preparation;
 }
@@ -173,8 +173,8 @@ std::shared_ptr<const Preparation> Preparer::prepare(std::span<const BucketList>
 std::shared_ptr<const Preparation> Preparer::prepare(Envelope envelope, const Workspace& workspace,
                                                      const std::shared_ptr<PlanCache>& cache,
                                                      const PrepareTuning& tuning) {
-  const Room room(workspace);
-  const std::string identity = fmt::format("{} {}", to_line(envelope), room.bytes);
+  const UsableWorkspace usable(workspace);
+  const std::string identity = fmt::format("{} {}", to_line(envelope), usable.bytes);
   if (cache && !tuning) {
     const std::scoped_lock lock(mutex_);
     if (const auto found = alive_.find(identity); found != alive_.end()) {
@@ -182,9 +182,9 @@ std::shared_ptr<const Preparation> Preparer::prepare(Envelope envelope, const Wo
     }
   }
   auto preparation = std::make_shared<Preparation>(cache);
-  Pass pass(store_, decisions_, tuning, *preparation, room, cache != nullptr, deterministic_);
+  Pass pass(store_, decisions_, tuning, *preparation, usable, cache != nullptr, deterministic_);
   pass.plan(envelope, budget_);
-  if (pass.outgrew_room()) {
+  if (pass.outgrew_workspace()) {
     limit_to(workspace, envelope.base);
     pass.plan(envelope, budget_);
   }

@@ -14,7 +14,7 @@
 #include "core/process.hpp"
 #include "planner/bucket_list.hpp"
 #include "planner/plan_store.hpp"
-#include "planner/tuning/referee.hpp"
+#include "planner/tuning/tuning_job.hpp"
 
 namespace hotplan::impl {
 
@@ -35,8 +35,8 @@ struct Preparation {
 
 /// Tunes a plan that is being prepared, or gets ready to. Returns the plan that serves now, and
 /// raises `workspace_bytes` to what a candidate that may yet win needs.
-using PrepareTuning =
-    std::function<PlanPtr(const Subject&, const PlanPtr& current, std::uint64_t& workspace_bytes)>;
+using PrepareTuning = std::function<PlanPtr(const TuningTarget&, const PlanPtr& current,
+                                            std::uint64_t& workspace_bytes)>;
 
 class Preparer {
  public:

@@ -6,7 +6,7 @@
 namespace hotplan::impl {
 namespace {
 
-std::uint64_t bucket_heat_key(const Problem& problem, KeyView family, const Rounding* rounding) {
+std::uint64_t bucket_hot_key(const Problem& problem, KeyView family, const Rounding* rounding) {
   Sizes rounded;
   for (int slot = 0; slot < problem.size_count; ++slot) {
     Spacing spacing;
@@ -21,11 +21,11 @@ std::uint64_t bucket_heat_key(const Problem& problem, KeyView family, const Roun
 }  // namespace
 
 template <class Job>
-void Refiner::submit(std::uint64_t heat_key, Job job) {
-  const bool queued = worker_.submit([this, heat_key, job = std::move(job)] {
-    if (job()) hot_.forget(heat_key);
+void Refiner::submit(std::uint64_t hot_key, Job job) {
+  const bool queued = worker_.submit([this, hot_key, job = std::move(job)] {
+    if (job()) hot_.forget(hot_key);
   });
-  if (!queued) hot_.forget(heat_key);
+  if (!queued) hot_.forget(hot_key);
 }
 
 void Refiner::note_problem(const Problem& problem, KeyView key, Grade grade) {
@@ -36,21 +36,22 @@ void Refiner::note_problem(const Problem& problem, KeyView key, Grade grade) {
 }
 
 void Refiner::restore(const Problem& problem, KeyView key) {
-  // Its own key, since the problem may have been found hot, in vain, before the decision came.
-  const std::uint64_t heat_key = ~key.hash;
-  if (!hot_.note(heat_key, HotTable::Clock::now(), true)) return;
-  submit(heat_key, [this, problem] { return refine(problem, {.goal = Goal::best}); });
+  // A key apart from note_problem()'s, which reports a key only once and may have done so before
+  // the decision was loaded.
+  const std::uint64_t hot_key = ~key.hash;
+  if (!hot_.note(hot_key, HotTable::Clock::now(), true)) return;
+  submit(hot_key, [this, problem] { return refine(problem, {.goal = Goal::best}); });
 }
 
 void Refiner::note_bucket(const Problem& problem, KeyView family, const Rounding* rounding,
                           Grade grade, std::uint32_t also_varying) {
-  const std::uint64_t heat_key = bucket_heat_key(problem, family, rounding);
-  if (!hot_.note(heat_key, HotTable::Clock::now())) return;
+  const std::uint64_t hot_key = bucket_hot_key(problem, family, rounding);
+  if (!hot_.note(hot_key, HotTable::Clock::now())) return;
   const std::optional<Rounding> chosen =
       rounding != nullptr ? *rounding : store_.families().learn(family, problem, also_varying);
   if (!chosen) return;
   if (const auto bucket = bucket_of(problem, *chosen)) {
-    submit(heat_key, [this, problem = *bucket, used = *chosen, grade] {
+    submit(hot_key, [this, problem = *bucket, used = *chosen, grade] {
       return refine(problem, {.goal = Goal::cover, .to_beat = grade, .rounding = &used});
     });
   }

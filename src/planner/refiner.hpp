@@ -27,7 +27,7 @@ class Refiner {
 
  private:
   template <class Job>
-  void submit(std::uint64_t heat_key, Job job);
+  void submit(std::uint64_t hot_key, Job job);
   /// Returns whether trying again later could help.
   bool refine(const Problem& problem, BuildOrder order);
 

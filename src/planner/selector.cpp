@@ -7,8 +7,8 @@ namespace hotplan::impl {
 namespace {
 
 /// Returns whether the plan is the selection's now.
-bool offer(PlanPtr plan, const Room& room, Selection& selection) {
-  if (!room.fits(*plan)) {
+bool offer(PlanPtr plan, const UsableWorkspace& usable, Selection& selection) {
+  if (!usable.fits(*plan)) {
     selection.too_large = true;
     return false;
   }
@@ -16,9 +16,10 @@ bool offer(PlanPtr plan, const Room& room, Selection& selection) {
   return true;
 }
 
-bool offer_bucket(PlanPtr plan, const Problem& problem, const Room& room, Selection& selection) {
+bool offer_bucket(PlanPtr plan, const Problem& problem, const UsableWorkspace& usable,
+                  Selection& selection) {
   if (!plan) return false;
-  if (plan->accepts(problem)) return offer(std::move(plan), room, selection);
+  if (plan->accepts(problem)) return offer(std::move(plan), usable, selection);
   selection.bucket_refused = true;
   return false;
 }
@@ -42,23 +43,23 @@ void limit_to(const Workspace& workspace, Problem& problem) {
       std::min<std::uint64_t>(problem.workspace_limit, std::bit_floor(workspace.bytes()));
 }
 
-Selection Selector::find(const Problem& problem, KeyView key, const Room& room,
+Selection Selector::find(const Problem& problem, KeyView key, const UsableWorkspace& usable,
                          Purpose purpose) const {
   Selection selection;
   auto [plan, settled, tuned] = store_.cache().own(key);
-  if (plan && offer(std::move(plan), room, selection)) {
+  if (plan && offer(std::move(plan), usable, selection)) {
     selection.path = Path::hit;
     selection.tuned = tuned;
     if (settled) return selection;
   } else {
     if (!deterministic_) {
       const Key family = Key::family(problem);
-      find_cover(problem, family.view(), room, purpose, selection);
-      if (!selection.plan) find_coarse(problem, key, family.view(), room, purpose, selection);
+      find_cover(problem, family.view(), usable, purpose, selection);
+      if (!selection.plan) find_coarse(problem, key, family.view(), usable, purpose, selection);
       if (!selection.plan && store_.frozen())
         find_without_workspace(problem, family.view(), selection);
     } else if (!decisions_.find(key, Role::own)) {
-      offer_in_bucket(problem, fixed_rounding(*problem.schema), room, purpose, selection);
+      offer_in_bucket(problem, fixed_rounding(*problem.schema), usable, purpose, selection);
     }
     if (!selection.plan) return selection;
     selection.path = Path::covered;
@@ -75,23 +76,24 @@ Selection Selector::find(const Problem& problem, KeyView key, const Room& room,
   return selection;
 }
 
-bool Selector::offer_in_bucket(const Problem& problem, const Rounding& rounding, const Room& room,
-                               Purpose purpose, Selection& selection) const {
+bool Selector::offer_in_bucket(const Problem& problem, const Rounding& rounding,
+                               const UsableWorkspace& usable, Purpose purpose,
+                               Selection& selection) const {
   const auto bucket = bucket_of(problem, rounding);
   if (!bucket) return false;
   PlanCache::Found found = store_.cache().cover(Key::exact(*bucket).view());
-  if (!offer_bucket(std::move(found.plan), problem, room, selection)) return false;
+  if (!offer_bucket(std::move(found.plan), problem, usable, selection)) return false;
   selection.tuned = found.tuned;
   if (purpose != Purpose::to_run) selection.rounding = rounding;
   return true;
 }
 
-void Selector::find_cover(const Problem& problem, KeyView family_key, const Room& room,
+void Selector::find_cover(const Problem& problem, KeyView family_key, const UsableWorkspace& usable,
                           Purpose purpose, Selection& selection) const {
   const std::shared_ptr<const Family> family = store_.families().find(family_key);
   if (!family) return;
   const auto in_bucket = [&](const Rounding& rounding) {
-    return offer_in_bucket(problem, rounding, room, purpose, selection);
+    return offer_in_bucket(problem, rounding, usable, purpose, selection);
   };
   const auto count_call = [&](const Rounding* rounding) {
     const Grade grade = selection.plan->grade();
@@ -107,33 +109,34 @@ void Selector::find_cover(const Problem& problem, KeyView family_key, const Room
   // A bucket's decision is followed also where a shape-agnostic plan could cover.
   if (family->agnostic.empty() || tunes(purpose) ||
       (decisions_.any() && !selection.bucket_refused && !store_.frozen() &&
-       decided_rounding(problem, decisions_.leads(family_key)))) {
+       decided_rounding(problem, decisions_.cover_index(family_key)))) {
     return;
   }
   for (const Family::Agnostic& agnostic : family->agnostic) {
     PlanPtr plan = store_.cache().cover(agnostic.entry.view()).plan;
     if (plan && plan->candidate().reach == Reach::family && plan->accepts(problem) &&
-        offer(std::move(plan), room, selection)) {
+        offer(std::move(plan), usable, selection)) {
       return count_call(nullptr);
     }
   }
 }
 
-void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family, const Room& room,
-                           Purpose purpose, Selection& selection) const {
+void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family,
+                           const UsableWorkspace& usable, Purpose purpose,
+                           Selection& selection) const {
   const Kinds& kinds = store_.kinds();
   if (selection.too_large || purpose == Purpose::to_tune_now) return;
   const std::optional<Coarsening> coarsening = kinds.coarsening(problem);
   if (!coarsening || decided(problem, key, family, selection.bucket_refused)) return;
   const auto& [variation, coarsest, least_planned_seconds, dispatch] = *coarsening;
   const bool counts = purpose != Purpose::to_explain && !store_.frozen();
-  const bool may_dispatch = dispatch && room.fits(*dispatch);
+  const bool may_dispatch = dispatch && usable.fits(*dispatch);
   if (may_dispatch && dispatch->accepts(problem)) {
     selection.plan = dispatch;
   }
   // Buckets that were built before the kind came to its present level still serve.
   for (int level = Spacing::kLearned - 1; level >= coarsest && !selection.plan; --level) {
-    offer_in_bucket(problem, coarse_grid(problem, variation, level), room, purpose, selection);
+    offer_in_bucket(problem, coarse_grid(problem, variation, level), usable, purpose, selection);
   }
   if (selection.plan) {
     selection.coarse = selection.plan == dispatch || !selection.tuned;
@@ -175,24 +178,25 @@ bool Selector::decided(const Problem& problem, KeyView key, KeyView family,
   if (!decisions_.any() || store_.frozen()) return false;
   const auto [own, cover] = decisions_.find(key);
   if (own || (cover && cover->rounding.empty())) return true;
-  const Decisions::Leads leads = decisions_.leads(family);
-  return !leads.agnostic.empty() || (!bucket_refused && decided_rounding(problem, leads));
+  const Decisions::CoverIndex cover_index = decisions_.cover_index(family);
+  return !cover_index.agnostic.empty() ||
+         (!bucket_refused && decided_rounding(problem, cover_index));
 }
 
 std::optional<Rounding> Selector::decided_rounding(const Problem& problem,
-                                                   const Decisions::Leads& leads) const {
-  for (const Rounding& rounding : leads.roundings) {
+                                                   const Decisions::CoverIndex& cover_index) const {
+  for (const Rounding& rounding : cover_index.roundings) {
     const auto bucket = bucket_of(problem, rounding);
     if (bucket && decisions_.find(Key::exact(*bucket).view(), Role::cover)) return rounding;
   }
   return std::nullopt;
 }
 
-bool Selector::follow_decisions(const Problem& problem, const Room& room, Purpose purpose,
-                                Selection& selection) const {
+bool Selector::follow_decisions(const Problem& problem, const UsableWorkspace& usable,
+                                Purpose purpose, Selection& selection) const {
   const Key key = Key::exact(problem);
   const Key family = Key::family(problem);
-  const Decisions::Leads leads = decisions_.leads(family.view());
+  const Decisions::CoverIndex cover_index = decisions_.cover_index(family.view());
   const auto plans_of = [&](const Problem& target, const Rounding* rounding) {
     const auto plans =
         store_.acquire(target, {.goal = Goal::cover, .rounding = rounding}, Admission::ordinary);
@@ -202,47 +206,47 @@ bool Selector::follow_decisions(const Problem& problem, const Room& room, Purpos
   if (own || (cover && cover->rounding.empty())) {
     const auto plans = store_.acquire(problem, {.goal = Goal::quick}, Admission::ordinary);
     if (!plans) return false;
-    const bool restoring = offer(plans->own, room, selection) && !plans->settled && own;
+    const bool restoring = offer(plans->own, usable, selection) && !plans->settled && own;
     if (restoring) refiner_.restore(problem, key.view());
     selection.tuned = plans->own_tuned || restoring;
     return true;
   }
   if (const auto rounding =
-          selection.bucket_refused ? std::nullopt : decided_rounding(problem, leads)) {
+          selection.bucket_refused ? std::nullopt : decided_rounding(problem, cover_index)) {
     const auto bucket = bucket_of(problem, *rounding);
     store_.families().declare(family.view(), *rounding);
     const Plans plans = bucket ? plans_of(*bucket, &*rounding) : Plans();
-    if (offer_bucket(plans.cover, problem, room, selection) || selection.too_large) {
+    if (offer_bucket(plans.cover, problem, usable, selection) || selection.too_large) {
       selection.tuned = plans.cover_tuned;
       selection.rounding = rounding;
       return true;
     }
   }
-  return !tunes(purpose) && std::ranges::any_of(leads.agnostic, [&](const StoredKey& entry) {
+  return !tunes(purpose) && std::ranges::any_of(cover_index.agnostic, [&](const StoredKey& entry) {
     if (!decisions_.find(entry.view(), Role::cover)) return false;
     PlanPtr plan = plans_of(problem_of(entry.view()), nullptr).cover;
     return plan && plan->candidate().reach == Reach::family && plan->accepts(problem) &&
-           offer(std::move(plan), room, selection);
+           offer(std::move(plan), usable, selection);
   });
 }
 
-void Selector::plan_miss(const Problem& problem, const Room& room, bool cached, Purpose purpose,
-                         Selection& selection) const {
+void Selector::plan_miss(const Problem& problem, const UsableWorkspace& usable, bool cached,
+                         Purpose purpose, Selection& selection) const {
   if (deterministic_) {
     const bool has_own = decisions_.find(Key::exact(problem).view(), Role::own) != nullptr;
     return plan_fine(problem,
-                     has_own ? std::nullopt : std::optional(fixed_rounding(*problem.schema)), room,
-                     cached, selection);
+                     has_own ? std::nullopt : std::optional(fixed_rounding(*problem.schema)),
+                     usable, cached, selection);
   }
-  if (!cached) return plan_fine(problem, std::nullopt, room, cached, selection);
+  if (!cached) return plan_fine(problem, std::nullopt, usable, cached, selection);
   const Key family = Key::family(problem);
   const std::optional<Coarsening> coarsening =
       purpose == Purpose::to_tune_now ? std::nullopt : store_.kinds().coarsening(problem);
   const std::optional<Rounding> rounding = store_.families().learn(family.view(), problem);
-  if (decisions_.any() && follow_decisions(problem, room, purpose, selection)) return;
+  if (decisions_.any() && follow_decisions(problem, usable, purpose, selection)) return;
   const bool cache_was_full = store_.full();
-  if (!coarsening || !plan_coarse(problem, *coarsening, room, selection)) {
-    plan_fine(problem, rounding, room, cached, selection);
+  if (!coarsening || !plan_coarse(problem, *coarsening, usable, selection)) {
+    plan_fine(problem, rounding, usable, cached, selection);
   }
   if (selection.plan && purpose != Purpose::to_tune_now) {
     store_.unless_frozen(
@@ -250,8 +254,8 @@ void Selector::plan_miss(const Problem& problem, const Room& room, bool cached, 
   }
 }
 
-bool Selector::plan_coarse(const Problem& problem, const Coarsening& coarsening, const Room& room,
-                           Selection& selection) const {
+bool Selector::plan_coarse(const Problem& problem, const Coarsening& coarsening,
+                           const UsableWorkspace& usable, Selection& selection) const {
   const auto rounding = selection.bucket_refused
                             ? std::nullopt
                             : coarse_rounding(problem, coarsening.variation, coarsening.level);
@@ -259,14 +263,14 @@ bool Selector::plan_coarse(const Problem& problem, const Coarsening& coarsening,
   if (!bucket) return false;
   const auto plans =
       store_.acquire(*bucket, {.goal = Goal::cover, .rounding = &*rounding}, Admission::ordinary);
-  if (!plans || !offer_bucket(plans->cover, problem, room, selection)) return selection.too_large;
+  if (!plans || !offer_bucket(plans->cover, problem, usable, selection)) return selection.too_large;
   selection.tuned = plans->cover_tuned;
   selection.rounding = rounding;
   return true;
 }
 
 void Selector::plan_fine(const Problem& problem, const std::optional<Rounding>& rounding,
-                         const Room& room, bool cached, Selection& selection) const {
+                         const UsableWorkspace& usable, bool cached, Selection& selection) const {
   const auto obtain = [&](const Problem& target, BuildOrder order) {
     if (cached) return store_.acquire(target, order, Admission::ordinary);
     if (!deterministic_) order.wanted = 1;
@@ -277,7 +281,7 @@ void Selector::plan_fine(const Problem& problem, const std::optional<Rounding>& 
   if (const auto bucket = try_bucket ? bucket_of(problem, *rounding) : std::nullopt;
       bucket && *bucket != problem) {
     const auto plans = obtain(*bucket, {.goal = Goal::cover, .rounding = &*rounding});
-    if (plans && (offer_bucket(plans->cover, problem, room, selection) || selection.too_large)) {
+    if (plans && (offer_bucket(plans->cover, problem, usable, selection) || selection.too_large)) {
       selection.tuned = plans->cover_tuned;
       selection.rounding = rounding;
       return;
@@ -286,7 +290,7 @@ void Selector::plan_fine(const Problem& problem, const std::optional<Rounding>& 
   const Rounding* const as_bucket =
       try_bucket && bucket_of(problem, *rounding) == problem ? &*rounding : nullptr;
   if (const auto plans = obtain(problem, {.goal = Goal::quick, .rounding = as_bucket})) {
-    offer(plans->own, room, selection);
+    offer(plans->own, usable, selection);
     selection.tuned = plans->own_tuned;
   }
 }

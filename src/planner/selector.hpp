@@ -15,8 +15,10 @@ enum class Path : std::uint8_t { hit, covered, miss };
 /// Why a plan is looked for.
 enum class Purpose : std::uint8_t {
   to_explain,
-  to_run,   ///< The call counts towards refinement.
-  to_tune,  ///< The same, but only a plan with an entry of its own will do, to hold the verdict.
+  to_run,  ///< The call counts towards refinement.
+  /// The same, but a shape-agnostic plan of another entry will not do: tuning needs an entry for
+  /// this problem or its bucket, to put the winner in.
+  to_tune,
   /// The same, even in a crowded kind: the caller has asked to wait for this very problem's tuning.
   to_tune_now,
 };
@@ -41,34 +43,35 @@ class Selector {
       : store_(store), decisions_(decisions), refiner_(refiner), deterministic_(deterministic) {}
 
   /// What the cache has.
-  Selection find(const Problem& problem, KeyView key, const Room& room, Purpose purpose) const;
+  Selection find(const Problem& problem, KeyView key, const UsableWorkspace& usable,
+                 Purpose purpose) const;
   /// After find() has come to `selection` without a plan. Leaves it without one if frozen.
-  void plan_miss(const Problem& problem, const Room& room, bool cached, Purpose purpose,
-                 Selection& selection) const;
+  void plan_miss(const Problem& problem, const UsableWorkspace& usable, bool cached,
+                 Purpose purpose, Selection& selection) const;
   /// The rounding that leads from the problem to a bucket that has a decision, if one does.
   std::optional<Rounding> decided_rounding(const Problem& problem,
-                                           const Decisions::Leads& leads) const;
+                                           const Decisions::CoverIndex& cover_index) const;
   bool deterministic() const { return deterministic_; }
 
  private:
-  void find_cover(const Problem& problem, KeyView family_key, const Room& room, Purpose purpose,
-                  Selection& selection) const;
-  bool offer_in_bucket(const Problem& problem, const Rounding& rounding, const Room& room,
-                       Purpose purpose, Selection& selection) const;
+  void find_cover(const Problem& problem, KeyView family_key, const UsableWorkspace& usable,
+                  Purpose purpose, Selection& selection) const;
+  bool offer_in_bucket(const Problem& problem, const Rounding& rounding,
+                       const UsableWorkspace& usable, Purpose purpose, Selection& selection) const;
   /// What a crowded kind has for a problem that nothing finer covers.
-  void find_coarse(const Problem& problem, KeyView key, KeyView family, const Room& room,
-                   Purpose purpose, Selection& selection) const;
+  void find_coarse(const Problem& problem, KeyView key, KeyView family,
+                   const UsableWorkspace& usable, Purpose purpose, Selection& selection) const;
   /// For a frozen context. A plan may refuse a problem only so that one with workspace gets built.
   void find_without_workspace(const Problem& problem, KeyView family_key,
                               Selection& selection) const;
   /// Returns whether the selection is final.
-  bool plan_coarse(const Problem& problem, const Coarsening& coarsening, const Room& room,
-                   Selection& selection) const;
-  void plan_fine(const Problem& problem, const std::optional<Rounding>& rounding, const Room& room,
-                 bool cached, Selection& selection) const;
+  bool plan_coarse(const Problem& problem, const Coarsening& coarsening,
+                   const UsableWorkspace& usable, Selection& selection) const;
+  void plan_fine(const Problem& problem, const std::optional<Rounding>& rounding,
+                 const UsableWorkspace& usable, bool cached, Selection& selection) const;
   /// Whether a miss would follow a tuned or loaded choice.
   bool decided(const Problem& problem, KeyView key, KeyView family, bool bucket_refused) const;
-  bool follow_decisions(const Problem& problem, const Room& room, Purpose purpose,
+  bool follow_decisions(const Problem& problem, const UsableWorkspace& usable, Purpose purpose,
                         Selection& selection) const;
 
   PlanStore& store_;

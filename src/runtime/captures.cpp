@@ -7,7 +7,7 @@ namespace {
 
 /// A graph's reference. The driver's callback may not call the driver, so it only lists it.
 struct GraphReference {
-  std::shared_ptr<const void> hold;
+  std::shared_ptr<const void> owned;
   GraphReference* next = nullptr;
 };
 
@@ -22,37 +22,39 @@ void release(void* object) {
 
 }  // namespace
 
-void bury_released_holds() {
+void free_resources_of_destroyed_graphs() {
   for (GraphReference* next = released.exchange(nullptr); next != nullptr;) {
     const std::unique_ptr<GraphReference> reference(next);
     next = reference->next;
   }
 }
 
-std::shared_ptr<Captures::Hold> Captures::hold_for(std::uint64_t capture, void* stream) {
+std::shared_ptr<Captures::GraphResources> Captures::resources_for(std::uint64_t capture,
+                                                                  void* stream) {
   const std::pair key{capture, device_.stream_identity(stream, true)};
   const std::scoped_lock lock(mutex_);
-  if (const auto found = holds_.find(key); found != holds_.end()) {
-    if (auto hold = found->second.lock()) return hold;
+  if (const auto found = graphs_.find(key); found != graphs_.end()) {
+    if (auto owned = found->second.lock()) return owned;
   }
-  bury_released_holds();
-  std::erase_if(holds_, [](const auto& entry) { return entry.second.expired(); });
-  auto hold = std::make_shared<Hold>();
-  device_.retain_in_capture(stream, release, new GraphReference{hold});
-  holds_[key] = hold;
-  return hold;
+  free_resources_of_destroyed_graphs();
+  std::erase_if(graphs_, [](const auto& entry) { return entry.second.expired(); });
+  auto owned = std::make_shared<GraphResources>();
+  device_.retain_in_capture(stream, release, new GraphReference{owned});
+  graphs_[key] = owned;
+  return owned;
 }
 
-void Captures::use(std::uint64_t capture, void* stream, std::uint64_t bytes, const LaneUser& user) {
-  const std::shared_ptr<Hold> hold = hold_for(capture, stream);
-  const std::scoped_lock lock(hold->mutex);
-  user(hold->lane.workspace(device_, bytes, meter_), hold->lane.used);
+void Captures::use(std::uint64_t capture, void* stream, std::uint64_t bytes,
+                   const Enqueue& enqueue) {
+  const std::shared_ptr<GraphResources> owned = resources_for(capture, stream);
+  const std::scoped_lock lock(owned->mutex);
+  enqueue(owned->of_stream.workspace(device_, bytes, meter_), owned->of_stream.used);
 }
 
 bool Captures::any_alive() {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(holds_, [](const auto& entry) { return entry.second.expired(); });
-  return !holds_.empty();
+  std::erase_if(graphs_, [](const auto& entry) { return entry.second.expired(); });
+  return !graphs_.empty();
 }
 
 }  // namespace hotplan::impl

@@ -16,26 +16,26 @@ class Captures {
  public:
   Captures(Device& device, ScratchMeter meter) : device_(device), meter_(std::move(meter)) {}
 
-  void use(std::uint64_t capture, void* stream, std::uint64_t bytes, const LaneUser& user);
+  void use(std::uint64_t capture, void* stream, std::uint64_t bytes, const Enqueue& enqueue);
   /// Whether a graph still holds something of this context.
   bool any_alive();
 
  private:
-  struct Hold {
+  struct GraphResources {
     std::mutex mutex;
-    Lane lane;
+    StreamResources of_stream;
   };
 
-  std::shared_ptr<Hold> hold_for(std::uint64_t capture, void* stream);
+  std::shared_ptr<GraphResources> resources_for(std::uint64_t capture, void* stream);
 
   Device& device_;
   ScratchMeter meter_;
   std::mutex mutex_;
   /// By capture and stream: the branches of one graph may run at once.
-  std::map<std::pair<std::uint64_t, std::uint64_t>, std::weak_ptr<Hold>> holds_;
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::weak_ptr<GraphResources>> graphs_;
 };
 
 /// Frees what destroyed graphs have let go of, for all contexts.
-void bury_released_holds();
+void free_resources_of_destroyed_graphs();
 
 }  // namespace hotplan::impl

@@ -13,15 +13,15 @@
 namespace hotplan::impl {
 
 /// What a plan can use of a caller's workspace.
-struct Room {
-  explicit Room(const Workspace& workspace);
+struct UsableWorkspace {
+  explicit UsableWorkspace(const Workspace& workspace);
 
   bool fits(const Plan& plan) const { return plan.workspace_bytes() <= bytes; }
 
   void* aligned = nullptr;
   std::uint64_t bytes = unbounded;
   /// Within a batch: what keeps its plans alive, and whether that is a captured graph.
-  Keepalive* keeper = nullptr;
+  Keepalive* keepalive = nullptr;
   bool captured = false;
 };
 
@@ -32,10 +32,12 @@ class Launcher {
   Launcher& operator=(const Launcher&) = delete;
   ~Launcher();
 
-  /// Inside a DeviceScope. The plan fits the room.
-  void launch(const PlanPtr& plan, const Launch& launch, const Room& room);
-  /// Lends `bytes` of the context's workspace to several launches, which all take the room given.
-  void batch(void* stream, std::uint64_t bytes, const std::function<void(const Room&)>& launches);
+  /// Inside a DeviceScope. The plan's workspace must fit in `usable`.
+  void launch(const PlanPtr& plan, const Launch& launch, const UsableWorkspace& usable);
+  /// Lends `bytes` of the context's workspace to several launches, which pass its argument on to
+  /// launch().
+  void batch(void* stream, std::uint64_t bytes,
+             const std::function<void(const UsableWorkspace&)>& launches);
   /// Allocates now, so that the stream's first launch need not.
   void reserve(void* stream, std::uint64_t bytes);
   void free_idle_workspace();
@@ -43,8 +45,9 @@ class Launcher {
   Worker& worker() const { return *worker_; }
 
  private:
-  void use_lane(std::uint64_t capture, void* stream, std::uint64_t bytes, const LaneUser& user);
-  bool tidy();
+  void with_resources(std::uint64_t capture, void* stream, std::uint64_t bytes,
+                      const Enqueue& enqueue);
+  bool clean_up();
 
   Device& device_;
   bool asynchronous_;

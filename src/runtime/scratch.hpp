@@ -59,10 +59,11 @@ class Keepalive {
 };
 
 /// Enqueues work on some workspace, and adds to the set what that work needs.
-using LaneUser = std::function<void(void* workspace, Keepalive& keeper)>;
+using Enqueue = std::function<void(void* workspace, Keepalive& keepalive)>;
 
-/// One run of launches that cannot overlap each other: its workspace, and all that they have used.
-struct Lane {
+/// What launches that run one after another share, as those of one stream do: a workspace, and the
+/// plans and outgrown workspaces that they may still be using.
+struct StreamResources {
   /// Null if no bytes are needed. Workspace that is outgrown stays in `used`.
   void* workspace(Device& device, std::uint64_t bytes, const ScratchMeter& meter) {
     if (bytes == 0) return nullptr;

@@ -5,8 +5,8 @@
 namespace hotplan::impl {
 namespace {
 
-/// With more lanes than this, a new one first frees those whose work is done, idle or not.
-constexpr std::size_t kManyLanes = 64;
+/// With more slots than this, a new one first frees those whose work is done, idle or not.
+constexpr std::size_t kManySlots = 64;
 /// A stream that is never idle lets go of its plans in batches of this many.
 constexpr std::size_t kMostHeld = 64;
 
@@ -37,7 +37,7 @@ Streams::Lease Streams::lease_any() {
 
 Streams::Lease Streams::lease(void* stream) {
   Lease leased = device_.asynchronous() ? lease_own(stream) : lease_any();
-  if (leased.fresh) on_new_lane_();
+  if (leased.fresh) on_new_slot_();
   return leased;
 }
 
@@ -46,7 +46,7 @@ Streams::Lease Streams::lease_own(void* stream) {
   for (;;) {
     Lease lease;
     std::unique_lock lock(mutex_);
-    if (slots_.size() >= kManyLanes && !slots_.contains(identity)) {
+    if (slots_.size() >= kManySlots && !slots_.contains(identity)) {
       lock.unlock();
       reclaim(Clock::duration::zero());
       lock.lock();
@@ -63,43 +63,44 @@ Streams::Lease Streams::lease_own(void* stream) {
 
 void Streams::retire(Slot& slot) {
   if (!slot.last_launch) {
-    slot.lane.used = {};
+    slot.resources.used = {};
     return;
   }
-  // The workspace that stays was in use before this event too, and may get no later one.
-  if (slot.lane.scratch) slot.lane.used.add(slot.lane.scratch);
+  // Launches before this event also used the current workspace. The slot may get no later event, so
+  // this one must keep that workspace alive too.
+  if (slot.resources.scratch) slot.resources.used.add(slot.resources.scratch);
   const std::scoped_lock lock(mutex_);
   Retired& retired = retired_.emplace_back();
   retired.passed = std::move(slot.last_launch);
-  retired.objects = std::exchange(slot.lane.used, {});
+  retired.objects = std::exchange(slot.resources.used, {});
 }
 
 void* Streams::grow(Slot& slot, std::uint64_t bytes) {
-  const Scratch* const before = slot.lane.scratch.get();
-  void* const memory = slot.lane.workspace(device_, bytes, meter_);
-  if (before != nullptr && before != slot.lane.scratch.get()) retire(slot);
+  const Scratch* const before = slot.resources.scratch.get();
+  void* const memory = slot.resources.workspace(device_, bytes, meter_);
+  if (before != nullptr && before != slot.resources.scratch.get()) retire(slot);
   slot.last_used = Clock::now();
   return memory;
 }
 
-void Streams::mark(Slot& slot, void* stream) {
+void Streams::record_launch(Slot& slot, void* stream) {
   if (slot.last_launch) device_.record_event(slot.last_launch->get(), stream);
 }
 
-void Streams::use(void* stream, std::uint64_t bytes, const LaneUser& user) {
+void Streams::use(void* stream, std::uint64_t bytes, const Enqueue& enqueue) {
   const Lease leased = lease(stream);
   Slot& slot = *leased.slot;
-  if (slot.lane.used.size() >= kMostHeld) retire(slot);
+  if (slot.resources.used.size() >= kMostHeld) retire(slot);
   void* const memory = grow(slot, bytes);
   if (device_.asynchronous() && !slot.last_launch)
     slot.last_launch = std::make_unique<Event>(device_);
   try {
-    user(memory, slot.lane.used);
+    enqueue(memory, slot.resources.used);
   } catch (...) {
-    mark(slot, stream);  // Some of its kernels may be in flight.
+    record_launch(slot, stream);  // Some of its kernels may be in flight.
     throw;
   }
-  mark(slot, stream);
+  record_launch(slot, stream);
 }
 
 void Streams::reserve(void* stream, std::uint64_t bytes) { grow(*lease(stream).slot, bytes); }
@@ -122,8 +123,8 @@ bool Streams::reclaim(Clock::duration idle) {
     Slot& slot = *entry.second;
     const std::unique_lock free(slot.mutex, std::try_to_lock);
     if (!free || (slot.last_launch && !device_.event_done(slot.last_launch->get()))) return false;
-    if (slot.lane.used.size() != 0)
-      freed_objects.emplace_back().objects = std::exchange(slot.lane.used, {});
+    if (slot.resources.used.size() != 0)
+      freed_objects.emplace_back().objects = std::exchange(slot.resources.used, {});
     if (Clock::now() - slot.last_used < idle) return false;
     freed_slots.push_back(entry.second);
     slot.reclaimed = true;

@@ -15,29 +15,29 @@
 
 namespace hotplan::impl {
 
-/// On a GPU each stream has a lane. On the CPU a call borrows any lane that is free.
+/// On a GPU each stream has a slot, with its resources. On the CPU a call borrows any free slot.
 class Streams {
  public:
   using Clock = std::chrono::steady_clock;
 
-  /// After `on_new_lane` there is something for reclaim() to do.
-  Streams(Device& device, ScratchMeter meter, std::function<void()> on_new_lane)
-      : device_(device), meter_(std::move(meter)), on_new_lane_(std::move(on_new_lane)) {}
+  /// After `on_new_slot` there is something for reclaim() to do.
+  Streams(Device& device, ScratchMeter meter, std::function<void()> on_new_slot)
+      : device_(device), meter_(std::move(meter)), on_new_slot_(std::move(on_new_slot)) {}
   Streams(const Streams&) = delete;
   Streams& operator=(const Streams&) = delete;
   /// Waits for the work in flight.
   ~Streams();
 
-  void use(void* stream, std::uint64_t bytes, const LaneUser& user);
+  void use(void* stream, std::uint64_t bytes, const Enqueue& enqueue);
   void reserve(void* stream, std::uint64_t bytes);
-  /// Frees the lanes that have had no call for this long and whose work is done. Returns whether
+  /// Frees the slots that have had no call for this long and whose work is done. Returns whether
   /// anything is left.
   bool reclaim(Clock::duration idle);
 
  private:
   struct Slot {
     std::mutex mutex;
-    Lane lane;
+    StreamResources resources;
     std::unique_ptr<Event> last_launch;
     Clock::time_point last_used;
     bool reclaimed = false;
@@ -58,11 +58,11 @@ class Streams {
   Lease lease_any();
   void* grow(Slot& slot, std::uint64_t bytes);
   void retire(Slot& slot);
-  void mark(Slot& slot, void* stream);
+  void record_launch(Slot& slot, void* stream);
 
   Device& device_;
   ScratchMeter meter_;
-  std::function<void()> on_new_lane_;
+  std::function<void()> on_new_slot_;
   std::mutex mutex_;  // taken after a slot's, or with only a try for that
   std::unordered_map<std::uint64_t, std::shared_ptr<Slot>> slots_;
   std::uint64_t slots_made_ = 0;

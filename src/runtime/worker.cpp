@@ -12,7 +12,7 @@ namespace hotplan::impl {
 namespace {
 
 constexpr std::size_t kMostJobs = 64;
-constexpr std::chrono::milliseconds kChorePeriod{250};
+constexpr std::chrono::milliseconds kCleanupPeriod{250};
 
 /// Background work is never needed for a right result, so its failures are only logged.
 template <class Body>
@@ -26,8 +26,8 @@ void logging_failure(const Body& body) noexcept {
 
 }  // namespace
 
-std::shared_ptr<Worker> Worker::make(Chore chore) {
-  auto worker = std::make_shared<Worker>(std::move(chore));
+std::shared_ptr<Worker> Worker::make(Cleanup cleanup) {
+  auto worker = std::make_shared<Worker>(std::move(cleanup));
   stop_at_exit(worker);
   return worker;
 }
@@ -50,10 +50,10 @@ bool Worker::submit(Job job) {
   return true;
 }
 
-void Worker::start_chore() {
+void Worker::schedule_cleanup() {
   const std::scoped_lock lock(mutex_);
-  if (chore_due_ || !ensure_thread()) return;
-  chore_due_ = true;
+  if (cleanup_due_ || !ensure_thread()) return;
+  cleanup_due_ = true;
   changed_.notify_all();
 }
 
@@ -87,17 +87,17 @@ void Worker::work() {
   static_cast<void>(pthread_setname_np(pthread_self(), "hotplan"));
 
   using Clock = std::chrono::steady_clock;
-  Clock::time_point next_chore = Clock::now() + kChorePeriod;
+  Clock::time_point next_cleanup = Clock::now() + kCleanupPeriod;
   std::unique_lock lock(mutex_);
   while (!stopped_) {
-    if (chore_due_ && Clock::now() >= next_chore) {
-      chore_due_ = false;
+    if (cleanup_due_ && Clock::now() >= next_cleanup) {
+      cleanup_due_ = false;
       lock.unlock();
       bool again = false;
-      logging_failure([&] { again = chore_(); });
+      logging_failure([&] { again = cleanup_(); });
       lock.lock();
-      chore_due_ |= again;
-      next_chore = Clock::now() + kChorePeriod;
+      cleanup_due_ |= again;
+      next_cleanup = Clock::now() + kCleanupPeriod;
     } else if (!jobs_.empty()) {
       Job job = std::move(jobs_.front());
       jobs_.pop_front();
@@ -108,8 +108,8 @@ void Worker::work() {
       lock.lock();
       busy_ = false;
       changed_.notify_all();
-    } else if (chore_due_) {
-      changed_.wait_until(lock, next_chore);
+    } else if (cleanup_due_) {
+      changed_.wait_until(lock, next_cleanup);
     } else {
       changed_.wait(lock);
     }

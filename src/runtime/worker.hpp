@@ -15,17 +15,17 @@ class Worker final : public StopsAtExit {
  public:
   using Job = std::function<void()>;
   /// Returns whether it should run again in a while.
-  using Chore = std::function<bool()>;
+  using Cleanup = std::function<bool()>;
 
-  static std::shared_ptr<Worker> make(Chore chore);
-  explicit Worker(Chore chore) : chore_(std::move(chore)) {}
+  static std::shared_ptr<Worker> make(Cleanup cleanup);
+  explicit Worker(Cleanup cleanup) : cleanup_(std::move(cleanup)) {}
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() override { stop(); }
 
   /// False if the queue is full, or the worker cannot run.
   bool submit(Job job);
-  void start_chore();
+  void schedule_cleanup();
   /// Returns when no job is queued or running.
   void wait();
   /// Lets the running job end and drops the others, for good.
@@ -35,12 +35,12 @@ class Worker final : public StopsAtExit {
   bool ensure_thread();
   void work();
 
-  Chore chore_;
+  Cleanup cleanup_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Job> jobs_;
   bool busy_ = false;
-  bool chore_due_ = false;
+  bool cleanup_due_ = false;
   bool stopped_ = false;
   std::mutex join_mutex_;
   std::thread thread_;

@@ -88,7 +88,7 @@ class MockTest : public ::testing::Test {
   /// One call for each m.
   void sweep(Context& context, std::int64_t first, std::int64_t last,
              const CallOptions& options = {}) const;
-  /// Enough calls for incremental tuning to come to its verdict.
+  /// Enough calls for incremental tuning to come to its decision.
   static void settle(Context& context, const std::function<void()>& one_call);
 
   /// The mock computes f32 only. Tuning checks results, so its tests need that.

@@ -130,7 +130,7 @@ TEST_F(Incremental, ALearnedBucketIsTunedToo) {
   EXPECT_EQ(last_candidate(), "fast");
 }
 
-TEST_F(Incremental, ThreadsAndStreamsShareOneContest) {
+TEST_F(Incremental, ThreadsAndStreamsShareTheTrials) {
   script().offer({needing(512, timed("slow", 300)), needing(1024, timed("fast", 100))});
   Context context = tuning();
   on_threads(4, [&](int number) {
@@ -193,7 +193,7 @@ TEST_F(Incremental, OnceSettledACallDoesNothingMore) {
   EXPECT_EQ(ledger().live_allocations, 0);
 }
 
-TEST_F(Incremental, TheVerdictSurvivesEviction) {
+TEST_F(Incremental, TheDecisionSurvivesEviction) {
   Context context = tuning({.capacity = 1});
   settle(context, [&] {
     call(context, {}, {.tag = 1});

@@ -11,175 +11,183 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// For each role. Each holds its candidates' plans and timers.
-constexpr std::size_t kMostMatches = 256;
-/// One that has had no call for this long gives way to a new one.
+/// The most targets of each role that are tuned at a time, since each holds plans and timers.
+constexpr std::size_t kMostUnderWay = 256;
+/// A target that has had no call for this long gives way to a new one.
 constexpr std::chrono::seconds kStale{10};
 
 }  // namespace
 
-struct Tuner::Match {
-  Match(const Venue& venue, const Subject& subject, KeyView view, const PlanPtr& current)
+struct Tuner::Incremental {
+  Incremental(const TuningServices& services, const TuningTarget& target, KeyView view,
+              const PlanPtr& current)
       : key(view),
-        role(subject.role()),
-        flops(subject.problem.op->flops(subject.problem)),
-        referee(venue, subject, current) {}
+        role(target.role()),
+        flops(target.problem.op->flops(target.problem)),
+        job(services, target, current) {}
 
   StoredKey key;
   Role role;
   double flops;
   Clock::time_point last_call = Clock::now();  // under the tuner's mutex
-  std::atomic<Contest*> contest{nullptr};
-  std::atomic<bool> awaits_verdict{false};
+  std::atomic<TrialSchedule*> schedule{nullptr};
+  std::atomic<bool> finish_queued{false};
   std::mutex mutex;  // for the rest
-  Referee referee;
-  std::optional<Contest> storage;
+  TuningJob job;
+  std::optional<TrialSchedule> storage;
   std::uint64_t workspace_bytes = 0;
-  bool admitted = false;
-  bool concluded = false;
+  bool checked = false;
+  bool finished = false;
 };
 
 bool Tuner::decided(KeyView key, Role role) const {
-  const EntryPtr entry = venue_.decisions.find(key, role);
-  return (entry && entry->tuned) || venue_.store.cache().peek(key).tuned(role);
+  const EntryPtr entry = services_.decisions.find(key, role);
+  return (entry && entry->tuned) || services_.store.cache().peek(key).tuned(role);
 }
 
-PlanPtr Tuner::tune_now(const Subject& subject, const PlanPtr& current, const Rules& rules) {
-  const Key key = Key::exact(subject.problem);
+PlanPtr Tuner::tune_now(const TuningTarget& target, const PlanPtr& current,
+                        const TuningLimits& limits) {
+  const Key key = Key::exact(target.problem);
   const std::scoped_lock lock(scratch_mutex_);
-  if (!decided(key.view(), subject.role())) {
-    venue_.store.unless_frozen([&] { Referee(venue_, subject, current).tune_on_scratch(rules); });
+  if (!decided(key.view(), target.role())) {
+    services_.store.unless_frozen(
+        [&] { TuningJob(services_, target, current).tune_on_scratch(limits); });
   }
-  const PlanPtr plan = venue_.store.cache().peek(key.view()).as(subject.role());
+  const PlanPtr plan = services_.store.cache().peek(key.view()).as(target.role());
   return plan ? plan : current;
 }
 
-Tuner::MatchPtr Tuner::match_for(const Subject& subject, KeyView key, const PlanPtr& current,
-                                 bool& made) {
-  MatchPtr evicted;  // Its plans die after the lock is gone.
+Tuner::IncrementalPtr Tuner::tuning_for(const TuningTarget& target, KeyView key,
+                                        const PlanPtr& current, bool& made) {
+  IncrementalPtr evicted;  // Its plans die after the lock is gone.
   const std::scoped_lock lock(mutex_);
-  auto& matches = matches_[static_cast<std::size_t>(subject.role())];
-  if (const auto found = matches.find(key); found != matches.end()) {
+  auto& tunings = under_way_[static_cast<std::size_t>(target.role())];
+  if (const auto found = tunings.find(key); found != tunings.end()) {
     found->second->last_call = Clock::now();
     return found->second;
   }
-  if (decided(key, subject.role())) return nullptr;
-  if (matches.size() >= kMostMatches) {
+  if (decided(key, target.role())) return nullptr;
+  if (tunings.size() >= kMostUnderWay) {
     // Not always the oldest: more problems than places would then evict one another for ever.
     const auto oldest = std::ranges::min_element(
-        matches, {}, [](const auto& one) { return one.second->last_call; });
+        tunings, {}, [](const auto& one) { return one.second->last_call; });
     if (Clock::now() - oldest->second->last_call < kStale) return nullptr;
     evicted = oldest->second;
-    matches.erase(oldest);
+    tunings.erase(oldest);
   }
-  auto match = std::make_shared<Match>(venue_, subject, key, current);
-  matches.emplace(match->key.view(), match);
+  auto tuning = std::make_shared<Incremental>(services_, target, key, current);
+  tunings.emplace(tuning->key.view(), tuning);
   made = true;
-  return match;
+  return tuning;
 }
 
-void Tuner::remove(const MatchPtr& match) {
+void Tuner::remove(const IncrementalPtr& tuning) {
   const std::scoped_lock lock(mutex_);
-  auto& matches = matches_[static_cast<std::size_t>(match->role)];
-  if (const auto found = matches.find(match->key.view());
-      found != matches.end() && found->second == match) {
-    matches.erase(found);
+  auto& tunings = under_way_[static_cast<std::size_t>(tuning->role)];
+  if (const auto found = tunings.find(tuning->key.view());
+      found != tunings.end() && found->second == tuning) {
+    tunings.erase(found);
   }
 }
 
-void Tuner::admit(const MatchPtr& match, const Rules& rules) {
-  const DeviceScope scope(venue_.providers.device(), "hotplan tune");
-  const std::scoped_lock lock(scratch_mutex_, match->mutex);
-  if (std::exchange(match->admitted, true)) return;
+void Tuner::check_candidates(const IncrementalPtr& tuning, const TuningLimits& limits) {
+  const DeviceScope scope(services_.providers.device(), "hotplan tune");
+  const std::scoped_lock lock(scratch_mutex_, tuning->mutex);
+  if (std::exchange(tuning->checked, true)) return;
   try {
-    venue_.store.unless_frozen([&] {
-      std::vector<PlanPtr> plans = match->referee.admit(rules);
+    services_.store.unless_frozen([&] {
+      std::vector<PlanPtr> plans = tuning->job.check_candidates(limits);
       if (plans.empty()) return;
-      match->workspace_bytes =
+      tuning->workspace_bytes =
           std::ranges::max(plans, {}, &Plan::workspace_bytes)->workspace_bytes();
-      match->contest = &match->storage.emplace(venue_.providers.device(), std::move(plans));
+      tuning->schedule = &tuning->storage.emplace(services_.providers.device(), std::move(plans));
     });
   } catch (...) {
-    remove(match);
+    remove(tuning);
     throw;
   }
-  if (match->contest == nullptr) remove(match);
+  if (tuning->schedule == nullptr) remove(tuning);
 }
 
-std::uint64_t Tuner::enlist(const Subject& subject, const PlanPtr& current, const Rules& rules) {
+std::uint64_t Tuner::prepare_candidates(const TuningTarget& target, const PlanPtr& current,
+                                        const TuningLimits& limits) {
   bool made = false;
-  const MatchPtr match = match_for(subject, Key::exact(subject.problem).view(), current, made);
-  if (!match) return 0;
-  admit(match, rules);
-  return match->workspace_bytes;
+  const IncrementalPtr tuning =
+      tuning_for(target, Key::exact(target.problem).view(), current, made);
+  if (!tuning) return 0;
+  check_candidates(tuning, limits);
+  return tuning->workspace_bytes;
 }
 
-void Tuner::conclude(const MatchPtr& match) {
-  const Contest* const contest = match->contest;
-  if (contest == nullptr) return;
-  const DeviceScope scope(venue_.providers.device(), "hotplan tune");
-  const std::scoped_lock lock(match->mutex);
-  if (match->concluded) return;
-  const auto standings = contest->standings();
-  if (!standings) {
-    match->awaits_verdict = false;
+void Tuner::finish(const IncrementalPtr& tuning) {
+  const TrialSchedule* const schedule = tuning->schedule;
+  if (schedule == nullptr) return;
+  const DeviceScope scope(services_.providers.device(), "hotplan tune");
+  const std::scoped_lock lock(tuning->mutex);
+  if (tuning->finished) return;
+  const auto measurements = schedule->measurements();
+  if (!measurements) {
+    tuning->finish_queued = false;
     return;
   }
-  match->concluded = true;
-  venue_.store.unless_frozen([&] {
-    if (!decided(match->key.view(), match->role)) match->referee.conclude(*standings);
+  tuning->finished = true;
+  services_.store.unless_frozen([&] {
+    if (!decided(tuning->key.view(), tuning->role)) tuning->job.finish(*measurements);
   });
-  remove(match);
+  remove(tuning);
 }
 
-void Tuner::conclude_all() {
-  std::vector<MatchPtr> all;
+void Tuner::finish_all() {
+  std::vector<IncrementalPtr> all;
   {
     const std::scoped_lock lock(mutex_);
-    for (const auto& matches : matches_) {
-      for (const auto& [key, match] : matches) all.push_back(match);
+    for (const auto& tunings : under_way_) {
+      for (const auto& [key, tuning] : tunings) all.push_back(tuning);
     }
   }
-  for (const MatchPtr& match : all) conclude(match);
+  for (const IncrementalPtr& tuning : all) finish(tuning);
 }
 
 void Tuner::clear() {
-  decltype(matches_) dropped;
+  decltype(under_way_) dropped;
   const std::scoped_lock lock(mutex_);
-  dropped.swap(matches_);
+  dropped.swap(under_way_);
 }
 
-void Tuner::run_lap(Match& match, Contest& contest, Contest::Lap& lap, const Launch& launch,
-                    const Room& room) {
+void Tuner::run_trial(Incremental& tuning, TrialSchedule& schedule, TrialSchedule::Trial& trial,
+                      const Launch& launch, const UsableWorkspace& usable) {
   try {
-    lap.watch.start(launch.stream);
-    launcher_.launch(contest.plan_of(lap), launch, room);
-    lap.watch.stop(launch.stream);
+    trial.watch.start(launch.stream);
+    launcher_.launch(schedule.plan_of(trial), launch, usable);
+    trial.watch.stop(launch.stream);
   } catch (...) {
-    contest.disqualify(lap);
-    contest.end(lap, 0);
+    schedule.exclude(trial);
+    schedule.end(trial, 0);
     throw;
   }
   // A bucket's calls differ in size, so each is scaled to the bucket's.
   const double flops = launch.problem.op->flops(launch.problem);
-  contest.end(lap, flops > 0 && match.flops > 0 ? match.flops / flops : 1);
-  venue_.counters.trials.add();
+  schedule.end(trial, flops > 0 && tuning.flops > 0 ? tuning.flops / flops : 1);
+  services_.counters.trials.add();
 }
 
-bool Tuner::try_turn(const Subject& subject, const PlanPtr& current, const Rules& rules,
-                     const Launch& launch, const Room& room) {
+bool Tuner::try_trial(const TuningTarget& target, const PlanPtr& current,
+                      const TuningLimits& limits, const Launch& launch,
+                      const UsableWorkspace& usable) {
   bool made = false;
-  const MatchPtr match = match_for(subject, Key::exact(subject.problem).view(), current, made);
-  if (!match) return false;
-  if (made && !launcher_.worker().submit([this, match, rules] { admit(match, rules); })) {
-    remove(match);
+  const IncrementalPtr tuning =
+      tuning_for(target, Key::exact(target.problem).view(), current, made);
+  if (!tuning) return false;
+  if (made &&
+      !launcher_.worker().submit([this, tuning, limits] { check_candidates(tuning, limits); })) {
+    remove(tuning);
   }
-  Contest* const contest = match->contest;
-  if (contest == nullptr) return false;
-  if (Contest::Lap* const lap =
-          contest->begin(room, subject.rounding ? &launch.problem : nullptr)) {
+  TrialSchedule* const schedule = tuning->schedule;
+  if (schedule == nullptr) return false;
+  if (TrialSchedule::Trial* const trial =
+          schedule->begin(usable, target.rounding ? &launch.problem : nullptr)) {
     try {
-      run_lap(*match, *contest, *lap, launch, room);
+      run_trial(*tuning, *schedule, *trial, launch, usable);
       return true;
     } catch (const NoWorkspace&) {
       return false;
@@ -187,9 +195,9 @@ bool Tuner::try_turn(const Subject& subject, const PlanPtr& current, const Rules
       return false;
     }
   }
-  if (!match->awaits_verdict && contest->seems_timed() && !match->awaits_verdict.exchange(true) &&
-      !launcher_.worker().submit([this, match] { conclude(match); })) {
-    match->awaits_verdict = false;
+  if (!tuning->finish_queued && schedule->seems_timed() && !tuning->finish_queued.exchange(true) &&
+      !launcher_.worker().submit([this, tuning] { finish(tuning); })) {
+    tuning->finish_queued = false;
   }
   return false;
 }

@@ -8,7 +8,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "planner/tuning/referee.hpp"
+#include "planner/tuning/tuning_job.hpp"
 #include "runtime/worker.hpp"
 
 namespace hotplan::impl {
@@ -16,39 +16,42 @@ namespace hotplan::impl {
 /// Inside a DeviceScope.
 class Tuner {
  public:
-  Tuner(const Venue& venue, Launcher& launcher) : venue_(venue), launcher_(launcher) {}
+  Tuner(const TuningServices& services, Launcher& launcher)
+      : services_(services), launcher_(launcher) {}
 
-  /// Returns the subject's plan afterwards. One thread tunes at a time, so that none disturbs
+  /// Returns the target's plan afterwards. One thread tunes at a time, so that none disturbs
   /// another.
-  PlanPtr tune_now(const Subject& subject, const PlanPtr& current, const Rules& rules);
+  PlanPtr tune_now(const TuningTarget& target, const PlanPtr& current, const TuningLimits& limits);
   /// Builds and checks the candidates now. Returns the most workspace that one of them needs.
-  std::uint64_t enlist(const Subject& subject, const PlanPtr& current, const Rules& rules);
+  std::uint64_t prepare_candidates(const TuningTarget& target, const PlanPtr& current,
+                                   const TuningLimits& limits);
   /// Launches the call on the candidate whose turn it is. If there is none, it returns false.
-  bool try_turn(const Subject& subject, const PlanPtr& current, const Rules& rules,
-                const Launch& launch, const Room& room);
-  /// Decides the contests whose timers have all stopped.
-  void conclude_all();
+  bool try_trial(const TuningTarget& target, const PlanPtr& current, const TuningLimits& limits,
+                 const Launch& launch, const UsableWorkspace& usable);
+  /// Chooses the winner wherever all trials have run and their timers have stopped.
+  void finish_all();
   void clear();
 
  private:
-  /// One subject that is being tuned on real calls.
-  struct Match;
-  using MatchPtr = std::shared_ptr<Match>;
+  /// One target that is being tuned on real calls.
+  struct Incremental;
+  using IncrementalPtr = std::shared_ptr<Incremental>;
 
   /// Null if too many are under way. `made` says whether it is new.
-  MatchPtr match_for(const Subject& subject, KeyView key, const PlanPtr& current, bool& made);
-  void admit(const MatchPtr& match, const Rules& rules);
-  void conclude(const MatchPtr& match);
-  void remove(const MatchPtr& match);
+  IncrementalPtr tuning_for(const TuningTarget& target, KeyView key, const PlanPtr& current,
+                            bool& made);
+  void check_candidates(const IncrementalPtr& tuning, const TuningLimits& limits);
+  void finish(const IncrementalPtr& tuning);
+  void remove(const IncrementalPtr& tuning);
   bool decided(KeyView key, Role role) const;
-  void run_lap(Match& match, Contest& contest, Contest::Lap& lap, const Launch& launch,
-               const Room& room);
+  void run_trial(Incremental& tuning, TrialSchedule& schedule, TrialSchedule::Trial& trial,
+                 const Launch& launch, const UsableWorkspace& usable);
 
-  Venue venue_;
+  TuningServices services_;
   Launcher& launcher_;
   std::mutex scratch_mutex_;
   std::mutex mutex_;
-  std::array<std::unordered_map<KeyView, MatchPtr, KeyHash>, 2> matches_;  // by role
+  std::array<std::unordered_map<KeyView, IncrementalPtr, KeyHash>, 2> under_way_;  // by role
 };
 
 }  // namespace hotplan::impl

@@ -1,4 +1,4 @@
-#include "planner/tuning/rig.hpp"
+#include "planner/tuning/scratch_runner.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 namespace hotplan::impl {
 
-std::uint64_t Rig::bytes_for(const Problem& problem) {
+std::uint64_t ScratchRunner::bytes_for(const Problem& problem) {
   std::uint64_t bytes = 0;
   for (const Layout& layout : problem.operands) {
     if (present(layout) && layout.alias == kNoSlot) bytes += byte_range(layout).bytes();
@@ -14,13 +14,14 @@ std::uint64_t Rig::bytes_for(const Problem& problem) {
   return bytes;
 }
 
-Rig::Rig(const NamedDevice& device, const Problem& problem, std::uint64_t workspace_bytes)
+ScratchRunner::ScratchRunner(const NamedDevice& device, const Problem& problem,
+                             std::uint64_t workspace_bytes)
     : device_(*device.device),
       stream_(device_),
       sample_(device, problem, 1, Placement::as_allocated, stream_.get()),
       workspace_(device_, std::max<std::uint64_t>(workspace_bytes, 1)) {}
 
-Rig::~Rig() {
+ScratchRunner::~ScratchRunner() {
   try {
     device_.synchronize(stream_.get());
   } catch (const std::exception& error) {
@@ -28,21 +29,21 @@ Rig::~Rig() {
   }
 }
 
-void Rig::launch(const Plan& plan) const {
+void ScratchRunner::launch(const Plan& plan) const {
   plan.run({sample_.problem(), sample_.buffers(), sample_.scalars(), stream_.get()},
            plan.workspace_bytes() == 0 ? nullptr : workspace_.data());
 }
 
-Rig::Faults Rig::faults_of(const Plan& plan) {
+ScratchRunner::Faults ScratchRunner::faults_of(const Plan& plan) {
   const CheckResult result = sample_.check(
       [&] { launch(plan); }, detail::pack(CallOptions{.stream = stream_.get()}), &baseline_);
   Faults faults{result.failure, baseline_.result.failure};
-  if (!faults.of_first.empty()) baseline_ = {};
+  if (!faults.of_baseline.empty()) baseline_ = {};
   return faults;
 }
 
 /// Enough that the clock's resolution and the cost of reading it vanish.
-int Rig::launches_per_turn(const Plan& plan) const {
+int ScratchRunner::launches_per_trial(const Plan& plan) const {
   constexpr double kLeastSeconds = 200e-6;
   constexpr int kMostLaunches = 256;
   launch(plan);
@@ -58,26 +59,26 @@ int Rig::launches_per_turn(const Plan& plan) const {
   return launches;
 }
 
-void Rig::race(Contest& contest, const Plan& default_plan, Counter& trials) {
-  const int launches = launches_per_turn(default_plan);
-  while (Contest::Lap* const lap = contest.begin(Room({}), nullptr)) {
-    const Plan& plan = *contest.plan_of(*lap);
+void ScratchRunner::run_trials(TrialSchedule& schedule, const Plan& default_plan, Counter& trials) {
+  const int launches = launches_per_trial(default_plan);
+  while (TrialSchedule::Trial* const trial = schedule.begin(UsableWorkspace({}), nullptr)) {
+    const Plan& plan = *schedule.plan_of(*trial);
     double weight = 1.0 / launches;
     try {
       // Untimed, so that the GPU has work while the host enqueues the rest.
       if (device_.asynchronous()) launch(plan);
-      lap->watch.start(stream_.get());
+      trial->watch.start(stream_.get());
       for (int count = 0; count < launches; ++count) launch(plan);
-      lap->watch.stop(stream_.get());
+      trial->watch.stop(stream_.get());
       trials.add();
     } catch (const Error& error) {
       log(LogLevel::warning, "a trial failed: {}", error.what());
-      contest.disqualify(*lap);
+      schedule.exclude(*trial);
       weight = 0;
     }
-    contest.end(*lap, weight);
+    schedule.end(*trial, weight);
     device_.synchronize(stream_.get());
-    contest.drop_the_hopeless();
+    schedule.drop_slow_plans();
   }
 }
 

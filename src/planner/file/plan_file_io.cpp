@@ -1,4 +1,4 @@
-#include "planner/file/archive.hpp"
+#include "planner/file/plan_file_io.hpp"
 
 #include <algorithm>
 #include <tuple>
@@ -75,13 +75,13 @@ class Merger {
 
 }  // namespace
 
-Archive::Archive(const ProviderSet& providers, PlanStore& store, Decisions& decisions)
+PlanFileIo::PlanFileIo(const ProviderSet& providers, PlanStore& store, Decisions& decisions)
     : providers_(providers),
       store_(store),
       decisions_(decisions),
       device_model_(providers.device().model()) {}
 
-std::optional<Problem> Archive::problem_of_own(const PlanEntry& entry) const {
+std::optional<Problem> PlanFileIo::problem_of_own(const PlanEntry& entry) const {
   const auto providers = providers_.providers();
   const auto provider = std::ranges::find(providers, entry.candidate.provider, &Provider::name);
   if (entry.device_model != device_model_ || provider == providers.end() ||
@@ -98,10 +98,10 @@ std::optional<Problem> Archive::problem_of_own(const PlanEntry& entry) const {
   }
 }
 
-LoadResult Archive::load(std::span<const std::byte> bytes, std::string_view subject) {
+LoadResult PlanFileIo::load(std::span<const std::byte> bytes, std::string_view subject) {
   const PlanFile file = decode_plan_file(bytes, subject);
   LoadResult result{.damaged = file.damaged};
-  const bool any_cached = store_.cache().census().entries != 0;
+  const bool any_cached = store_.cache().counts().entries != 0;
   std::vector<EntryPtr> foreign;
   for (const EntryPtr& entry : file.entries) {
     const std::optional<Problem> problem = problem_of_own(*entry);
@@ -126,7 +126,8 @@ LoadResult Archive::load(std::span<const std::byte> bytes, std::string_view subj
   return result;
 }
 
-PlanEntry Archive::describe(const Problem& problem, Role role, const Candidate& candidate) const {
+PlanEntry PlanFileIo::describe(const Problem& problem, Role role,
+                               const Candidate& candidate) const {
   return {.line = to_line(problem),
           .role = role,
           .candidate = candidate,
@@ -134,7 +135,7 @@ PlanEntry Archive::describe(const Problem& problem, Role role, const Candidate& 
           .device_model = device_model_};
 }
 
-PlanEntry Archive::describe(const Problem& problem, Role role, const Plan& plan) const {
+PlanEntry PlanFileIo::describe(const Problem& problem, Role role, const Plan& plan) const {
   PlanEntry entry = describe(problem, role, plan.candidate());
   // A shape-agnostic plan is quick to build, and may have been built for another problem.
   if (plan.candidate().reach == Reach::family) return entry;
@@ -148,10 +149,10 @@ PlanEntry Archive::describe(const Problem& problem, Role role, const Plan& plan)
   return entry;
 }
 
-EntryPtr Archive::entry_for(KeyView key, const Plans& plans, Role role) const {
+EntryPtr PlanFileIo::entry_for(KeyView key, const Plans& plans, Role role) const {
   const PlanPtr& plan = plans.as(role);
   EntryPtr decided = decisions_.find(key, role);
-  if (decided && decisions_.condemns(key, decided->candidate)) return nullptr;
+  if (decided && decisions_.found_wrong(key, decided->candidate)) return nullptr;
   const Problem problem = problem_of(key);
   const std::vector<SavedSpacing> rounding = role == Role::cover && plans.rounding
                                                  ? to_saved(*problem.schema, *plans.rounding)
@@ -166,7 +167,7 @@ EntryPtr Archive::entry_for(KeyView key, const Plans& plans, Role role) const {
       plan ? &plan->candidate() : (role == Role::cover ? plans.stand_in.get() : nullptr);
   // The cover's entry stands for the problem's own plan too, unless there is another.
   if (candidate == nullptr || !plans.worth_saving || (role == Role::own && plan == plans.cover) ||
-      decisions_.suspects(problem, *candidate) ||
+      decisions_.found_wrong_in_family(problem, *candidate) ||
       (decided && (decided->tuned || decided->candidate.grade <= candidate->grade))) {
     return decided;
   }
@@ -176,31 +177,31 @@ EntryPtr Archive::entry_for(KeyView key, const Plans& plans, Role role) const {
   return std::make_shared<const PlanEntry>(std::move(entry));
 }
 
-void Archive::add_entries(KeyView key, std::vector<EntryPtr>& entries) const {
+void PlanFileIo::add_entries(KeyView key, std::vector<EntryPtr>& entries) const {
   const Plans plans = store_.cache().peek(key);
   for (const Role role : {Role::own, Role::cover}) {
     if (EntryPtr entry = entry_for(key, plans, role)) entries.push_back(std::move(entry));
   }
 }
 
-std::vector<EntryPtr> Archive::all_entries() const {
+std::vector<EntryPtr> PlanFileIo::all_entries() const {
   std::vector<EntryPtr> entries;
   for (const StoredKey& key : store_.cache().keys()) add_entries(key.view(), entries);
   for (const auto& [key, entry] : decisions_.all()) {
-    if (!decisions_.condemns(key.view(), entry->candidate)) entries.push_back(entry);
+    if (!decisions_.found_wrong(key.view(), entry->candidate)) entries.push_back(entry);
   }
   sort_by_line(entries);
   return entries;
 }
 
-std::vector<EntryPtr> Archive::merged(const std::vector<EntryPtr>& theirs,
-                                      const std::vector<EntryPtr>& ours) const {
+std::vector<EntryPtr> PlanFileIo::merged(const std::vector<EntryPtr>& theirs,
+                                         const std::vector<EntryPtr>& ours) const {
   Merger merger;
   for (const EntryPtr& entry : theirs) {
     const std::optional<Problem> problem = problem_of_own(*entry);
     const bool unusable =
         problem && (decisions_.retracted(*entry) ||
-                    decisions_.condemns(Key::exact(*problem).view(), entry->candidate));
+                    decisions_.found_wrong(Key::exact(*problem).view(), entry->candidate));
     if (!unusable) merger.add(entry, !problem);
   }
   {
@@ -211,7 +212,7 @@ std::vector<EntryPtr> Archive::merged(const std::vector<EntryPtr>& theirs,
   return merger.take();
 }
 
-void Archive::save(std::string_view path) const {
+void PlanFileIo::save(std::string_view path) const {
   const std::vector<EntryPtr> ours = all_entries();
   update_file(path, kMaxPlanFileBytes, [&](const std::optional<FileBytes>& old) {
     return encode_plan_file(
@@ -219,9 +220,9 @@ void Archive::save(std::string_view path) const {
   });
 }
 
-FileBytes Archive::save() const { return encode_plan_file(merged({}, all_entries()), "save"); }
+FileBytes PlanFileIo::save() const { return encode_plan_file(merged({}, all_entries()), "save"); }
 
-FileBytes Archive::save(std::span<const StoredKey> keys) const {
+FileBytes PlanFileIo::save(std::span<const StoredKey> keys) const {
   std::vector<EntryPtr> entries;
   for (const StoredKey& key : keys) add_entries(key.view(), entries);
   sort_by_line(entries);

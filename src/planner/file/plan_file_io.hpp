@@ -16,9 +16,9 @@
 
 namespace hotplan::impl {
 
-class Archive {
+class PlanFileIo {
  public:
-  Archive(const ProviderSet& providers, PlanStore& store, Decisions& decisions);
+  PlanFileIo(const ProviderSet& providers, PlanStore& store, Decisions& decisions);
 
   /// `subject` names the bytes in errors.
   LoadResult load(std::span<const std::byte> bytes, std::string_view subject);

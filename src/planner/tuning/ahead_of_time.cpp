@@ -34,19 +34,19 @@ void Planner::tune(std::span<const Task> tasks, const detail::PackedTuneOptions&
     fail(ErrorCode::unsupported, "tune", "the context is {}",
          store_.frozen() ? "frozen" : "deterministic");
   }
-  const Rules rules = rules_for(Tuning::exhaustive, detail::pack(CallOptions()));
+  const TuningLimits limits = limits_for(Tuning::exhaustive, detail::pack(CallOptions()));
   const std::size_t count = options.share < tasks.size()
                                 ? ((tasks.size() - options.share - 1) / options.share_count) + 1
                                 : 0;
   for (std::size_t index = 0; index < count; ++index) {
     const Task& task = tasks[options.share + (index * options.share_count)];
-    const Subject subject{problem_of(task.key.view()),
-                          task.rounding ? std::optional(*task.rounding) : std::nullopt};
-    const auto decision = [&] { return decisions_.find(task.key.view(), subject.role()); };
+    const TuningTarget target{problem_of(task.key.view()),
+                              task.rounding ? std::optional(*task.rounding) : std::nullopt};
+    const auto decision = [&] { return decisions_.find(task.key.view(), target.role()); };
     TuneResult result{.index = index,
                       .count = count,
                       .workload_index = task.workload_index,
-                      .line = to_line(subject.problem),
+                      .line = to_line(target.problem),
                       .bucket = task.rounding != nullptr};
     const EntryPtr earlier = decision();
     result.already_tuned = earlier && earlier->tuned;
@@ -55,16 +55,16 @@ void Planner::tune(std::span<const Task> tasks, const detail::PackedTuneOptions&
       const BuildOrder order{.goal = task.rounding ? Goal::cover : Goal::best,
                              .preload = true,
                              .rounding = task.rounding.get()};
-      const auto plans = store_.acquire(subject.problem, order, Admission::ordinary);
-      if (const PlanPtr current = plans ? plans->as(subject.role()) : nullptr) {
+      const auto plans = store_.acquire(target.problem, order, Admission::ordinary);
+      if (const PlanPtr current = plans ? plans->as(target.role()) : nullptr) {
         result.before = result.after = current->candidate().full_name();
-        tuner_.tune_now(subject, current, rules);
+        tuner_.tune_now(target, current, limits);
       } else {
         result.note = "no candidate serves a whole bucket";
       }
     }
     if (const EntryPtr entry = decision()) {
-      describe(*entry, decisions_.remarks(task.key.view(), subject.role()), result);
+      describe(*entry, decisions_.remarks(task.key.view(), target.role()), result);
     }
     if (result.before.empty()) result.before = result.after;
     if (!report(result)) return;

@@ -6,38 +6,39 @@
 #include <string>
 
 #include "planner/counters.hpp"
-#include "planner/tuning/contest.hpp"
+#include "planner/tuning/trial_schedule.hpp"
 #include "runtime/plan.hpp"
 #include "sample/sample_data.hpp"
 
 namespace hotplan::impl {
 
 /// Inside a DeviceScope.
-class Rig {
+class ScratchRunner {
  public:
   /// What the operands take, on the device and again on the host.
   static std::uint64_t bytes_for(const Problem& problem);
 
-  Rig(const NamedDevice& device, const Problem& problem, std::uint64_t workspace_bytes);
-  Rig(const Rig&) = delete;
-  Rig& operator=(const Rig&) = delete;
-  ~Rig();
+  ScratchRunner(const NamedDevice& device, const Problem& problem, std::uint64_t workspace_bytes);
+  ScratchRunner(const ScratchRunner&) = delete;
+  ScratchRunner& operator=(const ScratchRunner&) = delete;
+  ~ScratchRunner();
 
   /// What is wrong with two results; empty if nothing is.
   struct Faults {
     std::string own;
-    std::string of_first;  ///< If there is one, the next plan that passes is the first.
+    /// Of the baseline, which is the first plan that passed. The next to pass then replaces it.
+    std::string of_baseline;
   };
 
-  /// Beside a sample of the reference, the plan and the first one that passed are both checked
-  /// wherever they differ most.
+  /// Checks a sample of the plan's output against the reference. Where the plan and the baseline
+  /// differ most, it checks both.
   Faults faults_of(const Plan& plan);
-  /// Gives every turn of the contest, and waits for them.
-  void race(Contest& contest, const Plan& default_plan, Counter& trials);
+  /// Runs every trial of the schedule, and waits for them.
+  void run_trials(TrialSchedule& schedule, const Plan& default_plan, Counter& trials);
 
  private:
   void launch(const Plan& plan) const;
-  int launches_per_turn(const Plan& plan) const;
+  int launches_per_trial(const Plan& plan) const;
 
   Device& device_;
   DeviceStream stream_;
