@@ -13,6 +13,7 @@ nanobind_add_module(hotplan_python NOMINSIZE PROTECT_STACK NB_SUPPRESS_WARNINGS 
   bindings/interpreter.cpp
   bindings/module.cpp
   bindings/ops.cpp
+  bindings/signature.cpp
   bindings/torch.cpp)
 target_link_libraries(hotplan_python PRIVATE hotplan::hotplan)
 target_compile_options(hotplan_python PRIVATE $<$<CONFIG:Release>:-O2>)

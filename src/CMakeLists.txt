@@ -1,7 +1,10 @@
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
 
-add_library(hotplan SHARED
+# An op registers itself, so a folder is all that it takes.
+file(GLOB ops RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ops/*/*.cpp)
+
+add_library(hotplan_objects OBJECT
   core/call_memo.cpp
   core/envelope.cpp
   core/fail.cpp
@@ -31,6 +34,7 @@ add_library(hotplan SHARED
   runtime/provider_library.cpp
   runtime/provider_set.cpp
   runtime/streams.cpp
+  runtime/support.cpp
   runtime/worker.cpp
   sample/comparison.cpp
   sample/mirrored_buffer.cpp
@@ -60,33 +64,14 @@ add_library(hotplan SHARED
   planner/tuning/tuner.cpp
   planner/tuning/tuning_job.cpp
   planner/tuning/workload.cpp
-  ops/attention/attention.cpp
-  ops/attention/cases.cpp
-  ops/attention/reference.cpp
-  ops/batch_norm/batch_norm.cpp
-  ops/batch_norm/reference.cpp
-  ops/contract/cases.cpp
-  ops/contract/contract.cpp
-  ops/contract/lowerings.cpp
-  ops/contract/reference.cpp
-  ops/contract/spec.cpp
-  ops/copy/copy.cpp
-  ops/copy/reference.cpp
-  ops/gemm/arrangement.cpp
-  ops/gemm/cases.cpp
-  ops/gemm/gemm.cpp
-  ops/gemm/lowerings.cpp
-  ops/gemm/reference.cpp
-  ops/gemm/step.cpp
-  ops/norm/norm.cpp
-  ops/norm/reference.cpp
-  ops/registry.cpp
+  ${ops}
   graph/compiled.cpp
   graph/execution.cpp
   graph/expression.cpp
   graph/graph_data.cpp
   graph/graph_reader.cpp
   graph/graph_writer.cpp
+  graph/passes.cpp
   graph/placement.cpp
   graph/program_sample.cpp
   graph/shapes.cpp
@@ -106,27 +91,35 @@ add_library(hotplan SHARED
   api/program.cpp
   api/reports.cpp
   api/sample.cpp
+  api/signature.cpp
   api/tune.cpp)
-add_library(hotplan::hotplan ALIAS hotplan)
-
-target_compile_features(hotplan PUBLIC cxx_std_20)
-target_include_directories(hotplan PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_include_directories(hotplan SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(hotplan
-  PUBLIC hotplan_sdk
-  PRIVATE hotplan_private_sdk hotplan_cpu fmt::fmt nlohmann_json::nlohmann_json
-    Threads::Threads ${CMAKE_DL_LIBS})
-# nodelete: exit hooks and the drivers' callbacks point into the library.
-target_link_options(hotplan PRIVATE
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map LINKER:-z,nodelete)
-set_target_properties(hotplan PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
-hotplan_optimize_hit_path(hotplan)
+target_include_directories(hotplan_objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(hotplan_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(hotplan_objects PUBLIC hotplan_private_sdk hotplan_cpu fmt::fmt
+  nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+hotplan_optimize_hit_path(hotplan_objects)
 
 if(HOTPLAN_SANITIZE AND NOT HOTPLAN_FUZZ)
   # Only the loops over elements repay the optimizer's time. They stay apart, as the ops share names.
-  get_target_property(loops hotplan SOURCES)
+  get_target_property(loops hotplan_objects SOURCES)
   list(FILTER loops INCLUDE REGEX "^(ops/|sample/|core/host_tensor)")
   set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS -O1 SKIP_UNITY_BUILD_INCLUSION ON)
-  target_compile_options(hotplan PRIVATE -O0)
-  hotplan_merge_sources(hotplan)
+  target_compile_options(hotplan_objects PRIVATE -O0)
+  hotplan_merge_sources(hotplan_objects)
 endif()
+
+# The library, with the ops of any further sources. The tests link a second one.
+function(hotplan_add_library target)
+  add_library(${target} SHARED ${ARGN})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_link_libraries(${target} PUBLIC hotplan_sdk PRIVATE hotplan_objects)
+  # nodelete: exit hooks and the drivers' callbacks point into the library.
+  target_link_options(${target} PRIVATE
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map LINKER:-z,nodelete)
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME hotplan VERSION ${PROJECT_VERSION} SOVERSION 1)
+  hotplan_optimize_hit_path(${target})
+endfunction()
+
+hotplan_add_library(hotplan)
+add_library(hotplan::hotplan ALIAS hotplan)

@@ -18,7 +18,6 @@ static const char* refusal_of(const hotplan_problem* problem) {
     if (!has(problem, slot)) continue;
     const hotplan_layout* layout = &problem->operands[slot];
     const int last = layout->rank - 1;
-    if (layout->dtype != HOTPLAN_DTYPE_F32) return "it takes only f32";
     if (layout->rank > 2) return "the rows are not evenly spaced";
     if (layout->sizes[last] > 1 && layout->strides[last] != 1) return "a row is not contiguous";
   }
@@ -98,19 +97,22 @@ static hotplan_status run_plan(const void* plan, const hotplan_run_args* args,
   return HOTPLAN_OK;
 }
 
-/* The residual and sum_out are left out, so hotplan offers no problem that has them. */
+/* hotplan offers no problem that has what is left out: a residual, sum_out, or another type. */
 static const hotplan_op_support kRmsNorm = {
-    .struct_size = HOTPLAN_STRUCT_SIZE(hotplan_op_support, scalar_slots),
+    .struct_size = HOTPLAN_STRUCT_SIZE(hotplan_op_support, option_values),
     .op = HOTPLAN_OP_RMS_NORM,
     .operand_slots = HOTPLAN_SLOT(HOTPLAN_NORM_X) | HOTPLAN_SLOT(HOTPLAN_NORM_WEIGHT) |
                      HOTPLAN_SLOT(HOTPLAN_NORM_OUT),
     .scalar_slots = HOTPLAN_SLOT(HOTPLAN_NORM_EPSILON),
+    .operand_types = {[HOTPLAN_NORM_X] = HOTPLAN_TYPE(HOTPLAN_DTYPE_F32),
+                      [HOTPLAN_NORM_WEIGHT] = HOTPLAN_TYPE(HOTPLAN_DTYPE_F32),
+                      [HOTPLAN_NORM_OUT] = HOTPLAN_TYPE(HOTPLAN_DTYPE_F32)},
 };
 static const hotplan_op_support* const kOps[] = {&kRmsNorm};
 
 static const hotplan_provider kProvider = {
     .struct_size = HOTPLAN_STRUCT_SIZE(hotplan_provider, reserved),
-    .abi_version = HOTPLAN_ABI_RUNTIME_SCALARS,
+    .abi_version = HOTPLAN_ABI_STATED_TYPES,
     .op_count = sizeof kOps / sizeof kOps[0],
     .name = "example",
     .device_kind = "cpu",
@@ -126,7 +128,8 @@ static const hotplan_provider kProvider = {
 
 const hotplan_provider* hotplan_provider_entry(uint32_t host_abi_version,
                                                hotplan_message* message) {
-  (void)host_abi_version;
-  (void)message;
-  return &kProvider;
+  /* An earlier hotplan would not read the types, and would offer all of them. */
+  if (host_abi_version >= HOTPLAN_ABI_STATED_TYPES) return &kProvider;
+  (void)snprintf(message->text, sizeof message->text, "it needs provider ABI version 3");
+  return NULL;
 }

@@ -20,10 +20,14 @@ extern "C" {
 /* A provider states the version that it was written for, and is never offered a problem that needs
  * a later one.
  *   1  Every scalar is a constant of the problem, as in a graph without runtime scalars.
- *   2  A scalar outside constant_slots has a new value at each launch, as in every direct call. */
-#define HOTPLAN_ABI_VERSION 2
+ *   2  A scalar outside constant_slots has a new value at each launch, as in every direct call.
+ *   3  Support states types and option values, for each candidate. A plan grades each problem. */
+#define HOTPLAN_ABI_VERSION 3
 #define HOTPLAN_ABI_RUNTIME_SCALARS 2
+#define HOTPLAN_ABI_STATED_TYPES 3
 #define HOTPLAN_MAX_RANK 12
+#define HOTPLAN_MAX_SLOTS 32
+#define HOTPLAN_MAX_OPTION_VALUES 64
 #define HOTPLAN_MESSAGE_CAPACITY 512
 #define HOTPLAN_WORKSPACE_ALIGNMENT 256
 
@@ -32,6 +36,9 @@ extern "C" {
 #define HOTPLAN_HAS_FIELD(type, pointer, field) \
   ((pointer)->struct_size >= HOTPLAN_STRUCT_SIZE(type, field))
 #define HOTPLAN_SLOT(slot) (UINT32_C(1) << (slot))
+#define HOTPLAN_TYPE(dtype) (UINT32_C(1) << (dtype))
+#define HOTPLAN_VALUE(value) (UINT64_C(1) << (value))
+#define HOTPLAN_ANY_NUMBER UINT64_MAX
 
 typedef int32_t hotplan_status;
 enum {
@@ -93,14 +100,22 @@ typedef struct hotplan_problem {
   uint64_t workspace_limit; /* a plan may ask for at most this many bytes */
 } hotplan_problem;
 
-/* What a provider understands of one op. It is never offered a problem that has another operand or
- * sets another option. */
+/* Some problems of one op that a provider takes. An op may have several entries, and the provider
+ * is offered only what one of them takes whole: no other operand, type, option, value or scalar. */
 typedef struct hotplan_op_support {
   size_t struct_size;
   int32_t op;
   uint32_t operand_slots;
   uint32_t option_slots;
   uint32_t scalar_slots;
+  /* May be null. A candidate that has entries in its name serves only what one of those takes. */
+  const char* candidate;
+  /* By slot, a HOTPLAN_TYPE for each type. 0 stands for those that the operand could have in
+   * hotplan 1.0, which for a later operand or op are none. */
+  uint32_t operand_types[HOTPLAN_MAX_SLOTS];
+  /* By slot, a HOTPLAN_VALUE for each value, or HOTPLAN_ANY_NUMBER; 0 as above. Every entry takes
+   * an option at its default, which is 0. */
+  uint64_t option_values[HOTPLAN_MAX_SLOTS];
 } hotplan_op_support;
 
 typedef struct hotplan_open_args {
@@ -203,6 +218,11 @@ typedef struct hotplan_provider {
   hotplan_status (*serialize)(const void* plan, const hotplan_serialize_args* args,
                               hotplan_message* message);
   void* reserved; /* null */
+  /* If not null, it is asked in place of accepts, and returns the same. *grade is the one that the
+   * candidate was offered with; a shape-agnostic plan may set the one that it has for this problem.
+   * If that is adequate, the plan serves until the problem is hot and a preferred one is built. If
+   * it is fallback, the plan serves only where nothing may be built. */
+  int32_t (*grade_for)(const void* plan, const hotplan_problem* problem, int32_t* grade);
 } hotplan_provider;
 
 /* The one symbol that a provider exports. The result lives as long as the process. Returns null,

@@ -37,14 +37,18 @@ class Plan final : public sdk::Plan {
   Plan(const Environment& environment, const Rule<Environment>& rule, const sdk::Problem& example)
       : environment_(environment),
         rule_(rule),
-        workspace_bytes_(std::min(rule.workspace_bytes, example.workspace_limit())) {}
+        workspace_bytes_(std::min(rule.workspace_bytes, example.workspace_limit())) {
+    for (std::size_t position = 0; position < rule.algorithms.size(); ++position) {
+      if (!rule.algorithms[position]->takes(example)) unsuited_ |= std::uint64_t{1} << position;
+    }
+  }
 
   std::uint64_t workspace_bytes() const override { return workspace_bytes_; }
 
   bool accepts(const sdk::Problem& problem) const override {
     if (rule_.most_seconds == kNoLimit) return true;
     const hotplan_problem limited = within_workspace(problem);
-    const Choice choice = choose(sdk::Problem(limited), 0);
+    const Choice choice = choose(sdk::Problem(limited), unsuited_);
     return choice.grade != HOTPLAN_GRADE_FALLBACK && choice.estimate <= rule_.most_seconds;
   }
 
@@ -52,7 +56,7 @@ class Plan final : public sdk::Plan {
     const hotplan_problem limited = within_workspace(launch.problem());
     const sdk::Problem problem(limited);
     // An algorithm may leave its workspace to be checked after the build.
-    for (std::uint64_t excluded = 0;;) {
+    for (std::uint64_t excluded = unsuited_;;) {
       const Choice choice = choose(problem, excluded);
       const auto& algorithm = *rule_.algorithms[choice.position];
       const auto plan = algorithm.build(
@@ -80,7 +84,8 @@ class Plan final : public sdk::Plan {
     Choice best;
     for (std::size_t position = 0; position < rule_.algorithms.size(); ++position) {
       const auto& algorithm = *rule_.algorithms[position];
-      if (algorithm.op != problem.op() || ((excluded >> position) & 1U) != 0) continue;
+      if (((excluded >> position) & 1U) != 0 || algorithm.why_not(environment_, problem) != nullptr)
+        continue;
       const sdk::Verdict verdict = algorithm.judge(environment_, problem);
       if (!verdict.refusal.empty()) continue;
       const bool faster = verdict.estimate != 0 && verdict.estimate < best.estimate;
@@ -96,8 +101,8 @@ class Plan final : public sdk::Plan {
 
   static void run(const sdk::Plan& plan, const hotplan_problem& problem,
                   const sdk::Launch& launch) {
-    std::array<void*, kMostSlots> buffers{};
-    std::array<double, kMostSlots> scalars{};
+    std::array<void*, HOTPLAN_MAX_SLOTS> buffers;
+    std::array<double, HOTPLAN_MAX_SLOTS> scalars;
     for (std::uint32_t slot = 0; slot < problem.operand_count; ++slot) {
       buffers.at(slot) = launch.buffer(slot);
     }
@@ -113,11 +118,11 @@ class Plan final : public sdk::Plan {
                           .flags = HOTPLAN_RUN_AS_BUILT}));
   }
 
-  static constexpr std::size_t kMostSlots = 16;
-
   Environment environment_;
   Rule<Environment> rule_;
   std::uint64_t workspace_bytes_;
+  std::uint64_t unsuited_ =
+      0;  ///< A bit for each algorithm that does not take these types and options.
 };
 
 /// A table of algorithms that also builds the dispatch plan. `RuleFor` gives a problem's rule.

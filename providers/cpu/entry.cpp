@@ -3,10 +3,14 @@
 #include <array>
 
 #include "common/dispatch.hpp"
-#include "common/every_op.hpp"
-#include "cpu/algorithms.hpp"
+#include "cpu/attention/algorithms.hpp"
+#include "cpu/batch_norm/algorithms.hpp"
 #include "cpu/blas.hpp"
+#include "cpu/contract/algorithms.hpp"
+#include "cpu/copy/algorithms.hpp"
 #include "cpu/device.hpp"
+#include "cpu/gemm/algorithms.hpp"
+#include "cpu/norm/algorithms.hpp"
 #include "cpu/threads.hpp"
 
 namespace hotplan::cpu {
@@ -56,7 +60,8 @@ class CpuProvider final : public dispatch::Provider<Environment, dispatch_rule> 
 
 const hotplan_provider* entry() {
   static const hotplan_provider provider = [] {
-    hotplan_provider table = sdk::make_provider<CpuProvider>("cpu", "cpu", every_op::kAll);
+    hotplan_provider table =
+        sdk::make_provider<CpuProvider>("cpu", "cpu", sdk::support_of(kAlgorithms));
     table.reserved = &host_table();
     return table;
   }();

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "cpu/algorithms.hpp"
+#include "cpu/algorithm.hpp"
 #include "cpu/threads.hpp"
 
 namespace hotplan::cpu {
@@ -16,8 +16,10 @@ std::unique_ptr<sdk::Plan> hold_to(Threads threads, std::unique_ptr<sdk::Plan> p
 /// Has the base's grade, so it must follow the base in the provider's table. It serves a bucket at
 /// most, since the best thread count changes with the size.
 template <const Algorithm& Base, Threads Share, double (*Cost)(const sdk::Problem&)>
-constexpr Algorithm on_fewer_threads(std::int32_t op, const char* name) {
-  return {op, name, HOTPLAN_REACH_BUCKET,
+constexpr Algorithm on_fewer_threads(const sdk::Support& support, const char* name) {
+  return {support.op,
+          name,
+          HOTPLAN_REACH_BUCKET,
           [](const Environment& environment, const sdk::Problem& problem) {
             sdk::Verdict verdict = Base.judge(environment, problem);
             const char* const reason = why_not_fewer(Share, Cost(problem));
@@ -25,6 +27,10 @@ constexpr Algorithm on_fewer_threads(std::int32_t op, const char* name) {
           },
           [](const Environment& environment, const sdk::BuildRequest& request) {
             return hold_to(Share, Base.build(environment, request));
+          },
+          &support,
+          [](const Environment& environment, const sdk::Problem& problem) {
+            return Base.why_not(environment, problem);
           }};
 }
 

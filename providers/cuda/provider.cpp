@@ -8,10 +8,14 @@
 #include "common/cuda/status.hpp"
 #include "common/cuda/version.hpp"
 #include "common/dispatch.hpp"
-#include "common/every_op.hpp"
-#include "cuda/algorithms.hpp"
+#include "cuda/attention/algorithms.hpp"
 #include "cuda/attention/passes.hpp"
+#include "cuda/batch_norm/algorithms.hpp"
+#include "cuda/contract/algorithms.hpp"
+#include "cuda/copy/algorithms.hpp"
 #include "cuda/device/table.hpp"
+#include "cuda/gemm/algorithms.hpp"
+#include "cuda/norm/algorithms.hpp"
 
 namespace hotplan::cuda {
 namespace {
@@ -19,13 +23,17 @@ namespace {
 /// cuBLASLt states no estimate, so a kernel that was offered for what it takes would go before it.
 template <const Algorithm& Kernel>
 const Algorithm kForUnfoldedBatches{
-    Kernel.op, Kernel.name, Kernel.reach,
+    Kernel.op,
+    Kernel.name,
+    Kernel.reach,
     [](const Environment& environment, const sdk::Problem& problem) {
       return problem.operand(HOTPLAN_GEMM_OUT).rank > 3
                  ? Kernel.judge(environment, problem)
                  : sdk::decline("is for batch dimensions that do not fold into one");
     },
-    Kernel.build};
+    Kernel.build,
+    Kernel.support,
+    Kernel.refusal};
 
 constexpr std::array kAlgorithms{&kForUnfoldedBatches<gemm::kDirect32x32>,
                                  &kForUnfoldedBatches<gemm::kDirect256x32>,
@@ -33,7 +41,7 @@ constexpr std::array kAlgorithms{&kForUnfoldedBatches<gemm::kDirect32x32>,
                                  &kForUnfoldedBatches<gemm::kDirect128x64>,
                                  &kForUnfoldedBatches<gemm::kDirect128x96>,
                                  &kForUnfoldedBatches<gemm::kDots>,
-                                 &kGeneralGemm,
+                                 &gemm::kGeneral,
                                  &attention::kDecode,
                                  &attention::kHopper,
                                  &attention::kFlash,
@@ -76,7 +84,7 @@ dispatch::Rule<Environment> dispatch_rule(const sdk::Problem& example) {
   constexpr std::uint64_t kMebibyte = 1 << 20;
   static constexpr std::array kGemms{
       &gemm::kDirect32x32,  &gemm::kDots,         &gemm::kDirect128x64, &gemm::kDirect256x32,
-      &gemm::kDirect128x96, &gemm::kDirect256x96, &kGeneralGemm};
+      &gemm::kDirect128x96, &gemm::kDirect256x96, &gemm::kGeneral};
   switch (example.op()) {
     case HOTPLAN_OP_GEMM:
       return {kGemms, 0, kGoodEnough, kLongest};
@@ -98,7 +106,8 @@ class CudaProvider : public dispatch::Provider<Environment, dispatch_rule> {
 };
 
 hotplan_provider describe_provider() {
-  hotplan_provider provider = sdk::make_provider<CudaProvider>("cuda", "cuda", every_op::kAll);
+  hotplan_provider provider =
+      sdk::make_provider<CudaProvider>("cuda", "cuda", sdk::support_of(kAlgorithms));
   provider.reserved = &gpu_table();
   return provider;
 }

@@ -10,7 +10,7 @@
 
 #include "common/cuda/status.hpp"
 #include "common/cuda/throwaway_capture.hpp"
-#include "common/every_op.hpp"
+#include "common/support/attention.hpp"
 #include "cudnn/graph.hpp"
 #include "cudnn/handles.hpp"
 #include "cudnn/support.hpp"
@@ -121,7 +121,7 @@ class Provider final : public sdk::Provider {
   HandlePool& handles_;
 };
 
-constexpr std::array kOps{&every_op::kAttention};
+constexpr std::array<const hotplan_op_support*, 1> kOps{&support::kAttention};
 
 }  // namespace
 }  // namespace hotplan::cudnn

@@ -1,6 +1,7 @@
 #include "argument.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace hotplan::python {
 namespace {
@@ -79,17 +80,20 @@ std::filesystem::path Argument::path() const {
   return nb::steal<nb::bytes>(encoded).c_str();
 }
 
-int Argument::choice(std::initializer_list<std::string_view> words) const {
-  const auto* const found = std::ranges::find(words, text());
+int Argument::choice(std::span<const std::string_view> words) const {
+  const bool is_text = PyUnicode_Check(value.ptr());
+  const auto found = is_text ? std::ranges::find(words, text()) : words.end();
   if (found != words.end()) return static_cast<int>(found - words.begin());
-  std::string complaint = "is '" + std::string(text()) + "', not one of";
-  for (const std::string_view word : words) complaint.append(" ").append(word).append(",");
-  complaint.pop_back();
-  wrong_value(complaint);
+  std::string list = "one of";
+  for (const std::string_view word : words) list.append(" ").append(word).append(",");
+  list.pop_back();
+  if (!is_text) expected("a str, " + list);
+  wrong_value("is '" + std::string(text()) + "', not " + list);
 }
 
 Tuning Argument::tuning() const {
-  return static_cast<Tuning>(choice({"off", "incremental", "exhaustive"}));
+  constexpr std::array<std::string_view, 3> kModes{"off", "incremental", "exhaustive"};
+  return static_cast<Tuning>(choice(kModes));
 }
 
 nb::tuple Argument::items() const {

@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <initializer_list>
 #include <limits>
 #include <span>
 #include <string>
@@ -38,7 +37,7 @@ struct Argument {
   std::string_view text() const;
   std::filesystem::path path() const;
   /// The position of the value among the words.
-  int choice(std::initializer_list<std::string_view> words) const;
+  int choice(std::span<const std::string_view> words) const;
   Tuning tuning() const;
   /// Of a list or a tuple.
   nb::tuple items() const;

@@ -77,10 +77,11 @@ Tensor Call::borrow(const Argument& array) {
   return view.tensor();
 }
 
-Tensor Call::result(nb::handle out, Extents sizes) {
-  if (out.is_none()) return adopt(empty_like(first_, sizes));
-  result_ = nb::borrow(out);
-  return tensor("out", out);
+nb::object Call::new_array(const Tensor& wanted, DType type_of_first) const {
+  if (wanted.dtype() == type_of_first) return empty_like(first_, wanted.sizes());
+  const nb::object like = call_package("hotplan._frameworks", "converted", empty_like(first_, {0}),
+                                       to_string(wanted.dtype()));
+  return empty_like(argument(first_.name, like), wanted.sizes());
 }
 
 Tensor Call::adopt(nb::object array) {

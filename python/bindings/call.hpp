@@ -37,8 +37,10 @@ class Call {
   Tensor optional(std::string_view name, nb::handle array) {
     return array.is_none() ? Tensor() : tensor(name, array);
   }
-  /// `out`, or if that is None a new array of these sizes.
-  Tensor result(nb::handle out, Extents sizes);
+  /// For an array whose values are known to be plain.
+  Tensor borrow(const Argument& array);
+  /// Of the first operand's library and device, with the type and sizes of `wanted`.
+  nb::object new_array(const Tensor& wanted, DType type_of_first) const;
   /// Makes a new array the result.
   Tensor adopt(nb::object array);
   Place place() const { return place_; }
@@ -47,7 +49,7 @@ class Call {
   /// Holds an object until the call ends.
   nb::handle keep(nb::object owner) { return owners_.emplace_back(std::move(owner)); }
 
-  /// Runs the op, and returns the array of result().
+  /// Runs the op, and returns the array of adopt().
   template <auto Op, class Args>
   nb::object run(Context& context, const Args& args) {
     without_gil([&] { Op(context, args, options_); });
@@ -56,7 +58,6 @@ class Call {
 
  private:
   void read_option(const Argument& option);
-  Tensor borrow(const Argument& array);
   void hold(ArrayView& view);
 
   Argument first_;

@@ -17,7 +17,8 @@ struct BoundProgram {
 };
 
 DType dtype_named(const Argument& name) {
-  return static_cast<DType>(1 + name.choice({"f32", "f16", "bf16", "f64", "i32", "bool"}));
+  constexpr std::array<std::string_view, 6> kNames{"f32", "f16", "bf16", "f64", "i32", "bool"};
+  return static_cast<DType>(1 + name.choice(kNames));
 }
 
 Dim dim_of(const Argument& dim) {

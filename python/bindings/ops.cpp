@@ -1,151 +1,162 @@
-#include <hotplan/attention.hpp>
-#include <hotplan/batch_norm.hpp>
-#include <hotplan/contract.hpp>
-#include <hotplan/copy.hpp>
-#include <hotplan/gemm.hpp>
-#include <hotplan/norm.hpp>
+// A method of Context for each op, made from the op's signature.
+#include <hotplan/detail/signature.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "bindings.hpp"
-#include "sizes.hpp"
+#include "signature.hpp"
 
 namespace hotplan::python {
 namespace {
 
-using nb::handle;
+using detail::Parameter;
+using Kind = Parameter::Kind;
 
-template <class Enum>
-Enum word_or_none(const Argument& argument, std::initializer_list<std::string_view> words) {
-  return argument.given() ? static_cast<Enum>(argument.choice(words)) : Enum::none;
+/// A call's arguments by slot.
+struct Slots {
+  explicit Slots(const detail::Signature& op)
+      : tensors(op.operand_count),
+        call{op.op, std::span(operands).first(op.operand_count),
+             std::span(options).first(op.option_count), std::span(scalars).first(op.scalar_count)} {
+  }
+  Slots(const Slots&) = delete;
+  Slots& operator=(const Slots&) = delete;
+  ~Slots() = default;
+
+  void set(std::size_t slot, const Tensor& tensor) { operands[slot] = &(tensors[slot] = tensor); }
+
+  std::vector<Tensor> tensors;
+  std::array<const Tensor*, HOTPLAN_MAX_SLOTS> operands{};
+  std::array<std::int64_t, HOTPLAN_MAX_SLOTS> options{};
+  std::array<double, HOTPLAN_MAX_SLOTS> scalars{};
+  std::string_view notation;
+  detail::Call call;
+};
+
+/// `argument` has no value if the caller has left it out.
+void read(const Parameter& parameter, const Argument& argument, Call& call, Slots& slots) {
+  const bool left_out = !argument.value.is_valid();
+  const bool unset = left_out || !argument.given();
+  const std::size_t slot = parameter.slot;
+  switch (parameter.kind) {
+    case Kind::notation:
+      slots.notation = argument.text();
+      break;
+    case Kind::input:
+    case Kind::output:
+      if (unset && (parameter.kind == Kind::output || !parameter.required)) break;
+      slots.set(slot, call.tensor(argument.name, argument.value));
+      break;
+    case Kind::choice:
+      if (!unset) slots.options[slot] = argument.choice(parameter.values);
+      break;
+    case Kind::flag:
+      if (!left_out) slots.options[slot] = argument.boolean() ? 1 : 0;
+      break;
+    case Kind::count:
+      if (!unset) slots.options[slot] = argument.integer(1);
+      break;
+    case Kind::scalar:
+      const bool takes_default = std::isnan(parameter.default_value) ? unset : left_out;
+      slots.scalars[slot] = takes_default ? parameter.default_value : argument.number();
+      break;
+  }
 }
 
-nb::object run_gemm(BoundContext& self, handle a, handle b, handle c, handle bias,
-                    handle activation, handle alpha, handle beta, handle out,
-                    const nb::kwargs& options) {
-  Call call("gemm", self.place, options, "a", a);
-  GemmArgs args{
-      .a = call.first(),
-      .b = call.tensor("b", b),
-      .c = call.optional("c", c),
-      .bias = call.optional("bias", bias),
-      .alpha = call.argument("alpha", alpha).number(),
-      .beta = call.argument("beta", beta).number(),
-      .activation = word_or_none<Activation>(call.argument("activation", activation),
-                                             {"none", "relu", "gelu_tanh", "gelu", "silu"})};
-  args.out = call.result(out, Sizes::of_product(args.a, args.b).view());
-  return call.run<gemm>(self.context, args);
-}
+class Method {
+ public:
+  explicit Method(detail::Signature op) : op_(std::move(op)) {
+    for (const Parameter& parameter : op_.parameters) {
+      // Never released, since the method lives until the interpreter ends.
+      keywords_.emplace_back(PyUnicode_InternFromString(std::string(parameter.name).c_str()));
+      if (!keywords_.back().is_valid()) throw nb::python_error();
+    }
+  }
 
-nb::object run_contract(BoundContext& self, handle spec, handle a, handle b, handle c, handle alpha,
-                        handle beta, handle out, const nb::kwargs& options) {
-  Call call("contract", self.place, options, "a", a);
-  ContractArgs args{.spec = call.argument("spec", spec).text(),
-                    .a = call.first(),
-                    .b = call.tensor("b", b),
-                    .c = call.optional("c", c),
-                    .alpha = call.argument("alpha", alpha).number(),
-                    .beta = call.argument("beta", beta).number()};
-  args.out = call.result(out, contract_sizes(args.spec, args.a, args.b));
-  return call.run<contract>(self.context, args);
-}
+  nb::object operator()(BoundContext& self, const nb::args& positional,
+                        const nb::kwargs& named) const {
+    const std::vector<Parameter>& parameters = op_.parameters;
+    const Values values = match(positional, named);
+    const auto first = std::ranges::find(parameters, Kind::input, &Parameter::kind);
+    Call call(op_.name, self.place, named, first->name, values[first - parameters.begin()]);
+    Slots slots(op_);
+    for (std::size_t index = 0; index < parameters.size(); ++index) {
+      read(parameters[index], call.argument(parameters[index].name, values[index]), call, slots);
+    }
+    if (parameters.front().kind == Kind::notation) {
+      detail::read_notation(slots.call, slots.notation,
+                            std::span(slots.options).first(op_.option_count));
+    }
+    std::vector<nb::object> results;
+    for (std::size_t index = 0; index < parameters.size(); ++index) {
+      const Parameter& output = parameters[index];
+      if (output.kind != Kind::output || !output.required) continue;
+      if (slots.operands[output.slot] != nullptr) {
+        results.push_back(values[index]);
+        continue;
+      }
+      const Tensor wanted = detail::infer_output(slots.call, output.slot);
+      results.push_back(call.new_array(wanted, slots.tensors[first->slot].dtype()));
+      slots.set(output.slot, call.borrow(call.argument(output.name, results.back())));
+    }
+    without_gil([&] { self.context.run(slots.call, detail::pack(call.options())); });
+    if (results.size() == 1) return results.front();
+    nb::list all;
+    for (const nb::object& result : results) all.append(result);
+    return nb::tuple(all);
+  }
 
-nb::object run_copy(BoundContext& self, handle x, handle alpha, handle out,
-                    const nb::kwargs& options) {
-  Call call("copy", self.place, options, "x", x);
-  CopyArgs args{.x = call.first(), .alpha = call.argument("alpha", alpha).number()};
-  args.out = call.result(out, args.x.sizes());
-  return call.run<copy>(self.context, args);
-}
+ private:
+  /// By parameter; null for one that is left out.
+  using Values = std::vector<nb::object>;
 
-nb::object run_attention(BoundContext& self, handle q, handle k, handle v, handle scale,
-                         handle causal, handle window, handle mask, handle kv_lengths, handle out,
-                         const nb::kwargs& options) {
-  Call call("attention", self.place, options, "q", q);
-  AttentionArgs args{.q = call.first(),
-                     .k = call.tensor("k", k),
-                     .v = call.tensor("v", v),
-                     .mask = call.optional("mask", mask),
-                     .kv_lengths = call.optional("kv_lengths", kv_lengths),
-                     .causal = word_or_none<Causal>(call.argument("causal", causal),
-                                                    {"none", "top_left", "bottom_right"})};
-  if (!scale.is_none()) args.scale = call.argument("scale", scale).number();
-  if (!window.is_none()) args.window = call.argument("window", window).integer(1);
-  args.out = call.result(out, Sizes::with_columns_of(args.q, args.v).view());
-  return call.run<attention>(self.context, args);
-}
+  /// Takes the op's own arguments out of `named`, which leaves the call options.
+  Values match(const nb::args& positional, const nb::kwargs& named) const {
+    const std::vector<Parameter>& parameters = op_.parameters;
+    const auto most =
+        static_cast<std::size_t>(std::ranges::count(parameters, true, &Parameter::positional));
+    if (positional.size() > most) {
+      const std::string count = std::to_string(positional.size());
+      Argument{op_.name, "the call", {}}.wrong_type(
+          "has " + count + " positional arguments, but only " + std::to_string(most) +
+          " may be; give the others by name");
+    }
+    Values values(parameters.size());
+    for (std::size_t index = 0; index < parameters.size(); ++index) {
+      const Parameter& parameter = parameters[index];
+      const Argument argument{op_.name, parameter.name, {}};
+      if (index < positional.size()) values[index] = nb::borrow(positional[index]);
+      if (PyObject* const value = PyDict_GetItem(named.ptr(), keywords_[index].ptr())) {
+        if (values[index].is_valid()) argument.wrong_type("is given twice");
+        values[index] = nb::borrow(value);
+        nb::del(named[keywords_[index]]);
+      }
+      if (!values[index].is_valid() && parameter.required && parameter.kind != Kind::output) {
+        argument.wrong_type("is required");
+      }
+    }
+    return values;
+  }
 
-template <class Args>
-Args norm_args(Call& call, handle weight, handle epsilon, handle residual, handle sum_out,
-               handle out) {
-  Args args{.x = call.first(),
-            .weight = call.optional("weight", weight),
-            .residual = call.optional("residual", residual),
-            .sum_out = call.optional("sum_out", sum_out),
-            .epsilon = call.argument("epsilon", epsilon).number()};
-  args.out = call.result(out, args.x.sizes());
-  return args;
-}
-
-nb::object run_layer_norm(BoundContext& self, handle x, handle weight, handle bias, handle epsilon,
-                          handle residual, handle sum_out, handle out, const nb::kwargs& options) {
-  Call call("layer_norm", self.place, options, "x", x);
-  auto args = norm_args<LayerNormArgs>(call, weight, epsilon, residual, sum_out, out);
-  args.bias = call.optional("bias", bias);
-  return call.run<layer_norm>(self.context, args);
-}
-
-nb::object run_rms_norm(BoundContext& self, handle x, handle weight, handle epsilon,
-                        handle residual, handle sum_out, handle out, const nb::kwargs& options) {
-  Call call("rms_norm", self.place, options, "x", x);
-  return call.run<rms_norm>(self.context,
-                            norm_args<RmsNormArgs>(call, weight, epsilon, residual, sum_out, out));
-}
-
-nb::object run_batch_norm(BoundContext& self, handle x, handle running_mean, handle running_var,
-                          handle weight, handle bias, handle training, handle momentum,
-                          handle epsilon, handle out, const nb::kwargs& options) {
-  Call call("batch_norm", self.place, options, "x", x);
-  BatchNormArgs args{.x = call.first(),
-                     .running_mean = call.tensor("running_mean", running_mean),
-                     .running_var = call.tensor("running_var", running_var),
-                     .weight = call.optional("weight", weight),
-                     .bias = call.optional("bias", bias),
-                     .training = call.argument("training", training).boolean(),
-                     .momentum = call.argument("momentum", momentum).number(),
-                     .epsilon = call.argument("epsilon", epsilon).number()};
-  args.out = call.result(out, args.x.sizes());
-  return call.run<batch_norm>(self.context, args);
-}
+  detail::Signature op_;
+  std::vector<nb::handle> keywords_;
+};
 
 }  // namespace
 
 void bind_ops(ContextClass& context) {
-  const auto optional = [](const char* name) { return nb::arg(name) = nb::none(); };
-  const auto number = [](const char* name, double value) { return parameter(name) = value; };
-  const nb::kw_only keywords;
-  const nb::arg options("options");
-  context
-      .def("gemm", run_gemm, parameter("a"), parameter("b"), keywords, optional("c"),
-           optional("bias"), optional("activation"), number("alpha", 1), number("beta", 0),
-           optional("out"), options, "activation(alpha * a @ b + beta * c + bias)")
-      .def("contract", run_contract, parameter("spec"), parameter("a"), parameter("b"), keywords,
-           optional("c"), number("alpha", 1), number("beta", 0), optional("out"), options,
-           "alpha * einsum(spec, a, b) + beta * c")
-      .def("copy", run_copy, parameter("x"), keywords, number("alpha", 1), optional("out"), options,
-           "alpha * x, into any layout and floating-point type")
-      .def("attention", run_attention, parameter("q"), parameter("k"), parameter("v"), keywords,
-           optional("scale"), optional("causal"), optional("window"), optional("mask"),
-           optional("kv_lengths"), optional("out"), options,
-           "softmax(scale * q k^T + mask) v, over [batch, heads, length, dim]")
-      .def("layer_norm", run_layer_norm, parameter("x"), optional("weight"), optional("bias"),
-           keywords, number("epsilon", 1e-5), optional("residual"), optional("sum_out"),
-           optional("out"), options, "Layer norm of x + residual, over the last dimension")
-      .def("rms_norm", run_rms_norm, parameter("x"), optional("weight"), keywords,
-           number("epsilon", 1e-5), optional("residual"), optional("sum_out"), optional("out"),
-           options, "RMS norm of x + residual, over the last dimension")
-      .def("batch_norm", run_batch_norm, parameter("x"), parameter("running_mean"),
-           parameter("running_var"), optional("weight"), optional("bias"), keywords,
-           parameter("training") = false, number("momentum", 0.1), number("epsilon", 1e-5),
-           optional("out"), options, "Batch norm, with the channels in dimension 1");
+  for (const detail::Signature& op : detail::signatures()) {
+    context.def(
+        std::string(op.name).c_str(),
+        [method = Method(op)](BoundContext& self, const nb::args& positional,
+                              const nb::kwargs& named) { return method(self, positional, named); },
+        nb::sig(python_signature(op).c_str()), std::string(op.summary).c_str());
+  }
 }
 
 }  // namespace hotplan::python

@@ -21,18 +21,6 @@ class Sizes {
     if (rows.rank() != 0 && columns.rank() != 0) result.from_end(1) = columns.size(-1);
     return result;
   }
-  static Sizes of_product(const Tensor& a, const Tensor& b) {
-    if (a.rank() < 2 || b.rank() < 2) return Sizes(a);
-    const bool a_leads = a.rank() >= b.rank();
-    const Tensor& other = a_leads ? b : a;
-    Sizes result(a_leads ? a : b);
-    for (int dim = 3; dim <= other.rank(); ++dim) {
-      if (result.from_end(dim) == 1) result.from_end(dim) = other.size(-dim);
-    }
-    result.from_end(2) = a.size(-2);
-    result.from_end(1) = b.size(-1);
-    return result;
-  }
 
   Extents view() const { return std::span(sizes_.data(), rank_); }
 

@@ -1,5 +1,6 @@
 """What DLPack and the buffer protocol leave to each array library. None is imported here."""
 
+import re
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -76,6 +77,15 @@ def of(array_type: type) -> Framework | None:
         if issubclass(array_type, getattr(module, class_name, ())):
             return describe(module)
     return Framework(has_dlpack=hasattr(array_type, "__dlpack__"))
+
+
+def converted(array: Any, dtype: str) -> Any:
+    """An array of NumPy, PyTorch or CuPy, in a type that has hotplan's name."""
+    long = {"f": "float", "bf": "bfloat", "i": "int"}
+    name = re.sub(r"^[a-z]+(?=\d)", lambda short: long[short[0]], dtype)
+    if hasattr(array, "astype"):
+        return array.astype(name)
+    return array.to(getattr(sys.modules["torch"], name))
 
 
 def stream_handle(stream: Any) -> int | None:

@@ -9,10 +9,13 @@ namespace hotplan {
 
 std::vector<std::int64_t> contract_sizes(std::string_view spec, const Tensor& a, const Tensor& b) {
   return impl::as_errors([&] {
-    const impl::Spec::Operands inputs{&a, &b, nullptr};
-    const impl::Spec read(spec, inputs);
-    read.check(inputs);
-    return read.out_sizes(inputs);
+    if (!a || !b) impl::reject("contract", "{} is required", a ? "b" : "a");
+    const impl::Op& op = impl::op_with_id(HOTPLAN_OP_CONTRACT);
+    const impl::Tensors inputs{&a, &b};
+    impl::Options options{};
+    op.notation()->read(spec, inputs, options);
+    const Tensor out = op.infer(inputs, options, HOTPLAN_CONTRACT_OUT);
+    return std::vector(out.sizes().begin(), out.sizes().end());
   });
 }
 

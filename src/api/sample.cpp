@@ -30,9 +30,14 @@ void call_on_sample(Planner& planner, const SampleData& sample,
   if (merged.tag == 0) merged.tag = problem.tag;
   if (merged.use.empty()) merged.use = problem.use.text();
   merged.workspace_limit = std::min<std::uint64_t>(merged.workspace_limit, problem.workspace_limit);
+  Scalars scalars = sample.scalars();
+  for (int slot = 0; slot < schema.scalar_count(); ++slot) {
+    // Giving it would turn its switch on.
+    if ((problem.used_scalars() & HOTPLAN_SLOT(slot)) == 0) scalars[slot] = detail::kUnsetScalar;
+  }
   Invocation call({schema.id, std::span(operands).first(schema.operands.size()),
                    std::span(problem.options).first(schema.options.size()),
-                   std::span(sample.scalars()).first(schema.scalars.size())},
+                   std::span(scalars).first(schema.scalars.size())},
                   merged);
   if (problem.constant_slots != 0) {
     Problem with_constants = call.problem();

@@ -2,6 +2,7 @@
 
 #include "api/access.hpp"
 #include "api/callback.hpp"
+#include "graph/passes.hpp"
 #include "graph/sweep.hpp"
 
 namespace hotplan {
@@ -41,8 +42,8 @@ void detail::tune(Context& context, const Graph& graph, const PackedTuneOptions&
                   const std::function<bool(const TuneResult&)>& report) {
   const auto list_tasks = [&](std::size_t budget) {
     const impl::GraphData& data = Access::state(graph);
-    return impl::list_tasks(impl::list_buckets(data, impl::place_virtual_tensors(data),
-                                               pack(CallOptions()), budget, false));
+    return impl::list_tasks(
+        impl::list_buckets(impl::apply_passes(data), pack(CallOptions()), budget, false));
   };
   run_tasks(context, list_tasks, options, report);
 }

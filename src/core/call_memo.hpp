@@ -50,7 +50,6 @@ class CallSignature {
   std::array<std::uint64_t, kCapacity> words_;
 };
 
-/// Borrows the thread's memo for one call. A call made during another finds it taken.
 class CallMemo {
  public:
   struct Slot {
@@ -58,23 +57,16 @@ class CallMemo {
     std::optional<KeyedProblem> outcome;
   };
 
-  CallMemo();
-  CallMemo(const CallMemo&) = delete;
-  CallMemo& operator=(const CallMemo&) = delete;
-  ~CallMemo();
-
-  /// Where this signature is or would be. Null if the thread has no memo to lend.
-  Slot* slot_for(const CallSignature& signature) const {
+  /// Where this signature is or would be.
+  Slot& slot_for(const CallSignature& signature) {
     constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15U;
-    if (slots_ == nullptr) return nullptr;
-    return &(*slots_)[(signature.view().hash * kGoldenRatio) >> (64U - kSlotBits)];
+    return slots_[(signature.view().hash * kGoldenRatio) >> (64U - kSlotBits)];
   }
 
-  static constexpr unsigned kSlotBits = 6;
-  using Slots = std::array<Slot, std::size_t{1} << kSlotBits>;
-
  private:
-  Slots* slots_;
+  static constexpr unsigned kSlotBits = 6;
+
+  std::array<Slot, std::size_t{1} << kSlotBits> slots_;
 };
 
 }  // namespace hotplan::impl

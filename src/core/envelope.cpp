@@ -90,10 +90,8 @@ Problem Envelope::laid_out(const Sizes& chosen) const {
   }
   for (int slot = 0; slot < problem.schema->operand_count(); ++slot) {
     if (!problem.has(slot)) continue;
+    problem.size_operand(slot);
     Layout& layout = problem.operands[slot];
-    const Dims dims = problem.op->dims(problem, slot);
-    layout.rank = dims.size();
-    for (int dim = 0; dim < layout.rank; ++dim) layout.sizes[dim] = problem.sizes[dims[dim]];
     layouts[layout.alias == kNoSlot ? slot : layout.alias].apply(layout);
   }
   return problem;

@@ -13,6 +13,11 @@ int alignment_of(const void* address) {
   return 1 << std::countr_zero(bits);
 }
 
+/// One word of a mask of slots and up to four bytes.
+std::uint64_t beside(std::uint32_t slots, std::uint64_t bytes) {
+  return (std::uint64_t{slots} << 32U) | bytes;
+}
+
 void check_slot_counts(const Schema& schema, const detail::Call& call) {
   if (call.operands.size() > schema.operands.size() ||
       call.options.size() > schema.options.size() || call.scalars.size() > schema.scalars.size()) {
@@ -35,9 +40,12 @@ std::uint32_t outputs_at_same_address(const Schema& schema, const Buffers& buffe
 void mark_aliases(Problem& problem, const Buffers& buffers) {
   for (std::size_t slot = 0; slot < problem.schema->operands.size(); ++slot) {
     const std::uint32_t same = outputs_at_same_address(*problem.schema, buffers, slot);
-    const int output = std::countr_zero(same);
-    if (same != 0 && same_elements(problem.operands[slot], problem.operands[output])) {
+    for (std::uint32_t rest = same; rest != 0; rest &= rest - 1) {
+      // An empty output may have the address of another one.
+      const int output = std::countr_zero(rest);
+      if (!same_elements(problem.operands[slot], problem.operands[output])) continue;
       problem.operands[slot].alias = output;
+      break;
     }
   }
 }
@@ -101,8 +109,11 @@ inline const Op& Invocation::take_arguments(const detail::Call& call) {
     buffers_[slot] = tensor->data();
   }
   for (std::size_t slot = 0; slot < schema.scalars.size(); ++slot) {
-    scalars_[slot] =
-        slot < call.scalars.size() ? call.scalars[slot] : schema.scalars[slot].default_value;
+    const ScalarSpec& spec = schema.scalars[slot];
+    const bool given =
+        slot < call.scalars.size() && (spec.enabled_by == kNoSlot || !is_unset(call.scalars[slot]));
+    scalars_[slot] = given ? call.scalars[slot] : spec.default_value;
+    if (given && spec.enabled_by != kNoSlot) switches_ |= HOTPLAN_SLOT(spec.enabled_by);
   }
   return op;
 }
@@ -112,7 +123,7 @@ Invocation::Invocation(const detail::Call& call, const detail::PackedCallOptions
   const Op& op = take_arguments(call);
   Problem problem = validate(op, call, options);
   op.resolve_scalars(problem, scalars_);
-  problem.constant_slots = constant_slots;
+  problem.constant_slots = constant_slots & problem.used_scalars();
   for (int slot = 0; slot < kMaxScalars; ++slot) {
     if (problem.is_constant(slot)) problem.constants[slot] = scalars_[slot];
   }
@@ -123,21 +134,19 @@ Invocation::Invocation(const detail::Call& call, const detail::PackedCallOptions
   const Op& op = take_arguments(call);
   CallSignature signature;
   sign(call, options, op.schema(), signature);
-  if (CallMemo::Slot* const slot = memo_.slot_for(signature)) {
-    if (!slot->outcome || slot->signature.view() != signature.view()) {
-      slot->outcome.emplace(validate(op, call, options));
-      slot->signature.assign(signature);
-    }
-    keyed_ = &*slot->outcome;
-  } else {
-    amend(validate(op, call, options));
+  CallMemo::Slot& slot = memo_.emplace()->slot_for(signature);
+  if (!slot.outcome || slot.signature.view() != signature.view()) {
+    slot.outcome.emplace(validate(op, call, options));
+    slot.signature.assign(signature);
   }
+  keyed_ = &*slot.outcome;
   op.resolve_scalars(problem(), scalars_);
 }
 
 void Invocation::sign(const detail::Call& call, const detail::PackedCallOptions& options,
                       const Schema& schema, CallSignature& signature) const {
-  signature.add(pack_bytes(schema.id, call.operands.size(), call.options.size(), options.tf32));
+  signature.add(beside(
+      switches_, pack_bytes(schema.id, call.operands.size(), call.options.size(), options.tf32)));
   signature.add(static_cast<std::uint64_t>(options.tag));
   signature.add(options.workspace_limit);
   signature.add(call.options);
@@ -147,8 +156,9 @@ void Invocation::sign(const detail::Call& call, const detail::PackedCallOptions&
       signature.add(0);
       continue;
     }
-    signature.add(pack_bytes(tensor->dtype(), tensor->rank(), alignment_of(buffers_[slot]),
-                             outputs_at_same_address(schema, buffers_, slot)));
+    signature.add(
+        beside(outputs_at_same_address(schema, buffers_, slot),
+               pack_bytes(tensor->dtype(), tensor->rank(), alignment_of(buffers_[slot]))));
     signature.add(tensor->sizes());
     signature.add(tensor->strides());
   }
@@ -170,6 +180,9 @@ Problem Invocation::validate(const Op& op, const detail::Call& call,
     }
   }
   std::ranges::copy(call.options, problem.options.begin());
+  for (std::uint32_t rest = switches_; rest != 0; rest &= rest - 1) {
+    problem.options[std::countr_zero(rest)] = 1;
+  }
   problem.apply(options);
   op.describe(tensors_, problem);
   finish(problem);

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "core/borrowed.hpp"
 #include "core/call_memo.hpp"
 #include "core/op.hpp"
 #include "core/problem.hpp"
@@ -40,11 +41,12 @@ class Invocation {
   Problem validate(const Op& op, const detail::Call& call,
                    const detail::PackedCallOptions& options) const;
 
-  CallMemo memo_;
+  std::optional<Borrowed<CallMemo>> memo_;
   const KeyedProblem* keyed_ = nullptr;
   Tensors tensors_{};
   Buffers buffers_{};
   Scalars scalars_{};
+  std::uint32_t switches_ = 0;  ///< The options that given scalars turn on, a bit for each slot.
   std::optional<KeyedProblem> own_;
 };
 

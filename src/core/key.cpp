@@ -29,6 +29,7 @@ Key::Key(const Problem& problem, Scope scope) {
   std::uint64_t* next = words_.data();
   const auto put = [&](auto word) { *next++ = static_cast<std::uint64_t>(word); };
 
+  static_assert(kMaxScalars <= 8, "the constant slots take one byte");
   put(pack_bytes(schema.id, size_count, problem.constant_slots, use.size()));
   put(problem.tag);
   put(problem.workspace_limit);
@@ -83,14 +84,10 @@ Problem problem_of(KeyView exact) {
     if (word == 0) continue;
     Layout& layout = problem.operands[slot];
     layout.dtype = byte(word, 3);
-    layout.rank = byte(word, 2);
     layout.alignment = byte(word, 1);
     layout.alias = byte(word, 0) == 0xFF ? kNoSlot : byte(word, 0);
-    const Dims dims = problem.op->dims(problem, slot);
-    for (int dim = 0; dim < layout.rank; ++dim) {
-      layout.sizes[dim] = problem.sizes[dims[dim]];
-      layout.strides[dim] = take();
-    }
+    problem.size_operand(slot);
+    for (int dim = 0; dim < layout.rank; ++dim) layout.strides[dim] = take();
   }
   if (const auto length = static_cast<std::size_t>(byte(head, 0)); length != 0) {
     problem.use.assign({reinterpret_cast<const char*>(next), length});

@@ -23,6 +23,10 @@ inline std::int64_t round_up_to(std::int64_t value, std::int64_t step) {
   return (value + step - 1) / step * step;
 }
 
+inline void* address_at(std::uintptr_t number) {
+  return reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr)
+}
+
 inline bool present(const Layout& layout) { return layout.dtype != HOTPLAN_DTYPE_NONE; }
 inline DType dtype(const Layout& layout) { return static_cast<DType>(layout.dtype); }
 inline int element_bytes(const Layout& layout) { return sdk::element_size(layout.dtype); }

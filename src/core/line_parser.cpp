@@ -263,6 +263,9 @@ class Parser {
     base().constants[slot] = number<double>(name, *value);
     if (!std::isfinite(base().constants[slot])) refuse(name, *value, "is not finite");
     base().constant_slots |= HOTPLAN_SLOT(slot);
+    if (const int option = schema_.scalars[slot].enabled_by; option != kNoSlot) {
+      base().options[option] = 1;
+    }
   }
 
   void read_call_options() {

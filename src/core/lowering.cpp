@@ -4,20 +4,20 @@
 
 namespace hotplan::impl {
 
-void Step::set(int slot, const Placed& tensor) {
+void StepWriter::set(int slot, const Placed& tensor) {
   problem.operands[slot] = tensor.layout;
   problem.operands[slot].alias = kNoSlot;
-  places[slot] = tensor.place;
+  step.places[slot] = tensor.place;
 }
 
-void Step::pass_scalar(int slot, const Problem& whole, int source) {
-  scalar_sources[slot] = source;
+void StepWriter::pass_scalar(int slot, const Problem& whole, int source) {
+  step.scalar_sources[slot] = source;
   if (!whole.is_constant(source)) return;
   problem.constant_slots |= HOTPLAN_SLOT(slot);
   problem.constants[slot] = whole.constants[source];
 }
 
-void Step::finish(int size_count) {
+void StepWriter::finish(int size_count) {
   const Schema& schema = *problem.schema;
   problem.size_count = size_count;
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
@@ -25,16 +25,33 @@ void Step::finish(int size_count) {
     Layout& layout = problem.operands[slot];
     const Dims dims = problem.op->dims(problem, slot);
     for (int dim = 0; dim < layout.rank; ++dim) {
-      problem.sizes[dims[dim]] = layout.sizes[dim];
+      if (dims[dim] < kMaxSizes) problem.sizes[dims[dim]] = layout.sizes[dim];
       if (layout.sizes[dim] == 1) layout.strides[dim] = 0;
     }
   }
   for (int slot = 0; slot < schema.scalar_count(); ++slot) {
-    if (scalar_sources[slot] != kNoSlot) continue;
+    if (step.scalar_sources[slot] != kNoSlot) continue;
     problem.constant_slots |= HOTPLAN_SLOT(slot);
-    problem.constants[slot] = schema.scalars[slot].default_value;
+    step.fixed_scalars[slot] = problem.constants[slot] = schema.scalars[slot].default_value;
   }
   problem.op->canonicalize(problem);
+  problem.constant_slots &= problem.used_scalars();
+}
+
+void Lowering::clear() {
+  grade = Grade::preferred;
+  seconds = 0;
+  count_ = 0;
+  temporary_bytes_ = 0;
+}
+
+StepWriter Lowering::add_step(std::int32_t op) {
+  Problem& added = problems_.at(count_).emplace(op_with_id(op));
+  Step& step = steps_[count_];
+  step.problem = &added;
+  step.scalar_sources.fill(kNoSlot);
+  step.skipped_if_zero = kNoSlot;
+  return {added, step, freedoms_[count_++] = {}};
 }
 
 Placed Lowering::add_temporary(const Layout& layout) {
@@ -45,14 +62,17 @@ Placed Lowering::add_temporary(const Layout& layout) {
 }
 
 bool Lowering::changes_input_before(int step, const Problem& whole) const {
-  for (int earlier = 0; earlier < step; ++earlier) {
-    const Step& one = (*this)[earlier];
-    const int written = one.places[one.problem.schema->main_output].operand;
-    for (int slot = 0; written != kNoSlot && slot < whole.schema->operand_count(); ++slot) {
-      if (whole.has(slot) && whole.operands[slot].alias == written) return true;
+  const auto is_input = [&](int operand) {
+    return operand != kNoSlot && (whole.updates(operand) ||
+                                  std::ranges::count(whole.operands, operand, &Layout::alias) != 0);
+  };
+  return std::ranges::any_of(steps().first(step), [&](const Step& earlier) {
+    const Problem& part = *earlier.problem;
+    for (int slot = 0; slot < part.schema->operand_count(); ++slot) {
+      if (part.has(slot) && part.writes(slot) && is_input(earlier.places[slot].tensor)) return true;
     }
-  }
-  return false;
+    return false;
+  });
 }
 
 }  // namespace hotplan::impl

@@ -11,45 +11,48 @@
 
 #include "common/rates.hpp"
 #include "core/problem.hpp"
+#include "core/steps.hpp"
 
 namespace hotplan::impl {
 
-/// Where a step's operand lies: in an operand of the problem, or else among the temporaries.
-struct Place {
-  int operand = kNoSlot;
-  std::int64_t bytes = 0;  ///< From that operand's address, or from the first temporary's.
-};
-
-/// A tensor that a step reads or writes.
+/// A tensor that a step reads or writes. The frame's tensors are the whole problem's operands.
 struct Placed {
   Layout layout;
   Place place;
 };
 
-struct Step {
-  explicit Step(const Op& op) : problem(op) { scalar_sources.fill(kNoSlot); }
+/// What may serve a step, besides a provider's candidate that is no fallback.
+struct StepFreedom {
+  bool general_path = false;  ///< Else a lowering that would need it is not built.
+  bool lowering = false;      ///< One of its own op's, as a contraction's within an einsum.
+};
 
+/// Writes one step of a lowering.
+struct StepWriter {
   void set(int slot, const Placed& tensor);
   /// Gives a scalar the value of one of `whole`'s. One that gets none is a constant at its default.
   void pass_scalar(int slot, const Problem& whole, int source);
   /// Derives the sizes from the operands, and brings the problem to its canonical form.
   void finish(int size_count);
 
-  Problem problem;
-  std::array<Place, kMaxOperands> places{};
-  std::array<int, kMaxScalars> scalar_sources;
-  int skipped_if_zero = kNoSlot;       ///< A scalar of the whole problem.
-  bool may_take_general_path = false;  ///< Else a lowering that would need it is not built.
+  Problem& problem;
+  Step& step;
+  StepFreedom& freedom;
 };
 
-/// It allocates nothing, since a bucket's plan makes one for each call.
+/// It allocates nothing, since a bucket's plan fills one in for each call.
 class Lowering {
  public:
   static constexpr int kMaxSteps = 8;
 
-  Lowering() noexcept {}  // NOLINT(modernize-use-equals-default): `{}` would clear every step.
+  Lowering() noexcept {}  // NOLINT(modernize-use-equals-default): `{}` would clear every problem.
+  Lowering(const Lowering&) = delete;
+  Lowering& operator=(const Lowering&) = delete;
+  ~Lowering() = default;
 
-  Step& add_step(const Op& op) { return steps_[count_++].emplace(op); }
+  /// Back to no steps.
+  void clear();
+  StepWriter add_step(std::int32_t op);
   /// Gives the layout a place of its own. Its strides are positive.
   Placed add_temporary(const Layout& layout);
 
@@ -57,17 +60,21 @@ class Lowering {
   bool changes_input_before(int step, const Problem& whole) const;
 
   int size() const { return count_; }
+  std::span<const Step> steps() const { return std::span(steps_).first(count_); }
   // NOLINTBEGIN(bugprone-unchecked-optional-access): those below the count are there.
-  Step& operator[](int step) { return *steps_[step]; }
-  const Step& operator[](int step) const { return *steps_[step]; }
+  Problem& problem(int step) { return *problems_[step]; }
+  const Problem& problem(int step) const { return *problems_[step]; }
   // NOLINTEND(bugprone-unchecked-optional-access)
+  StepFreedom freedom(int step) const { return freedoms_[step]; }
   std::uint64_t temporary_bytes() const { return temporary_bytes_; }
 
   Grade grade = Grade::preferred;
   double seconds = 0;  ///< Estimated; 0 if the grade says all.
 
  private:
-  std::array<std::optional<Step>, kMaxSteps> steps_;
+  std::array<std::optional<Problem>, kMaxSteps> problems_;
+  std::array<Step, kMaxSteps> steps_;
+  std::array<StepFreedom, kMaxSteps> freedoms_;
   int count_ = 0;
   std::uint64_t temporary_bytes_ = 0;
 };

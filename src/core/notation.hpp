@@ -1,7 +1,6 @@
 // One word that stands for several options and names the sizes, such as spec=mk,kn->mn.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -14,8 +13,6 @@ namespace hotplan::impl {
 /// The options that it sets have no names of their own.
 class Notation {
  public:
-  using Options = std::array<std::int64_t, kMaxOptions>;
-
   Notation(std::string_view key, std::string_view every_size)
       : key_(key), every_size_(every_size) {}
   Notation(const Notation&) = delete;
@@ -28,8 +25,9 @@ class Notation {
 
   /// Sets the options. Returns the names that this text gives the sizes, by slot.
   virtual std::vector<std::string> read(std::string_view text, Options& options) const = 0;
-  /// Throws, in the text's own terms, unless a call's tensors fit it.
-  virtual void check(std::string_view text, const Tensors& tensors) const = 0;
+  /// Sets the options for a call. Throws, in the text's own terms, unless its tensors fit the text.
+  /// Outputs may be absent.
+  virtual void read(std::string_view text, const Tensors& tensors, Options& options) const = 0;
   /// The text that gives the sizes the schema's names.
   virtual std::string write(const Options& options) const = 0;
 

@@ -13,7 +13,7 @@
 #include "core/host_tensor.hpp"
 #include "core/problem.hpp"
 #include "core/random.hpp"
-#include "core/schema.hpp"
+#include "core/schema_check.hpp"
 
 namespace hotplan::impl {
 
@@ -55,7 +55,7 @@ class Reference {
 
 class Op {
  public:
-  explicit Op(const Schema& schema) : schema_(&schema) {}
+  explicit Op(CheckedSchema schema) : schema_(&schema.get()) {}
   Op(const Op&) = delete;
   Op& operator=(const Op&) = delete;
   virtual ~Op() = default;
@@ -65,7 +65,11 @@ class Op {
   /// Checks that a call's tensors fit together, and fills in the sizes and the operands' ranks,
   /// sizes and strides. Types and options are there already.
   virtual void describe(const Tensors& tensors, Problem& problem) const = 0;
-  /// The size slot of each of an operand's dimensions.
+  /// What a call that allocates this output makes of it: a tensor without data. `tensors` has every
+  /// required input. If they do not fit together, the result may be anything, as describe()
+  /// refuses.
+  virtual Tensor infer(const Tensors& tensors, const Options& options, int output) const = 0;
+  /// The size slot, or the derived_size(), of each of an operand's dimensions.
   virtual Dims dims(const Problem& problem, int operand) const = 0;
   /// The rules that a call and a line share.
   virtual void check(const Problem& problem) const = 0;
@@ -82,7 +86,10 @@ class Op {
   const Schema* schema_;
 };
 
-/// Defined by the registry in ops/.
+/// For a function that runs as the library loads. The op is never destroyed.
+void register_op(const Op& op);
+
+/// In the order of their ids.
 std::span<const Op* const> all_ops();
 
 /// Both throw if there is none.

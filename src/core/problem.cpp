@@ -47,12 +47,62 @@ void Use::assign(std::string_view text) {
   length_ = text.copy(letters_.data(), letters_.size());
 }
 
-Problem::Problem(const Op& of) : op(&of), schema(&of.schema()) {
-  for (Layout& layout : operands) {
+Operands::Operands() {
+  for (Layout& layout : *this) {
     layout.dtype = HOTPLAN_DTYPE_NONE;
     layout.rank = 0;
     layout.alignment = kMaxAlignment;
     layout.alias = kNoSlot;
+  }
+}
+
+// NOLINTNEXTLINE(bugprone-unhandled-self-assignment): each member is assigned by itself.
+Operands& Operands::operator=(const Operands& other) {
+  for (std::size_t slot = 0; slot < size(); ++slot) {
+    const Layout& from = other[slot];
+    Layout& to = (*this)[slot];
+    if (present(from)) {
+      to = from;
+      continue;
+    }
+    to.dtype = from.dtype;
+    to.rank = from.rank;
+    to.alignment = from.alignment;
+    to.alias = from.alias;
+  }
+  return *this;
+}
+
+Problem::Problem(const Op& of) : op(&of), schema(&of.schema()) {}
+
+bool Problem::empty() const {
+  for (int slot = 0; slot < schema->operand_count(); ++slot) {
+    if (schema->operands[slot].output && has(slot) && !impl::empty(operands[slot])) return false;
+  }
+  return true;
+}
+
+std::uint32_t Problem::used_scalars() const {
+  std::uint32_t used = 0;
+  for (int slot = 0; slot < schema->scalar_count(); ++slot) {
+    const int option = schema->scalars[slot].enabled_by;
+    if (option == kNoSlot || options[option] != 0) used |= HOTPLAN_SLOT(slot);
+  }
+  return used;
+}
+
+void Problem::size_operand(int slot) {
+  Layout& layout = operands[slot];
+  const Dims dims = op->dims(*this, slot);
+  layout.rank = dims.size();
+  for (int dim = 0; dim < layout.rank; ++dim) {
+    if (dims[dim] < kMaxSizes) {
+      layout.sizes[dim] = sizes[dims[dim]];
+      continue;
+    }
+    const auto [of, times, plus] = schema->derived_sizes[dims[dim] - kMaxSizes];
+    // A call's sizes are not checked yet. One that is held back here is refused as too large.
+    layout.sizes[dim] = (times * std::min(sizes[of], kMaxSpan + 1)) + plus;
   }
 }
 
@@ -106,6 +156,7 @@ void finish(Problem& problem) {
   }
   problem.op->check(problem);
   problem.op->canonicalize(problem);
+  problem.constant_slots &= problem.used_scalars();
 }
 
 }  // namespace hotplan::impl

@@ -4,6 +4,7 @@
 #include <hotplan/detail/packing.hpp>
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string_view>
 
@@ -16,8 +17,13 @@ namespace hotplan::impl {
 class Op;
 
 using Sizes = std::array<std::int64_t, kMaxSizes>;
+using Options = std::array<std::int64_t, kMaxOptions>;
 using Scalars = std::array<double, kMaxScalars>;
 using Buffers = std::array<void*, kMaxOperands>;
+
+inline bool is_unset(double scalar) {
+  return std::bit_cast<std::uint64_t>(scalar) == std::bit_cast<std::uint64_t>(detail::kUnsetScalar);
+}
 
 /// The `use` option, held without an allocation: nothing, "provider" or "provider/candidate".
 class Use {
@@ -38,14 +44,24 @@ class Use {
   std::array<char, kCapacity> letters_;
 };
 
+/// By slot. Most slots are absent in any op, and a copy skips their sizes and strides.
+class Operands : public std::array<Layout, kMaxOperands> {
+ public:
+  /// All absent.
+  Operands();
+  Operands(const Operands& other) { *this = other; }
+  Operands& operator=(const Operands& other);
+  ~Operands() = default;
+};
+
 /// Every call makes one, so what lies past a count or a rank is left uninitialized.
 struct Problem {
   explicit Problem(const Op& of);
 
   /// Takes over the options that are not at their defaults.
   void apply(const detail::PackedCallOptions& call_options);
-  /// Whether a call has nothing to do. Providers never see such a problem.
-  bool empty() const { return impl::empty(operands[schema->main_output]); }
+  /// Whether all outputs are empty, so that a call has nothing to do. No provider sees it then.
+  bool empty() const;
   bool has(int slot) const { return present(operands[slot]); }
   bool updates(int slot) const {
     const int option = schema->operands[slot].updated_if;
@@ -53,6 +69,10 @@ struct Problem {
   }
   bool writes(int slot) const { return schema->operands[slot].output || updates(slot); }
   bool is_constant(int scalar) const { return (constant_slots & HOTPLAN_SLOT(scalar)) != 0; }
+  /// A bit for each scalar but those whose switch is off.
+  std::uint32_t used_scalars() const;
+  /// Gives an operand the rank and the sizes that its op's dims() name.
+  void size_operand(int slot);
   /// Points into this problem.
   hotplan_problem abi() const;
 
@@ -60,8 +80,8 @@ struct Problem {
   const Schema* schema;
   int size_count = 0;
   Sizes sizes;
-  std::array<Layout, kMaxOperands> operands;
-  std::array<std::int64_t, kMaxOptions> options{};
+  Operands operands;
+  Options options{};
   std::uint32_t constant_slots = 0;
   Scalars constants{};
   std::int64_t tag = 0;

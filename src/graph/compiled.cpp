@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/passes.hpp"
 #include "graph/sweep.hpp"
 
 namespace hotplan::impl {
@@ -12,18 +13,19 @@ constexpr std::uint64_t kLeastStepWorkspace = 4096;
 
 }  // namespace
 
-Compiled::Compiled(std::shared_ptr<Planner> owner, GraphData source,
+Compiled::Compiled(std::shared_ptr<Planner> owner, const GraphData& source,
                    const detail::PackedCallOptions& given)
     : planner(std::move(owner)),
-      graph(std::move(source)),
+      graph(apply_passes(source)),
       layout(place_virtual_tensors(graph)),
       use(given.use),
       options(given) {
   options.use = use;
   options.workspace = {};
-  preparation = planner->prepare(
-      list_buckets(graph, layout, options, planner->prepare_budget(), planner->deterministic()),
-      options);
+  const std::vector<BucketList> buckets =
+      list_buckets(graph, options, planner->prepare_budget(), planner->deterministic());
+  check_corners(source, options);
+  preparation = planner->prepare(buckets, options);
   step_workspace_bytes = std::max(preparation->aligned_workspace_bytes, kLeastStepWorkspace);
   if (!given.workspace.given()) planner->reserve(given.stream, aligned_workspace_bytes());
 }

@@ -11,7 +11,7 @@
 namespace hotplan::impl {
 
 struct Compiled {
-  Compiled(std::shared_ptr<Planner> owner, GraphData source,
+  Compiled(std::shared_ptr<Planner> owner, const GraphData& source,
            const detail::PackedCallOptions& given);
   Compiled(const Compiled&) = delete;
   Compiled& operator=(const Compiled&) = delete;
@@ -20,7 +20,7 @@ struct Compiled {
   std::uint64_t aligned_workspace_bytes() const { return layout.bytes + step_workspace_bytes; }
 
   std::shared_ptr<Planner> planner;
-  GraphData graph;
+  GraphData graph;  ///< After the passes: each op is a step.
   VirtualLayout layout;
   std::string use;
   /// Only those that are part of a problem count.

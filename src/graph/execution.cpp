@@ -48,7 +48,9 @@ Execution::Execution(std::shared_ptr<const Compiled> program)
       size_sources_(graph_.sizes().size()),
       scalars_(graph_.scalars().size()),
       tensors_(graph_.tensors().size()),
-      steps_(graph_.ops().size()) {}
+      addresses_(tensors_.size()),
+      steps_(graph_.ops().size()),
+      planned_(steps_.size()) {}
 
 Slot Execution::slot_of(Named named) {
   return Slot{(static_cast<unsigned>(named.kind) << kKindShift) |
@@ -204,22 +206,23 @@ void Execution::resolve_tensor(std::size_t index) {
 
 void Execution::resolve_step(std::size_t index, const Workspace& workspace) {
   const GraphOp& op = graph_.ops()[index];
-  Step& step = steps_[index];
-  auto& [first, second] = step.homes;
-  std::optional<KeyedProblem>& home = first && &*first == step.keyed ? second : first;
-  const Invocation call = call_of(graph_, op, tensors_, scalars_, program_->options, home);
+  const Invocation call = call_of(graph_, op, tensors_, scalars_, program_->options, *spare_);
   if (!call.empty()) call.check_memory(workspace);
-  if (step.keyed == nullptr || step.keyed->key.view() != call.key()) step.memo = {};
-  step.keyed = home ? &*home : nullptr;
-  step.buffers = call.buffers();
-  step.scalars = call.scalars();
-  step.in_workspace = 0;
-  for (int slot = 0; slot < kMaxOperands; ++slot) {
-    if (op.tensors[slot] != kNoSlot &&
-        !graph_.tensors()[graph_.tensors()[op.tensors[slot]].base].external()) {
-      step.in_workspace |= HOTPLAN_SLOT(slot);
-    }
-  }
+  Planned& planned = planned_[index];
+  if (!*planned.keyed || (*planned.keyed)->key.view() != call.key()) planned.memo = {};
+  planned.keyed.swap(spare_);
+
+  Step& step = steps_[index];
+  step.problem = call.empty() ? nullptr : &call.problem();
+  step.scalar_sources.fill(kNoSlot);
+  step.fixed_scalars = call.scalars();
+  graph_.for_each_operand(op, [&](int slot, int base) {
+    const bool external = graph_.tensors()[base].external();
+    const auto address = reinterpret_cast<std::uintptr_t>(call.buffers()[slot]);
+    step.places[slot] = external
+                            ? Place{op.tensors[slot], 0}
+                            : Place{kNoSlot, static_cast<std::int64_t>(address - kWorkspaceBase)};
+  });
 }
 
 void Execution::resolve(const Workspace& workspace) {
@@ -228,9 +231,12 @@ void Execution::resolve(const Workspace& workspace) {
           [&] {
             resolve_sizes();
             resolve_scalars();
-            for (std::size_t index = 0; index < tensors_.size(); ++index) resolve_tensor(index);
+            for (std::size_t index = 0; index < tensors_.size(); ++index) {
+              resolve_tensor(index);
+              addresses_[index] = tensors_[index].data();
+            }
             for (std::size_t index = 0; index < steps_.size(); ++index) {
-              located([&] { return step_name(graph_, index, sizes_); },
+              located([&] { return step_name(graph_, graph_.ops()[index], sizes_); },
                       [&] { resolve_step(index, workspace); });
             }
             if (UsableWorkspace(workspace).bytes < program_->layout.bytes) {
@@ -242,57 +248,53 @@ void Execution::resolve(const Workspace& workspace) {
   resolved_ = true;
 }
 
-void Execution::run_steps(detail::PackedCallOptions options, const UsableWorkspace& usable,
-                          const Observer* observer) {
+void Execution::launch(detail::PackedCallOptions options, const UsableWorkspace& usable,
+                       const Observer* observer) {
   Planner& planner = *program_->planner;
-  const std::uint64_t taken = program_->layout.bytes;
-  const std::uintptr_t shift = reinterpret_cast<std::uintptr_t>(usable.aligned) - kWorkspaceBase;
-  const auto buffers_of = [&](const Step& step) {
-    Buffers buffers = step.buffers;
-    for (std::uint32_t rest = step.in_workspace; rest != 0; rest &= rest - 1) {
-      void*& buffer = buffers[std::countr_zero(rest)];
-      buffer = address_at(reinterpret_cast<std::uintptr_t>(buffer) + shift);
-    }
-    return buffers;
-  };
-  for (std::size_t index = 0; !addresses_checked_ && index < steps_.size(); ++index) {
-    const Step& step = steps_[index];
-    if (!step.keyed || step.keyed->empty) continue;
-    located([&] { return step_name(graph_, index, sizes_); },
-            [&] {
-              planner.check_addresses(
-                  {step.keyed->problem, buffers_of(step), step.scalars, options.stream},
-                  options.workspace);
-            });
+  const Frame frame{addresses_, {}, usable.aligned};
+  if (!addresses_checked_) {
+    run_steps(steps_, frame,
+              [&](std::size_t index, const Problem& problem, const Buffers& buffers,
+                  const Scalars& scalars) {
+                located([&] { return step_name(graph_, graph_.ops()[index], sizes_); },
+                        [&] {
+                          planner.check_addresses({problem, buffers, scalars, options.stream},
+                                                  options.workspace);
+                        });
+              });
+    addresses_checked_ = true;
   }
-  addresses_checked_ = true;
 
+  const std::uint64_t taken = program_->layout.bytes;
   UsableWorkspace rest = usable;
   rest.aligned = address_at(reinterpret_cast<std::uintptr_t>(usable.aligned) + taken);
   rest.bytes -= taken;
   options.workspace = {rest.aligned, rest.bytes};
-  for (std::size_t index = 0; index < steps_.size(); ++index) {
-    Step& step = steps_[index];
-    if (!step.keyed || step.keyed->empty) continue;
-    const Buffers buffers = buffers_of(step);
-    planner.run_step(*step.keyed, buffers, step.scalars, options, rest, step.memo);
-    if (observer != nullptr)
-      (*observer)(index, {step.keyed->problem, buffers, step.scalars, options.stream});
-  }
+  run_steps(steps_, frame,
+            [&](std::size_t index, const Problem& problem, const Buffers& buffers,
+                const Scalars& scalars) {
+              Planned& planned = planned_[index];
+              // NOLINTNEXTLINE(bugprone-unchecked-optional-access): a step with work has its
+              // problem.
+              planner.run_step(**planned.keyed, buffers, scalars, options, rest, planned.memo);
+              if (observer != nullptr)
+                (*observer)(index, {problem, buffers, scalars, options.stream});
+            });
 }
 
 void Execution::run(const detail::PackedCallOptions& options, const Observer* observer) {
   check_like_compile(options, program_->options);
   const Workspace& workspace = options.workspace;
   if (!resolved_ || workspace != checked_workspace_) resolve(workspace);
-  const auto body = [&](const UsableWorkspace& usable) { run_steps(options, usable, observer); };
+  const auto body = [&](const UsableWorkspace& usable) { launch(options, usable, observer); };
   program_->planner->run_batch(options, program_->aligned_workspace_bytes(), std::cref(body));
 }
 
 double Execution::flops() const {
   double sum = 0;
-  for (const Step& step : steps_)
-    sum += step.keyed ? step.keyed->problem.op->flops(step.keyed->problem) : 0;
+  for (const Step& step : steps_) {
+    if (step.problem != nullptr) sum += step.problem->op->flops(*step.problem);
+  }
   return sum;
 }
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "core/steps.hpp"
 #include "graph/compiled.hpp"
 
 namespace hotplan::impl {
@@ -39,13 +40,10 @@ class Execution {
     Tensor tensor{};  ///< Absent if only a pointer was given.
     std::optional<Address> data{};
   };
-  struct Step {
-    /// The last problem and the one before it, so that the two can be compared.
-    std::array<std::optional<KeyedProblem>, 2> homes;
-    const KeyedProblem* keyed = nullptr;
-    Buffers buffers{};
-    std::uint32_t in_workspace = 0;  ///< A bit for each slot.
-    Scalars scalars{};
+  /// A step's problem, and the plan that last served it.
+  struct Planned {
+    std::unique_ptr<std::optional<KeyedProblem>> keyed =
+        std::make_unique<std::optional<KeyedProblem>>();
     StepMemo memo{};
   };
 
@@ -56,8 +54,8 @@ class Execution {
   void resolve_scalars();
   void resolve_tensor(std::size_t index);
   void resolve_step(std::size_t index, const Workspace& workspace);
-  void run_steps(detail::PackedCallOptions options, const UsableWorkspace& usable,
-                 const Observer* observer);
+  void launch(detail::PackedCallOptions options, const UsableWorkspace& usable,
+              const Observer* observer);
 
   std::shared_ptr<const Compiled> program_;
   const GraphData& graph_;
@@ -72,7 +70,11 @@ class Execution {
   std::vector<int> size_sources_;  ///< The tensor that gave each size.
   std::vector<double> scalars_;
   std::vector<Tensor> tensors_;
+  std::vector<void*> addresses_;  ///< Of the tensors. Only the inputs' and outputs' are used.
   std::vector<Step> steps_;
+  std::vector<Planned> planned_;
+  /// Takes a step's new problem, so that it can be compared with the last one.
+  decltype(Planned::keyed) spare_ = Planned().keyed;
 };
 
 }  // namespace hotplan::impl

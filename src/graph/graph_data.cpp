@@ -211,9 +211,13 @@ void GraphData::add_op(std::string_view name, const std::vector<Argument>& argum
   if (ops_.size() == kMostGraphItems) reject("", "a graph has at most {} ops", kMostGraphItems);
   GraphOp op{&op_named(name), arguments, {}};
   const Schema& schema = op.op->schema();
+  op.origin = ops_.size();
   op.tensors.fill(kNoSlot);
-  for (int slot = 0; slot < schema.scalar_count(); ++slot)
-    op.scalars[slot].literal = schema.scalars[slot].default_value;
+  for (int slot = 0; slot < schema.scalar_count(); ++slot) {
+    const ScalarSpec& spec = schema.scalars[slot];
+    op.scalars[slot].literal =
+        spec.enabled_by == kNoSlot ? spec.default_value : detail::kUnsetScalar;
+  }
   for (const Argument& argument : arguments) {
     take_argument(argument, op);
     if (std::ranges::count(arguments, argument.name, &Argument::name) > 1)

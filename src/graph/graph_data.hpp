@@ -48,10 +48,14 @@ struct GraphOp {
   const Op* op;
   std::vector<Argument> arguments;  ///< As they were given.
   std::array<int, kMaxOperands> tensors;
-  std::array<std::int64_t, kMaxOptions> options{};
+  Options options{};
   std::array<ScalarUse, kMaxScalars> scalars{};
   std::string notation{};  ///< The text, if the op has one.
+  std::size_t origin = 0;  ///< Its position in the graph as it was given, before any pass.
 
+  /// For errors.
+  std::string name() const { return fmt::format("ops[{}]", origin); }
+  bool reads(int slot) const { return !op->schema().operands[slot].output; }
   bool writes(int slot) const {
     const OperandSpec& spec = op->schema().operands[slot];
     return spec.output || (spec.updated_if != kNoSlot && options[spec.updated_if] != 0);
@@ -75,6 +79,8 @@ class GraphData {
   void add_view(std::string_view name, std::string_view of, const std::vector<Dim>& sizes,
                 const std::vector<Dim>& strides, const Dim& offset);
   void add_op(std::string_view name, const std::vector<Argument>& arguments);
+  /// For a pass.
+  void replace_ops(std::vector<GraphOp> ops) { ops_ = std::move(ops); }
 
   const std::vector<GraphSize>& sizes() const { return sizes_; }
   const std::vector<NamedScalar>& scalars() const { return scalars_; }
@@ -84,6 +90,13 @@ class GraphData {
   Named find(std::string_view name) const;
   int index_of(std::string_view name, NameKind kind) const;
   bool has_runtime_scalars() const;
+  /// Calls `visit(slot, base)` with the tensor whose memory each of the op's operands is.
+  template <class Visit>
+  void for_each_operand(const GraphOp& op, const Visit& visit) const {
+    for (int slot = 0; slot < op.op->schema().operand_count(); ++slot) {
+      if (op.tensors[slot] != kNoSlot) visit(slot, tensors_[op.tensors[slot]].base);
+    }
+  }
 
  private:
   void check_new(std::string_view name, NameKind kind, std::size_t count) const;

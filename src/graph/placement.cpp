@@ -23,21 +23,11 @@ std::vector<Life> lives_of(const GraphData& graph) {
   std::vector<Life> lives(graph.tensors().size());
   for (int step = 0; step < std::ssize(graph.ops()); ++step) {
     const GraphOp& op = graph.ops()[step];
-    const Schema& schema = op.op->schema();
-    for (const bool outputs : {false, true}) {
-      for (int slot = 0; slot < schema.operand_count(); ++slot) {
-        if (op.tensors[slot] == kNoSlot || schema.operands[slot].output != outputs) continue;
-        const int base = graph.tensors()[op.tensors[slot]].base;
-        Life& life = lives[base];
-        if (!outputs && life.first == kNoSlot &&
-            graph.tensors()[base].role == TensorRole::in_workspace) {
-          reject(fmt::format("ops[{}]", step), "it reads {}, which no earlier op has written",
-                 graph.tensors()[base].name);
-        }
-        if (life.first == kNoSlot && op.writes(slot)) life.first = step;
-        life.last = step;
-      }
-    }
+    graph.for_each_operand(op, [&](int slot, int base) {
+      Life& life = lives[base];
+      if (life.first == kNoSlot && op.writes(slot)) life.first = step;
+      life.last = step;
+    });
   }
   return lives;
 }
@@ -67,9 +57,6 @@ VirtualLayout place_virtual_tensors(const GraphData& graph) {
   std::vector<Block> blocks;
   for (std::size_t index = 0; index < lives.size(); ++index) {
     const GraphTensor& tensor = graph.tensors()[index];
-    if (tensor.role == TensorRole::output && lives[index].first == kNoSlot) {
-      reject("", "no op writes the output {}", tensor.name);
-    }
     if (tensor.role != TensorRole::in_workspace || lives[index].first == kNoSlot) continue;
     const Tensor largest = tensor_at(tensor, sizes, nullptr);
     // With strides that only grow, and none below 0, no smaller sizes reach further.

@@ -12,13 +12,11 @@ namespace {
 
 bool must_be_non_negative(const GraphData& graph, int tensor) {
   return std::ranges::any_of(graph.ops(), [&](const GraphOp& op) {
-    for (int slot = 0; slot < op.op->schema().operand_count(); ++slot) {
-      const int used = op.tensors[slot];
-      if (used != kNoSlot && graph.tensors()[used].base == tensor &&
-          op.op->schema().operands[slot].non_negative)
-        return true;
-    }
-    return false;
+    bool found = false;
+    graph.for_each_operand(op, [&](int slot, int base) {
+      found |= base == tensor && op.op->schema().operands[slot].non_negative;
+    });
+    return found;
   });
 }
 
@@ -110,7 +108,7 @@ void ProgramSampleData::check_step(std::size_t step, const Launch& launch, Check
         slot, {problem.operands[slot], written[slot].data() - range.begin}, result);
   }
   if (!result.failure.empty())
-    result.failure = fmt::format("ops[{}]: {}: {}", step, problem.schema->name, result.failure);
+    result.failure = fmt::format("{}: {}: {}", op.name(), problem.schema->name, result.failure);
   for (int slot = 0; slot < kMaxOperands; ++slot) {
     if (written[slot].empty()) continue;
     std::memcpy(before[slot].address(0) + byte_range(problem.operands[slot]).begin,

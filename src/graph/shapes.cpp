@@ -67,7 +67,8 @@ Invocation call_of(const GraphData& graph, const GraphOp& op, std::span<const Te
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
     if (op.tensors[slot] != kNoSlot) operands[slot] = &tensors[op.tensors[slot]];
   }
-  if (!op.notation.empty()) op.op->notation()->check(op.notation, operands);
+  Options options_given = op.options;
+  if (!op.notation.empty()) op.op->notation()->read(op.notation, operands, options_given);
   Scalars values{};
   std::uint32_t constant_slots = 0;
   for (int slot = 0; slot < schema.scalar_count(); ++slot) {
@@ -78,15 +79,15 @@ Invocation call_of(const GraphData& graph, const GraphOp& op, std::span<const Te
     }
   }
   return {{schema.id, std::span(operands).first(schema.operands.size()),
-           std::span(op.options).first(schema.options.size()),
+           std::span(options_given).first(schema.options.size()),
            std::span(values).first(schema.scalars.size())},
           options,
           constant_slots,
           home};
 }
 
-std::string step_name(const GraphData& graph, std::size_t step, SizeValues sizes) {
-  std::string name = fmt::format("ops[{}]", step);
+std::string step_name(const GraphData& graph, const GraphOp& op, SizeValues sizes) {
+  std::string name = op.name();
   for (std::size_t index = 0; index < sizes.size(); ++index) {
     name +=
         fmt::format("{} {}={}", index == 0 ? " at" : "", graph.sizes()[index].name, sizes[index]);

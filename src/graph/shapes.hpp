@@ -18,10 +18,6 @@ using SizeValues = std::span<const std::int64_t>;
 inline constexpr std::uintptr_t kWorkspaceBase = std::uintptr_t{1} << 63U;
 inline constexpr std::int64_t kMostTensorBytes = std::int64_t{1} << 46;
 
-inline void* address_at(std::uintptr_t number) {
-  return reinterpret_cast<void*>(number);  // NOLINT(performance-no-int-to-ptr)
-}
-
 /// With the sizes and strides that the graph gives it.
 Tensor tensor_at(const GraphTensor& tensor, SizeValues sizes, Address data);
 /// Throws if the view reaches outside `base`, which is the tensor that it is of.
@@ -37,6 +33,6 @@ Invocation call_of(const GraphData& graph, const GraphOp& op, std::span<const Te
                    std::optional<KeyedProblem>& home);
 
 /// As "ops[3] at s=17", for errors.
-std::string step_name(const GraphData& graph, std::size_t step, SizeValues sizes);
+std::string step_name(const GraphData& graph, const GraphOp& op, SizeValues sizes);
 
 }  // namespace hotplan::impl

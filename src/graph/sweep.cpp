@@ -2,9 +2,12 @@
 // describes it. Its problems are visited instead: all of them, or a fine grid where they are many.
 #include "graph/sweep.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
+#include "graph/placement.hpp"
 #include "graph/shapes.hpp"
 #include "planner/selector.hpp"
 
@@ -27,27 +30,60 @@ std::vector<std::int64_t> grid(const GraphSize& size, Spacing spacing) {
   return values;
 }
 
+/// What an offset means for a view's alignment. Layers' caches in one buffer then look alike.
+std::string alignment_of(const Expression& offset, DType dtype) {
+  const auto period = kMaxAlignment / static_cast<std::int64_t>(element_size(dtype));
+  std::string text;
+  for (const auto& [factor, sizes] : offset.terms()) {
+    if (factor % period != 0) text += fmt::format("{}*{}+", factor % period, fmt::join(sizes, "*"));
+  }
+  return text;
+}
+
 class StepSweep {
  public:
-  StepSweep(const GraphData& graph, const VirtualLayout& layout,
-            const detail::PackedCallOptions& options)
-      : graph_(graph), layout_(layout), options_(options), tensors_(graph.tensors().size()) {
+  StepSweep(const GraphData& graph, const detail::PackedCallOptions& options)
+      : graph_(graph),
+        options_(options),
+        tensors_(graph.tensors().size()),
+        sizes_(largest_sizes(graph)) {
     for (const NamedScalar& named : graph.scalars()) scalars_.push_back(preset_value(named));
   }
 
   /// Empty if the op's problems look like those of an earlier one, as in a model's repeated layers.
-  std::vector<StoredKey> problems_of(std::size_t step) {
-    step_ = step;
-    sizes_ = largest_sizes(graph_);
-    const std::vector<int> used = sizes_used();
+  std::vector<StoredKey> problems_of(const GraphOp& op) {
+    const std::vector<int> used = start(op);
     if (!seen_.insert(signature(used)).second) return {};
     std::vector<StoredKey> keys;
-    visit(used, grids_for(used), 0, keys);
+    visit(used, grids_for(used), 0, [&](const Problem& problem) {
+      if (!problem.empty()) keys.emplace_back(Key::exact(problem).view());
+    });
     return keys;
   }
 
+  void check_corners(const GraphOp& op) {
+    constexpr std::size_t kMostVaried = 8;
+    const std::vector<int> used = start(op);
+    Grids corners;
+    for (const int index : used) {
+      const GraphSize& size = graph_.sizes()[index];
+      corners.emplace_back(1, size.most);
+      if (size.least != size.most && corners.size() <= kMostVaried)
+        corners.back().push_back(size.least);
+    }
+    visit(used, corners, 0, [](const Problem& /*problem*/) {});
+  }
+
  private:
-  const GraphOp& op() const { return graph_.ops()[step_]; }
+  using Grids = std::vector<std::vector<std::int64_t>>;
+
+  const GraphOp& op() const { return *op_; }
+
+  /// Returns the sizes that the op depends on.
+  std::vector<int> start(const GraphOp& op) {
+    op_ = &op;
+    return sizes_used();
+  }
 
   template <class Visit>
   void for_each_tensor(const Visit& visit) const {
@@ -79,15 +115,15 @@ class StepSweep {
       const GraphTensor& tensor = graph_.tensors()[index];
       for (const Expression& size : tensor.sizes) text.append(size.text()).append(",");
       for (const Expression& stride : tensor.strides) text.append(stride.text()).append(":");
-      text.append(tensor.offset ? tensor.offset->text() : "").append(";");
+      text.append(tensor.offset ? alignment_of(*tensor.offset, tensor.dtype) : "").append(";");
     });
     return text;
   }
 
-  std::vector<std::vector<std::int64_t>> grids_for(const std::vector<int>& used) const {
+  Grids grids_for(const std::vector<int>& used) const {
     constexpr int kEverySize = 14;
     for (int level = kEverySize; level >= Spacing::kCoarsest; --level) {
-      std::vector<std::vector<std::int64_t>> grids;
+      Grids grids;
       std::size_t points = 1;
       for (const int size : used) {
         points = std::min(points * grids.emplace_back(grid(graph_.sizes()[size], {level})).size(),
@@ -95,20 +131,19 @@ class StepSweep {
       }
       if (points != 0 && points <= kMostPoints) return grids;
     }
-    reject(fmt::format("ops[{}]", step_), "it depends on too many sizes that vary");
+    reject(op().name(), "it depends on too many sizes that vary");
   }
 
-  void visit(const std::vector<int>& used, const std::vector<std::vector<std::int64_t>>& grids,
-             std::size_t depth, std::vector<StoredKey>& keys) {
-    if (depth == used.size()) {
-      const Problem problem = problem_here();
-      if (!problem.empty()) keys.emplace_back(Key::exact(problem).view());
-      return;
-    }
+  /// Leaves every size at its largest.
+  template <class Take>
+  void visit(const std::vector<int>& used, const Grids& grids, std::size_t depth,
+             const Take& take) {
+    if (depth == used.size()) return take(problem_here());
     for (const std::int64_t value : grids[depth]) {
       sizes_[used[depth]] = value;
-      visit(used, grids, depth + 1, keys);
+      visit(used, grids, depth + 1, take);
     }
+    sizes_[used[depth]] = graph_.sizes()[used[depth]].most;
   }
 
   /// At made-up addresses, which are aligned and far apart.
@@ -118,15 +153,13 @@ class StepSweep {
       tensors_[index] = view_at(graph_, tensor, sizes_, tensors_[tensor.base]);
       return;
     }
-    const std::uintptr_t address =
-        tensor.external() ? static_cast<std::uintptr_t>(index + 1) * 4 * kMostTensorBytes
-                          : kWorkspaceBase + layout_.origins[index];
+    const auto address = static_cast<std::uintptr_t>(index + 1) * 4 * kMostTensorBytes;
     tensors_[index] = tensor_at(tensor, sizes_, address_at(address));
     byte_range(tensors_[index]);
   }
 
   Problem problem_here() {
-    return located([&] { return step_name(graph_, step_, sizes_); },
+    return located([&] { return step_name(graph_, op(), sizes_); },
                    [&] {
                      for_each_tensor([&](int index) { lay_out(index); });
                      std::optional<KeyedProblem> home;
@@ -138,30 +171,34 @@ class StepSweep {
   }
 
   const GraphData& graph_;
-  const VirtualLayout& layout_;
   const detail::PackedCallOptions& options_;
   std::vector<Tensor> tensors_;
-  std::vector<double> scalars_;
   std::vector<std::int64_t> sizes_;
-  std::size_t step_ = 0;
+  std::vector<double> scalars_;
+  const GraphOp* op_ = nullptr;
   std::set<std::string> seen_;
 };
 
 }  // namespace
 
-std::vector<BucketList> list_buckets(const GraphData& graph, const VirtualLayout& layout,
+std::vector<BucketList> list_buckets(const GraphData& graph,
                                      const detail::PackedCallOptions& options, std::size_t budget,
                                      bool deterministic) {
-  StepSweep sweep(graph, layout, options);
+  StepSweep sweep(graph, options);
   std::vector<BucketList> lists;
-  for (std::size_t step = 0; step < graph.ops().size(); ++step) {
-    std::vector<StoredKey> problems = sweep.problems_of(step);
-    const auto fixed = deterministic ? std::optional(fixed_rounding(graph.ops()[step].op->schema()))
-                                     : std::nullopt;
-    lists.push_back(located([&] { return fmt::format("ops[{}]", step); },
-                            [&] { return list_buckets(problems, budget, fixed); }));
+  for (const GraphOp& op : graph.ops()) {
+    std::vector<StoredKey> problems = sweep.problems_of(op);
+    const auto fixed =
+        deterministic ? std::optional(fixed_rounding(op.op->schema())) : std::nullopt;
+    lists.push_back(
+        located([&] { return op.name(); }, [&] { return list_buckets(problems, budget, fixed); }));
   }
   return lists;
+}
+
+void check_corners(const GraphData& graph, const detail::PackedCallOptions& options) {
+  StepSweep sweep(graph, options);
+  for (const GraphOp& op : graph.ops()) sweep.check_corners(op);
 }
 
 }  // namespace hotplan::impl

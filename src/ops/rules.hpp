@@ -3,7 +3,6 @@
 
 #include <hotplan/tensor.hpp>
 
-#include <bit>
 #include <cstdint>
 #include <limits>
 #include <span>
@@ -16,9 +15,8 @@ namespace hotplan::impl {
 
 inline bool is_16_bit(DType type) { return type == DType::f16 || type == DType::bf16; }
 
-inline bool is_unset(double scalar) {
-  return std::bit_cast<std::uint64_t>(scalar) == std::bit_cast<std::uint64_t>(detail::kUnsetScalar);
-}
+/// For Op::infer(): dense, with the type and sizes of an input.
+inline Tensor dense_like(const Tensor& input) { return {nullptr, input.dtype(), input.sizes()}; }
 
 inline void require_same_dtype(const Problem& problem, int slot, int like) {
   const Schema& schema = *problem.schema;
@@ -94,10 +92,8 @@ inline void lay_out_all(const Tensors& tensors, Problem& problem) {
   const Schema& schema = *problem.schema;
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
     if (tensors[slot] == nullptr) continue;
+    problem.size_operand(slot);
     Layout& layout = problem.operands[slot];
-    const Dims dims = problem.op->dims(problem, slot);
-    layout.rank = dims.size();
-    for (int dim = 0; dim < layout.rank; ++dim) layout.sizes[dim] = problem.sizes[dims[dim]];
     if (!broadcast_into(*tensors[slot], layout)) {
       reject(schema.name, "{} has sizes {}, which do not broadcast to {}",
              schema.operands[slot].name, bracketed(tensors[slot]->sizes()),

@@ -34,10 +34,8 @@ bool restride(const Layout& old, Layout& layout, bool padded) {
 bool resize(const Problem& problem, Problem& bucket, bool padded) {
   for (int slot = 0; slot < problem.schema->operand_count(); ++slot) {
     if (!problem.has(slot)) continue;
-    Layout& layout = bucket.operands[slot];
-    const Dims dims = problem.op->dims(problem, slot);
-    for (int dim = 0; dim < layout.rank; ++dim) layout.sizes[dim] = bucket.sizes[dims[dim]];
-    if (!restride(problem.operands[slot], layout, padded)) return false;
+    bucket.size_operand(slot);
+    if (!restride(problem.operands[slot], bucket.operands[slot], padded)) return false;
   }
   return true;
 }
@@ -128,7 +126,7 @@ Sizes granules(const Problem& problem) {
     const Dims dims = problem.op->dims(problem, slot);
     for (int dim = 0; dim < layout.rank; ++dim) {
       if (layout.strides[dim] != 1 && layout.strides[dim] != -1) continue;
-      std::int64_t& granule = result[dims[dim]];
+      std::int64_t& granule = result[problem.schema->root_of(dims[dim])];
       granule = std::max<std::int64_t>(granule, kMaxAlignment / element_bytes(layout));
     }
   }

@@ -1,11 +1,13 @@
 #include "runtime/abi_provider.hpp"
 
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include "core/fail.hpp"
 #include "core/line.hpp"
 #include "core/op.hpp"
+#include "runtime/support.hpp"
 
 namespace hotplan::impl {
 namespace {
@@ -13,30 +15,6 @@ namespace {
 ErrorCode code_of(hotplan_status status) {
   if (status == HOTPLAN_DECLINED) return ErrorCode::unsupported;
   return status == HOTPLAN_OUT_OF_MEMORY ? ErrorCode::out_of_memory : ErrorCode::provider_failure;
-}
-
-const hotplan_op_support* support_for(const hotplan_provider& table, std::int32_t op) {
-  for (const hotplan_op_support* support : std::span(table.ops, table.op_count)) {
-    if (support->op == op) return support;
-  }
-  return nullptr;
-}
-
-/// All of the op's, less the ignorable ones at the end that the provider does not know.
-std::uint32_t options_shown(const hotplan_provider& table, const Schema& schema) {
-  const hotplan_op_support* const support = support_for(table, schema.id);
-  std::uint32_t count = schema.option_count();
-  while (support != nullptr && count > 0 && schema.options[count - 1].ignorable &&
-         (support->option_slots & HOTPLAN_SLOT(count - 1)) == 0) {
-    --count;
-  }
-  return count;
-}
-
-hotplan_problem abi_of(const Problem& problem, std::uint32_t option_count) {
-  hotplan_problem raw = problem.abi();
-  raw.option_count = option_count;
-  return raw;
 }
 
 /// Makes the owner of what a provider has handed over. An owner takes it last of all, so if one
@@ -54,12 +32,13 @@ std::shared_ptr<const Owner> make_owner(const Release& release, Arguments&&... a
 class ProviderPlan final : public Plan {
  public:
   ProviderPlan(std::shared_ptr<const Provider> provider, const hotplan_provider& table,
-               Device& device, const Candidate& candidate, const hotplan_build_args& built)
+               const KnownSlots& known, Device& device, const Candidate& candidate,
+               const hotplan_build_args& built)
       : Plan(candidate, built.workspace_bytes,
              (built.plan_flags & HOTPLAN_PLAN_OWNS_DEVICE_STATE) != 0),
         provider_(std::move(provider)),
         table_(table),
-        option_count_(built.problem->option_count),
+        known_(known),
         plan_(
             device, built.plan,
             [](Device&, void* plan, const void* owner) {
@@ -67,16 +46,26 @@ class ProviderPlan final : public Plan {
             },
             &table) {}
 
-  bool accepts(const Problem& problem) const override {
-    const hotplan_problem raw = abi_of(problem, option_count_);
-    return table_.accepts != nullptr && table_.accepts(plan_.get(), &raw) != 0;
+  std::optional<Grade> grade_for(const Problem& problem) const override {
+    const ShownProblem shown(problem, known_);
+    if (!HOTPLAN_HAS_FIELD(hotplan_provider, &table_, grade_for) || table_.grade_for == nullptr) {
+      const bool accepts =
+          table_.accepts != nullptr && table_.accepts(plan_.get(), shown.get()) != 0;
+      return accepts ? std::optional(grade()) : std::nullopt;
+    }
+    auto own = static_cast<std::int32_t>(grade());
+    if (table_.grade_for(plan_.get(), shown.get(), &own) == 0 || own < 0 ||
+        own > HOTPLAN_GRADE_FALLBACK) {
+      return std::nullopt;
+    }
+    return candidate().reach == Reach::family ? static_cast<Grade>(own) : grade();
   }
 
   void run(const Launch& launch, void* workspace) const override {
-    const hotplan_problem raw = abi_of(launch.problem, option_count_);
+    const ShownProblem shown(launch.problem, known_);
     const hotplan_run_args args{.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_run_args, flags),
                                 .stream = launch.stream,
-                                .problem = &raw,
+                                .problem = shown.get(),
                                 .buffers = launch.buffers.data(),
                                 .scalars = launch.scalars.data(),
                                 .workspace = workspace,
@@ -120,7 +109,7 @@ class ProviderPlan final : public Plan {
  private:
   std::shared_ptr<const Provider> provider_;  // closes after the plan is destroyed
   const hotplan_provider& table_;
-  std::uint32_t option_count_;
+  KnownSlots known_;
   DeviceOwned plan_;
 };
 
@@ -186,6 +175,12 @@ class OfferSink {
   std::exception_ptr thrown_;
 };
 
+std::map<const Op*, OpSupport> support_by_op(const hotplan_provider& table) {
+  std::map<const Op*, OpSupport> support;
+  for (const Op* op : all_ops()) support.try_emplace(op, table, op->schema());
+  return support;
+}
+
 class AbiProvider final : public Provider, public std::enable_shared_from_this<AbiProvider> {
  public:
   AbiProvider(ProviderLibrary library, Device& device, const hotplan_open_args& opened);
@@ -197,7 +192,10 @@ class AbiProvider final : public Provider, public std::enable_shared_from_this<A
                 std::span<const std::byte> saved) const override;
 
  private:
+  const OpSupport& support_for(const Problem& problem) const { return support_.at(problem.op); }
+
   ProviderLibrary library_;
+  std::map<const Op*, OpSupport> support_;
   Device& device_;
   DeviceOwned instance_;
 };
@@ -205,6 +203,7 @@ class AbiProvider final : public Provider, public std::enable_shared_from_this<A
 AbiProvider::AbiProvider(ProviderLibrary library, Device& device, const hotplan_open_args& opened)
     : Provider(library.name, opened.version == nullptr ? "" : opened.version),
       library_(std::move(library)),
+      support_(support_by_op(*library_.table)),
       device_(device),
       instance_(
           device, opened.instance,
@@ -220,44 +219,15 @@ ProviderInfo AbiProvider::info() const {
 }
 
 std::string AbiProvider::objection(const Problem& problem) const {
-  const Schema& schema = *problem.schema;
-  const hotplan_op_support* const support = support_for(*library_.table, schema.id);
-  if (support == nullptr) return fmt::format("it has no {}", schema.name);
-  const auto lacks = [](std::uint32_t slots, int slot) {
-    return (slots & HOTPLAN_SLOT(slot)) == 0;
-  };
-  for (int slot = 0; slot < schema.operand_count(); ++slot) {
-    if (problem.has(slot) && lacks(support->operand_slots, slot)) {
-      return fmt::format("it does not know the operand {}", schema.operands[slot].name);
-    }
-  }
-  const auto option_count = static_cast<int>(options_shown(*library_.table, schema));
-  for (int slot = 0; slot < option_count; ++slot) {
-    if (problem.options[slot] != 0 && lacks(support->option_slots, slot)) {
-      return fmt::format("it does not know the option {}", schema.options[slot].name);
-    }
-  }
-  for (int slot = 0; slot < schema.scalar_count(); ++slot) {
-    const ScalarSpec& spec = schema.scalars[slot];
-    if (!problem.is_constant(slot) && library_.table->abi_version < HOTPLAN_ABI_RUNTIME_SCALARS) {
-      return fmt::format(
-          "{} is a runtime scalar, which needs provider ABI version {}, but it states {}",
-          spec.name, HOTPLAN_ABI_RUNTIME_SCALARS, library_.table->abi_version);
-    }
-    const bool at_default =
-        problem.is_constant(slot) && problem.constants[slot] == spec.default_value;
-    if (!at_default && lacks(support->scalar_slots, slot)) {
-      return fmt::format("it does not know the scalar {}", spec.name);
-    }
-  }
-  return {};
+  return support_for(problem).objection(problem);
 }
 
 void AbiProvider::offer(const Problem& problem, std::uint32_t wanted, Offers& offers) const {
-  const hotplan_problem raw = abi_of(problem, options_shown(*library_.table, *problem.schema));
+  const OpSupport& support = support_for(problem);
+  const ShownProblem shown(problem, support.known());
   OfferSink sink(name(), offers);
   const hotplan_offer_args args{.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_offer_args, decline),
-                                .problem = &raw,
+                                .problem = shown.get(),
                                 .wanted = wanted,
                                 .sink = &sink,
                                 .add = OfferSink::add,
@@ -267,6 +237,14 @@ void AbiProvider::offer(const Problem& problem, std::uint32_t wanted, Offers& of
   hotplan_message message{};
   const hotplan_status status = library_.table->offer(instance_.get(), &args, &message);
   sink.rethrow();
+  for (const std::string_view candidate : support.candidates()) {
+    std::string reason = support.objection(problem, candidate);
+    if (reason.empty()) continue;
+    std::erase_if(offers.candidates, [&](const Candidate& one) {
+      return one.provider == name() && one.name == candidate;
+    });
+    sink.refuse(std::string(candidate), std::move(reason));
+  }
   if (status != HOTPLAN_OK) {
     offers.candidates.resize(candidates_before);
     sink.refuse("", text_of(message), code_of(status));
@@ -278,7 +256,13 @@ void AbiProvider::offer(const Problem& problem, std::uint32_t wanted, Offers& of
 
 PlanPtr AbiProvider::build(const Problem& problem, const Candidate& candidate, bool preload,
                            std::span<const std::byte> saved) const {
-  const hotplan_problem raw = abi_of(problem, options_shown(*library_.table, *problem.schema));
+  const OpSupport& support = support_for(problem);
+  // The name may come from a plan file, and not from an offer.
+  if (const std::string reason = support.objection(problem, candidate.name); !reason.empty()) {
+    throw Error(ErrorCode::unsupported, reason);
+  }
+  const ShownProblem shown(problem, support.known());
+  const hotplan_problem& raw = *shown.get();
   hotplan_build_args args{};
   args.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_build_args, saved_size);
   args.problem = &raw;
@@ -293,7 +277,7 @@ PlanPtr AbiProvider::build(const Problem& problem, const Candidate& candidate, b
   if (status != HOTPLAN_OK) throw Error(code_of(status), text_of(message));
   auto plan =
       make_owner<ProviderPlan>([&] { library_.table->destroy(args.plan); }, shared_from_this(),
-                               *library_.table, device_, candidate, args);
+                               *library_.table, support.known(), device_, candidate, args);
   if (plan->workspace_bytes() > std::min<std::uint64_t>(raw.workspace_limit, kMaxSpan)) {
     fail(ErrorCode::unsupported, "", "it needs {} bytes of workspace, but the limit leaves {}",
          plan->workspace_bytes(), raw.workspace_limit);
@@ -309,7 +293,7 @@ ProviderInfo describe(const ProviderLibrary& library) {
   info.device_kind = library.table->device_kind;
   info.abi_version = library.table->abi_version;
   for (const Op* op : all_ops()) {
-    if (support_for(*library.table, op->schema().id) != nullptr) {
+    if (!OpSupport(*library.table, op->schema()).empty()) {
       info.ops.emplace_back(op->schema().name);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/borrowed.hpp"
 #include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/line.hpp"
@@ -43,32 +44,32 @@ class LoweredPlan final : public Plan {
         built_(std::move(lowering)),
         children_(std::move(children)) {
     for (int step = 0; step < built_->size(); ++step) {
-      families_.emplace_back(Key::family((*built_)[step].problem).view());
+      families_.emplace_back(Key::family(built_->problem(step)).view());
     }
   }
 
-  bool accepts(const Problem& problem) const override {
-    Lowering lowering;
-    if (!lower_alike(problem, lowering)) return false;
-    for (int step = 0; step < lowering.size(); ++step) {
-      const Problem& part = lowering[step].problem;
+  std::optional<Grade> grade_for(const Problem& problem) const override {
+    const Borrowed<Lowering> lowering;
+    if (!lower_alike(problem, *lowering)) return std::nullopt;
+    for (int step = 0; step < lowering->size(); ++step) {
+      const Problem& part = lowering->problem(step);
       const Plan& plan = *children_[step].plan;
       if (!(takes_any_family(plan) || Key::family(part).view() == families_[step].view()) ||
-          !(plan.accepts(part) || part == (*built_)[step].problem)) {
-        return false;
+          !(plan.accepts(part) || part == built_->problem(step))) {
+        return std::nullopt;
       }
     }
-    return true;
+    return grade();
   }
 
   void run(const Launch& launch, void* workspace) const override {
     if (launch.as_built) return run(*built_, launch, static_cast<std::byte*>(workspace));
-    Lowering lowering;
-    if (!lower_alike(launch.problem, lowering)) {
+    const Borrowed<Lowering> lowering;
+    if (!lower_alike(launch.problem, *lowering)) {
       fail(ErrorCode::provider_failure, to_line(launch.problem), "{} does not accept this",
            candidate().full_name());
     }
-    run(lowering, launch, static_cast<std::byte*>(workspace));
+    run(*lowering, launch, static_cast<std::byte*>(workspace));
   }
 
   std::vector<std::byte> serialize() const override {
@@ -92,32 +93,18 @@ class LoweredPlan final : public Plan {
       return false;
     }
     for (int step = 0; step < lowering.size(); ++step) {
-      lowering[step].problem.workspace_limit = (*built_)[step].problem.workspace_limit;
+      lowering.problem(step).workspace_limit = built_->problem(step).workspace_limit;
     }
     return true;
   }
 
   void run(const Lowering& lowering, const Launch& launch, std::byte* workspace) const {
-    for (int index = 0; index < lowering.size(); ++index) {
-      const Step& step = lowering[index];
-      if (step.skipped_if_zero != kNoSlot && launch.scalars[step.skipped_if_zero] == 0) continue;
-      const Schema& schema = *step.problem.schema;
-      Buffers buffers{};
-      for (int slot = 0; slot < schema.operand_count(); ++slot) {
-        if (!step.problem.has(slot)) continue;
-        const auto [operand, bytes] = step.places[slot];
-        buffers[slot] =
-            (operand == kNoSlot ? workspace : static_cast<std::byte*>(launch.buffers[operand])) +
-            bytes;
-      }
-      Scalars scalars = step.problem.constants;
-      for (int slot = 0; slot < schema.scalar_count(); ++slot) {
-        const int source = step.scalar_sources[slot];
-        if (source != kNoSlot) scalars[slot] = launch.scalars[source];
-      }
-      run_child(children_[index], {step.problem, buffers, scalars, launch.stream, launch.as_built},
-                workspace + built_->temporary_bytes());
-    }
+    run_steps(
+        lowering.steps(), {launch.buffers, launch.scalars, workspace},
+        [&](std::size_t step, const Problem& part, const Buffers& buffers, const Scalars& scalars) {
+          run_child(children_[step], {part, buffers, scalars, launch.stream, launch.as_built},
+                    workspace + built_->temporary_bytes());
+        });
   }
 
   LoweringChoice choice_;
@@ -129,6 +116,7 @@ class LoweredPlan final : public Plan {
 }  // namespace
 
 const char* LoweringChoice::lower(const Problem& problem, Lowering& lowering) const {
+  lowering.clear();
   const char* const objection = lowerings->objection(problem, *device);
   return objection != nullptr ? objection : lowerings->lower(which, problem, *device, lowering);
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/borrowed.hpp"
 #include "core/fail.hpp"
 #include "core/op.hpp"
 #include "runtime/lowered_plan.hpp"
@@ -12,15 +13,25 @@ namespace {
 /// Past this many, a lowering that is estimated so much slower than the best is not offered.
 constexpr std::size_t kAlwaysOffered = 4;
 constexpr double kHopeless = 3;
+/// Of lowerings within one another. It ends an op's lowering to itself.
+constexpr int kMostDepth = 3;
+
+using Providers = std::vector<std::shared_ptr<const Provider>>;
 
 class LoweringProvider final : public Provider {
  public:
-  LoweringProvider(const NamedDevice& device, std::vector<std::shared_ptr<const Provider>> others)
+  LoweringProvider(const NamedDevice& device, Providers others, std::size_t user_count, int depth)
       : Provider(std::string(kLoweringProvider), HOTPLAN_VERSION),
         device_kind_(device.kind),
         device_provider_(device.provider),
         rates_(device.device->asynchronous() ? rates::kGpu : rates::kCpu),
         others_(std::move(others)) {
+    if (depth < kMostDepth) {
+      with_inner_ = others_;
+      with_inner_.insert(
+          with_inner_.begin() + static_cast<std::ptrdiff_t>(user_count),
+          std::make_shared<const LoweringProvider>(device, others_, user_count, depth + 1));
+    }
     std::vector<std::string> served;
     for (const auto& other : others_) {
       std::ranges::copy(other->info().ops, std::back_inserter(served));
@@ -54,9 +65,10 @@ class LoweringProvider final : public Provider {
   void offer(const Problem& problem, std::uint32_t /*wanted*/, Offers& offers) const override {
     const Lowerings& lowerings = *problem.op->lowerings();
     std::vector<Candidate> found;
+    const Borrowed<Lowering> scratch;
+    Lowering& lowering = *scratch;
     for (int which = 0; which < std::ssize(lowerings.names()); ++which) {
       const std::string candidate(lowerings.names()[which]);
-      Lowering lowering;
       if (std::string refusal = lower({&lowerings, which, &rates_}, problem, lowering);
           !refusal.empty()) {
         offers.refusals.push_back({name(), candidate, std::move(refusal)});
@@ -98,12 +110,14 @@ class LoweringProvider final : public Provider {
     }
     std::vector<Child> children;
     for (int step = 0; step < lowering->size(); ++step) {
-      Problem& part = (*lowering)[step].problem;
+      Problem& part = lowering->problem(step);
+      const StepFreedom freedom = lowering->freedom(step);
       if (problem.workspace_limit != unbounded) {
         part.workspace_limit = problem.workspace_limit - lowering->temporary_bytes();
       }
-      children.push_back(saved.empty() ? build_child((*lowering)[step], preload)
-                                       : restore_child(part, saved_children[step], preload));
+      children.push_back(saved.empty()
+                             ? build_child(part, freedom, preload)
+                             : restore_child(part, freedom, saved_children[step], preload));
       if (lowering->changes_input_before(step, problem)) {
         children.back().stand_in = build_stand_in(part, preload);
       }
@@ -121,11 +135,15 @@ class LoweringProvider final : public Provider {
                        lowering.temporary_bytes(), limit);
   }
 
+  const Providers& providers_for(StepFreedom freedom) const {
+    return freedom.lowering && !with_inner_.empty() ? with_inner_ : others_;
+  }
+
   /// A failure that may pass is thrown, so that a slower step is not kept for good.
-  Child build_child(const Step& step, bool preload) const {
-    const Problem& part = step.problem;
+  Child build_child(const Problem& part, StepFreedom freedom, bool preload) const {
+    const Providers& providers = providers_for(freedom);
     Offers offers;
-    for (const auto& other : others_) {
+    for (const auto& other : providers) {
       if (other->objection(part).empty()) other->offer(part, 1, offers);
     }
     if (const auto failed = std::ranges::find_if(offers.refusals, &Refusal::failure);
@@ -134,8 +152,9 @@ class LoweringProvider final : public Provider {
     }
     rank(offers.candidates);
     for (const Candidate& candidate : offers.candidates) {
-      if (candidate.grade == Grade::fallback && !step.may_take_general_path) break;
-      const Provider& provider = **std::ranges::find(others_, candidate.provider, &Provider::name);
+      if (candidate.grade == Grade::fallback && !freedom.general_path) break;
+      const Provider& provider =
+          **std::ranges::find(providers, candidate.provider, &Provider::name);
       try {
         return {provider.build(part, candidate, preload, {}), provider.version()};
       } catch (const Error& error) {
@@ -145,9 +164,11 @@ class LoweringProvider final : public Provider {
     fail(ErrorCode::unsupported, "", "only the general path runs its {}", part.schema->name);
   }
 
-  Child restore_child(const Problem& part, const SavedChild& saved, bool preload) const {
-    const auto provider = std::ranges::find(others_, saved.candidate.provider, &Provider::name);
-    if (provider == others_.end() || (*provider)->version() != saved.provider_version ||
+  Child restore_child(const Problem& part, StepFreedom freedom, const SavedChild& saved,
+                      bool preload) const {
+    const Providers& providers = providers_for(freedom);
+    const auto provider = std::ranges::find(providers, saved.candidate.provider, &Provider::name);
+    if (provider == providers.end() || (*provider)->version() != saved.provider_version ||
         !(*provider)->objection(part).empty()) {
       fail(ErrorCode::unsupported, "", "the provider of its {} has changed", part.schema->name);
     }
@@ -164,15 +185,16 @@ class LoweringProvider final : public Provider {
   std::string device_kind_;
   std::string device_provider_;
   const rates::Rates& rates_;
-  std::vector<std::shared_ptr<const Provider>> others_;
+  Providers others_;
+  Providers with_inner_;  ///< Those, and the provider of the lowerings one level further in.
   std::vector<const Op*> ops_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Provider> make_lowering_provider(
-    const NamedDevice& device, std::vector<std::shared_ptr<const Provider>> others) {
-  return std::make_shared<const LoweringProvider>(device, std::move(others));
+std::shared_ptr<const Provider> make_lowering_provider(const NamedDevice& device, Providers others,
+                                                       std::size_t user_count) {
+  return std::make_shared<const LoweringProvider>(device, std::move(others), user_count, 1);
 }
 
 }  // namespace hotplan::impl

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -66,8 +67,14 @@ class Plan {
   /// Whether the plan must outlive the work that it has enqueued.
   bool owns_device_state() const { return owns_device_state_; }
 
-  /// Only for a problem of the family that the plan was built for.
-  virtual bool accepts(const Problem& problem) const = 0;
+  /// Nothing if it cannot run this other problem of its family. Only a shape-agnostic plan has
+  /// another grade than its candidate's.
+  virtual std::optional<Grade> grade_for(const Problem& problem) const = 0;
+  /// Whether it can run the problem, and is not a mere fallback there alone.
+  bool accepts(const Problem& problem) const {
+    const std::optional<Grade> own = grade_for(problem);
+    return own && (*own != Grade::fallback || grade() == Grade::fallback);
+  }
   virtual void run(const Launch& launch, void* workspace) const = 0;
   /// Empty if its provider has no form of its own for it.
   virtual std::vector<std::byte> serialize() const = 0;

@@ -69,6 +69,11 @@ std::string fault_in(const hotplan_provider& table) {
         table.ops[index]->struct_size < HOTPLAN_STRUCT_SIZE(hotplan_op_support, scalar_slots)) {
       return fmt::format("entry {} of its ops is null or too small", index);
     }
+    const hotplan_op_support* const entry = table.ops[index];
+    if (HOTPLAN_HAS_FIELD(hotplan_op_support, entry, candidate) && entry->candidate != nullptr &&
+        !is_name(entry->candidate, kMaxCandidateName)) {
+      return fmt::format("entry {} of its ops is for a candidate without a valid name", index);
+    }
   }
   const auto* devices = static_cast<const device_table::Table*>(table.reserved);
   if (devices != nullptr && devices->version() != device_table::kVersion) {

@@ -51,7 +51,7 @@ ProviderSet::ProviderSet(std::string_view device, std::span<const ProviderLibrar
   for (const ProviderLibrary& library : shipped) add(library, false);
   static_cast<void>(named(device_.provider));  // Without its general paths a call could fail.
   // Ahead of the vendors, whose kernels a preferred lowering is there to avoid.
-  auto lowering = make_lowering_provider(device_, providers_);
+  auto lowering = make_lowering_provider(device_, providers_, user_count_);
   if (!lowering->info().ops.empty()) {
     providers_.insert(providers_.begin() + first_shipped, std::move(lowering));
   }

@@ -51,6 +51,9 @@ PIN_FIELD(hotplan_op_support, op, 8, 4);
 PIN_FIELD(hotplan_op_support, operand_slots, 12, 4);
 PIN_FIELD(hotplan_op_support, option_slots, 16, 4);
 PIN_FIELD(hotplan_op_support, scalar_slots, 20, 4);
+PIN_FIELD(hotplan_op_support, candidate, 24, 8);
+PIN_FIELD(hotplan_op_support, operand_types, 32, 128);
+PIN_FIELD(hotplan_op_support, option_values, 160, 256);
 
 PIN_FIELD(hotplan_open_args, struct_size, 0, 8);
 PIN_FIELD(hotplan_open_args, device_index, 8, 4);
@@ -111,10 +114,12 @@ PIN_FIELD(hotplan_provider, run, 80, 8);
 PIN_FIELD(hotplan_provider, destroy, 88, 8);
 PIN_FIELD(hotplan_provider, serialize, 96, 8);
 PIN_FIELD(hotplan_provider, reserved, 104, 8);
+PIN_FIELD(hotplan_provider, grade_for, 112, 8);
 
 // Operands lie in an array, so their struct cannot grow.
 static_assert(sizeof(hotplan_layout) == 208);
 static_assert(HOTPLAN_ABI_RUNTIME_SCALARS == 2);
+static_assert(HOTPLAN_ABI_STATED_TYPES == 3);
 static_assert(HOTPLAN_WORKSPACE_ALIGNMENT == 256);
 
 // provider.h

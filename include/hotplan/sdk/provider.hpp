@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <memory>
 #include <new>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -34,6 +35,11 @@ class Plan {
 
   /// Whether run() solves this other problem of the plan's family within workspace_bytes().
   virtual bool accepts(const Problem& /*problem*/) const { return false; }
+  /// Nothing if it does not accept the problem. Else its grade for it, as in hotplan_provider;
+  /// `grade` is the candidate's.
+  virtual std::optional<std::int32_t> grade_for(const Problem& problem, std::int32_t grade) const {
+    return accepts(problem) ? std::optional(grade) : std::nullopt;
+  }
   virtual void run(const Launch& launch) const = 0;
   virtual std::uint64_t workspace_bytes() const { return 0; }
   virtual bool owns_device_state() const { return false; }
@@ -116,9 +122,17 @@ hotplan_status guarded(hotplan_message* message, const Body& body) noexcept {
 /// The first `count` slots.
 constexpr std::uint32_t first_slots(int count) { return HOTPLAN_SLOT(count) - 1; }
 
+/// With the types and option values of hotplan 1.0. For others, see support.hpp.
 constexpr hotplan_op_support op_support(std::int32_t op, std::uint32_t operands,
                                         std::uint32_t options, std::uint32_t scalars) {
-  return {HOTPLAN_STRUCT_SIZE(hotplan_op_support, scalar_slots), op, operands, options, scalars};
+  return {HOTPLAN_STRUCT_SIZE(hotplan_op_support, scalar_slots),
+          op,
+          operands,
+          options,
+          scalars,
+          nullptr,
+          {},
+          {}};
 }
 
 /// The table for hotplan_provider_entry to return. `ops` must live as long as the process.
@@ -126,7 +140,7 @@ template <class Subclass>
 constexpr hotplan_provider make_provider(const char* name, const char* device_kind,
                                          std::span<const hotplan_op_support* const> ops) {
   hotplan_provider table{};
-  table.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_provider, reserved);
+  table.struct_size = HOTPLAN_STRUCT_SIZE(hotplan_provider, grade_for);
   table.abi_version = HOTPLAN_ABI_VERSION;
   table.op_count = static_cast<std::uint32_t>(ops.size());
   table.name = name;
@@ -162,6 +176,16 @@ constexpr hotplan_provider make_provider(const char* name, const char* device_ki
   table.accepts = [](const void* plan, const hotplan_problem* problem) -> std::int32_t {
     try {
       return static_cast<const Plan*>(plan)->accepts(Problem(*problem)) ? 1 : 0;
+    } catch (...) {
+      return 0;
+    }
+  };
+  table.grade_for = [](const void* plan, const hotplan_problem* problem,
+                       std::int32_t* grade) -> std::int32_t {
+    try {
+      const auto own = static_cast<const Plan*>(plan)->grade_for(Problem(*problem), *grade);
+      *grade = own.value_or(*grade);
+      return own ? 1 : 0;
     } catch (...) {
       return 0;
     }

@@ -17,7 +17,7 @@
 #include "blaslt/engine/plan.hpp"
 #include "blaslt/engine/recipe.hpp"
 #include "blaslt/engine/traits.hpp"
-#include "common/every_op.hpp"
+#include "common/support/gemm.hpp"
 
 namespace hotplan::blaslt {
 
@@ -25,7 +25,7 @@ namespace hotplan::blaslt {
 inline constexpr std::uint64_t kMaxWorkspaceBytes = std::uint64_t{32} << 20;
 inline constexpr std::uint32_t kMaxCandidates = 16;
 
-inline constexpr std::array kOps{&every_op::kGemm};
+inline constexpr std::array<const hotplan_op_support*, 1> kOps{&support::kGemm};
 
 template <Traits Library>
 class Provider final : public sdk::Provider {

@@ -1,6 +1,6 @@
 // Runs every attention, with tiles that are small enough for the stack.
 #include "common/device_table.hpp"
-#include "cpu/algorithms.hpp"
+#include "cpu/attention/algorithms.hpp"
 #include "cpu/attention/kernel.hpp"
 #include "cpu/threads.hpp"
 
@@ -25,8 +25,8 @@ class GeneralPlan final : public sdk::Plan {
 
 }  // namespace
 
-constinit const Algorithm kGeneral{HOTPLAN_OP_ATTENTION, device_table::kGeneralCandidate,
-                                   HOTPLAN_REACH_FAMILY, always_fallback,
-                                   build_stateless<GeneralPlan>};
+constinit const Algorithm kGeneral{HOTPLAN_OP_ATTENTION,         device_table::kGeneralCandidate,
+                                   HOTPLAN_REACH_FAMILY,         always_fallback,
+                                   build_stateless<GeneralPlan>, &support::kAttention};
 
 }  // namespace hotplan::cpu::attention

@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "cpu/algorithms.hpp"
+#include "cpu/attention/algorithms.hpp"
 #include "cpu/attention/kernel.hpp"
 #include "cpu/attention/schedule.hpp"
 #include "cpu/fewer_threads.hpp"
@@ -142,15 +142,16 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
 
 }  // namespace
 
-constinit const Algorithm kTiled{HOTPLAN_OP_ATTENTION, "tiled", HOTPLAN_REACH_FAMILY,
-                                 judge<kUsualSide>, build<kUsualSide>};
-constinit const Algorithm kTiled48{HOTPLAN_OP_ATTENTION, "tiled_48", HOTPLAN_REACH_BUCKET,
-                                   judge<48>, build<48>};
+constinit const Algorithm kTiled{HOTPLAN_OP_ATTENTION, "tiled",           HOTPLAN_REACH_FAMILY,
+                                 judge<kUsualSide>,    build<kUsualSide>, &support::kAttention};
+constinit const Algorithm kTiled48{
+    HOTPLAN_OP_ATTENTION, "tiled_48", HOTPLAN_REACH_BUCKET, judge<48>, build<48>,
+    &support::kAttention};
 constinit const Algorithm kTiled192{HOTPLAN_OP_ATTENTION, "tiled_192", HOTPLAN_REACH_BUCKET,
-                                    judge<192>, build<192>};
+                                    judge<192>,           build<192>,  &support::kAttention};
 constinit const Algorithm kTiledSerial =
-    on_fewer_threads<kTiled, Threads::one, cost_of>(HOTPLAN_OP_ATTENTION, "tiled_serial");
+    on_fewer_threads<kTiled, Threads::one, cost_of>(support::kAttention, "tiled_serial");
 constinit const Algorithm kTiledHalf =
-    on_fewer_threads<kTiled, Threads::half, cost_of>(HOTPLAN_OP_ATTENTION, "tiled_half");
+    on_fewer_threads<kTiled, Threads::half, cost_of>(support::kAttention, "tiled_half");
 
 }  // namespace hotplan::cpu::attention

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "common/device_table.hpp"
-#include "cpu/algorithms.hpp"
+#include "cpu/batch_norm/algorithms.hpp"
 #include "cpu/batch_norm/kernels.hpp"
 #include "cpu/threads.hpp"
 
@@ -144,8 +144,8 @@ class GeneralPlan final : public sdk::Plan {
 
 }  // namespace
 
-constinit const Algorithm kGeneral{HOTPLAN_OP_BATCH_NORM, device_table::kGeneralCandidate,
-                                   HOTPLAN_REACH_FAMILY, always_preferred,
-                                   build_stateless<GeneralPlan>};
+constinit const Algorithm kGeneral{HOTPLAN_OP_BATCH_NORM,        device_table::kGeneralCandidate,
+                                   HOTPLAN_REACH_FAMILY,         always_preferred,
+                                   build_stateless<GeneralPlan>, &support::kBatchNorm};
 
 }  // namespace hotplan::cpu::batch_norm

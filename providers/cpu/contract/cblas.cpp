@@ -1,8 +1,8 @@
 // A contraction that is a batch of BLAS products as it lies. Only the dispatch plan takes it: a
 // planned problem gets the same from `lowering/gemm`, with a choice of kernels.
 #include "common/contraction.hpp"
-#include "cpu/algorithms.hpp"
 #include "cpu/blas.hpp"
+#include "cpu/contract/algorithms.hpp"
 #include "cpu/gemm/batched.hpp"
 #include "cpu/threads.hpp"
 
@@ -97,7 +97,8 @@ sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& probl
 
 }  // namespace
 
-constinit const Algorithm kCblas{HOTPLAN_OP_CONTRACT, "cblas", HOTPLAN_REACH_EXACT, judge,
-                                 build_stateless<CblasPlan>};
+constinit const Algorithm kCblas{HOTPLAN_OP_CONTRACT,        "cblas",
+                                 HOTPLAN_REACH_EXACT,        judge,
+                                 build_stateless<CblasPlan>, &support::kContract};
 
 }  // namespace hotplan::cpu::contract

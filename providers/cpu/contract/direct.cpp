@@ -8,7 +8,7 @@
 #include "common/contraction.hpp"
 #include "common/device_table.hpp"
 #include "common/rates.hpp"
-#include "cpu/algorithms.hpp"
+#include "cpu/contract/algorithms.hpp"
 #include "cpu/contract/lanes.hpp"
 #include "cpu/elements.hpp"
 #include "cpu/gemm/tile.hpp"
@@ -282,10 +282,11 @@ sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& probl
 }  // namespace
 
 // Only for a bucket: at other extents a lowering may be far faster.
-constinit const Algorithm kDirect{HOTPLAN_OP_CONTRACT, "direct", HOTPLAN_REACH_BUCKET, judge,
-                                  build_stateless<DirectPlan>};
-constinit const Algorithm kGeneral{HOTPLAN_OP_CONTRACT, device_table::kGeneralCandidate,
-                                   HOTPLAN_REACH_FAMILY, always_fallback,
-                                   build_stateless<DirectPlan>};
+constinit const Algorithm kDirect{HOTPLAN_OP_CONTRACT,         "direct",
+                                  HOTPLAN_REACH_BUCKET,        judge,
+                                  build_stateless<DirectPlan>, &support::kContract};
+constinit const Algorithm kGeneral{HOTPLAN_OP_CONTRACT,         device_table::kGeneralCandidate,
+                                   HOTPLAN_REACH_FAMILY,        always_fallback,
+                                   build_stateless<DirectPlan>, &support::kContract};
 
 }  // namespace hotplan::cpu::contract

@@ -6,7 +6,7 @@
 
 #include "common/copy_indices.hpp"
 #include "common/device_table.hpp"
-#include "cpu/algorithms.hpp"
+#include "cpu/copy/algorithms.hpp"
 #include "cpu/elements.hpp"
 #include "cpu/matrix.hpp"
 #include "cpu/threads.hpp"
@@ -145,8 +145,8 @@ class GeneralPlan final : public sdk::Plan {
 
 }  // namespace
 
-constinit const Algorithm kGeneral{HOTPLAN_OP_COPY, device_table::kGeneralCandidate,
-                                   HOTPLAN_REACH_FAMILY, always_preferred,
-                                   build_stateless<GeneralPlan>};
+constinit const Algorithm kGeneral{
+    HOTPLAN_OP_COPY,  device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY,
+    always_preferred, build_stateless<GeneralPlan>,    &support::kCopy};
 
 }  // namespace hotplan::cpu::copy

@@ -6,9 +6,9 @@
 #include <array>
 #include <type_traits>
 
-#include "cpu/algorithms.hpp"
 #include "cpu/blas.hpp"
 #include "cpu/elements.hpp"
+#include "cpu/gemm/algorithms.hpp"
 #include "cpu/gemm/bf16_panel.hpp"
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/gemm/operands.hpp"
@@ -187,9 +187,7 @@ bool has_tiny_products(const Batch& batch) { return batch.count() > 1 && is_tiny
 
 class BatchedPlan final : public sdk::Plan {
  public:
-  bool accepts(const sdk::Problem& problem) const override {
-    return problem.size(HOTPLAN_GEMM_K) > 0;
-  }
+  bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
 
   void run(const sdk::Launch& launch) const override {
     const Batch batch(launch, Folding::any_shared_dimension);
@@ -203,7 +201,6 @@ sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) 
   const Batch plain(problem);
   const bool beats_blas = panels_beat_blas({plain.first().m, plain.first().n});
   if (plain.count() == 1 && !beats_blas) return sdk::decline("is for batches");
-  if (problem.size(HOTPLAN_GEMM_K) == 0) return sdk::decline("k is 0");
   const Batch folded(problem, Folding::any_shared_dimension);
   const auto shorter_side = [](const Batch& batch) {
     return std::min(batch.first().m, batch.first().n);
@@ -211,7 +208,7 @@ sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) 
   const bool thickens = shorter_side(plain) < kThin &&
                         shorter_side(folded) >= 4 * shorter_side(plain) && folded.first().m > 4;
   const auto suits = [&](const Algorithm& rival) {
-    const sdk::Verdict verdict = rival.judge(environment, problem);
+    const sdk::Verdict verdict = rival.verdict(environment, problem);
     return verdict.refusal.empty() && verdict.grade == HOTPLAN_GRADE_PREFERRED;
   };
   const bool wins =
@@ -238,7 +235,8 @@ bool panels_beat_blas(Shape out) {
   return !blas_knows_cpu() && std::min(out.rows, out.columns) >= kLeastSide;
 }
 
-constinit const Algorithm kBatched{HOTPLAN_OP_GEMM, "batched", HOTPLAN_REACH_BUCKET, judge,
-                                   build_stateless<BatchedPlan>};
+constinit const Algorithm kBatched{
+    HOTPLAN_OP_GEMM, "batched",       HOTPLAN_REACH_BUCKET, judge, build_stateless<BatchedPlan>,
+    &support::kGemm, refuse_empty_sum};
 
 }  // namespace hotplan::cpu::gemm

@@ -1,9 +1,9 @@
 // Hands f32 and f64 operands to the BLAS as they are, and applies the rest in a pass over out.
 #include <algorithm>
 
-#include "cpu/algorithms.hpp"
 #include "cpu/blas.hpp"
 #include "cpu/fewer_threads.hpp"
+#include "cpu/gemm/algorithms.hpp"
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/gemm/operands.hpp"
 
@@ -18,8 +18,11 @@ bool shares_whole_products(const Batch& batch) {
          (batch.count() >= kEnoughForEachThread * available_threads() && blas_follows_openmp());
 }
 
-const char* refusal(const Product& p) {
-  if (sdk::element_size(p.a.dtype) == 2) return "CBLAS has no 16-bit types";
+constexpr sdk::Support kSupport =
+    support::kGemm.operands({HOTPLAN_GEMM_A, HOTPLAN_GEMM_B}, support::kF32AndF64);
+
+const char* refusal(const Environment& /*environment*/, const sdk::Problem& problem) {
+  const Product p = Batch(problem).first();
   if (p.k == 0) return "k is 0";
   const bool takes =
       blas_reads(p.a, {p.m, p.k}) && blas_reads(p.b, {p.k, p.n}) && blas_writes(p.out, {p.m, p.n});
@@ -56,9 +59,7 @@ enum class Sharing : std::uint8_t { by_blas, in_slabs };
 template <Sharing How>
 class CblasPlan final : public sdk::Plan {
  public:
-  bool accepts(const sdk::Problem& problem) const override {
-    return refusal(Batch(problem).first()) == nullptr;
-  }
+  bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
 
   void run(const sdk::Launch& launch) const override {
     const Batch batch(launch);
@@ -75,13 +76,8 @@ class CblasPlan final : public sdk::Plan {
   }
 };
 
-sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
-  const char* const reason = refusal(Batch(problem).first());
-  return reason == nullptr ? sdk::preferred() : sdk::decline(reason);
-}
-
-sdk::Verdict judge_steerable(const Environment& environment, const sdk::Problem& problem) {
-  return blas_follows_openmp() ? judge(environment, problem) : sdk::decline(kBlasHasOwnThreads);
+sdk::Verdict judge_steerable(const Environment& /*environment*/, const sdk::Problem& /*problem*/) {
+  return blas_follows_openmp() ? sdk::preferred() : sdk::decline(kBlasHasOwnThreads);
 }
 
 sdk::Verdict judge_split(const Environment& environment, const sdk::Problem& problem) {
@@ -91,18 +87,33 @@ sdk::Verdict judge_split(const Environment& environment, const sdk::Problem& pro
   return judge_steerable(environment, problem);
 }
 
-constexpr Algorithm kSteerable{HOTPLAN_OP_GEMM, "", HOTPLAN_REACH_BUCKET, judge_steerable,
-                               build_stateless<CblasPlan<Sharing::by_blas>>};
+constexpr Algorithm kSteerable{HOTPLAN_OP_GEMM,
+                               "",
+                               HOTPLAN_REACH_BUCKET,
+                               judge_steerable,
+                               build_stateless<CblasPlan<Sharing::by_blas>>,
+                               &kSupport,
+                               refusal};
 
 }  // namespace
 
-constinit const Algorithm kCblas{HOTPLAN_OP_GEMM, "cblas", HOTPLAN_REACH_BUCKET, judge,
-                                 build_stateless<CblasPlan<Sharing::by_blas>>};
-constinit const Algorithm kCblasSplit{HOTPLAN_OP_GEMM, "cblas_split", HOTPLAN_REACH_BUCKET,
-                                      judge_split, build_stateless<CblasPlan<Sharing::in_slabs>>};
+constinit const Algorithm kCblas{HOTPLAN_OP_GEMM,
+                                 "cblas",
+                                 HOTPLAN_REACH_BUCKET,
+                                 always_preferred,
+                                 build_stateless<CblasPlan<Sharing::by_blas>>,
+                                 &kSupport,
+                                 refusal};
+constinit const Algorithm kCblasSplit{HOTPLAN_OP_GEMM,
+                                      "cblas_split",
+                                      HOTPLAN_REACH_BUCKET,
+                                      judge_split,
+                                      build_stateless<CblasPlan<Sharing::in_slabs>>,
+                                      &kSupport,
+                                      refusal};
 constinit const Algorithm kCblasSerial =
-    on_fewer_threads<kSteerable, Threads::one, cost_of>(HOTPLAN_OP_GEMM, "cblas_serial");
+    on_fewer_threads<kSteerable, Threads::one, cost_of>(kSupport, "cblas_serial");
 constinit const Algorithm kCblasHalf =
-    on_fewer_threads<kCblasSplit, Threads::half, cost_of>(HOTPLAN_OP_GEMM, "cblas_half");
+    on_fewer_threads<kCblasSplit, Threads::half, cost_of>(kSupport, "cblas_half");
 
 }  // namespace hotplan::cpu::gemm

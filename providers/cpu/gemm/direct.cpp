@@ -2,9 +2,9 @@
 // its own layout: for few rows against a large matrix, as in decoding.
 #include <algorithm>
 
-#include "cpu/algorithms.hpp"
 #include "cpu/elements.hpp"
 #include "cpu/fewer_threads.hpp"
+#include "cpu/gemm/algorithms.hpp"
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/gemm/operands.hpp"
 #include "cpu/gemm/tile.hpp"
@@ -33,12 +33,14 @@ bool has_contiguous_dots(const Product& product) {
   return product.k >= kShortestDot && product.a.column_stride == 1 && product.b.row_stride == 1;
 }
 
-const char* refusal(const Product& product, std::int64_t most_rows) {
+template <std::int64_t MostRows>
+const char* refusal(const Environment& /*environment*/, const sdk::Problem& problem) {
+  const Product product = Batch(problem).first();
   if (!has_contiguous_rows(product) && !has_contiguous_dots(product)) {
     return "needs contiguous rows of b, or k >= 64 and contiguous in both a and b";
   }
-  if (product.m <= most_rows) return nullptr;
-  return most_rows == kMostRows ? "is for at most 16 rows" : "is for at most 128 rows";
+  if (product.m <= MostRows) return nullptr;
+  return MostRows == kMostRows ? "is for at most 16 rows" : "is for at most 128 rows";
 }
 
 template <class Real>
@@ -73,12 +75,9 @@ Shape block_shape(const Batch& batch) {
   return {rows, ceil_div(strips, blocks) * kStripWidth};
 }
 
-template <std::int64_t MostRows>
 class DirectPlan final : public sdk::Plan {
  public:
-  bool accepts(const sdk::Problem& problem) const override {
-    return refusal(Batch(problem).first(), MostRows) == nullptr;
-  }
+  bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
 
   void run(const sdk::Launch& launch) const override {
     const Batch batch(launch);
@@ -92,7 +91,6 @@ class DirectPlan final : public sdk::Plan {
 
 sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
   const Product product = Batch(problem).first();
-  if (const char* const reason = refusal(product, kMostRows)) return sdk::decline(reason);
   const bool small = product.k < ceil_div(kSmallB, product.n);
   const bool slow_to_widen = product.a.dtype == HOTPLAN_DTYPE_F16 && product.m > kMostHalfRows;
   return small || slow_to_widen ? sdk::adequate() : sdk::preferred();
@@ -100,11 +98,10 @@ sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& probl
 
 sdk::Verdict judge_tall(const Environment& environment, const sdk::Problem& problem) {
   const Product product = Batch(problem).first();
-  if (const char* const reason = refusal(product, kMostTallRows)) return sdk::decline(reason);
   if (product.m <= kMostRows) return sdk::decline("is for more than 16 rows");
   // It is too often slow to be the untuned choice, which it would be without these two.
   const auto offers = [&](const Algorithm& rival) {
-    return rival.judge(environment, problem).refusal.empty();
+    return rival.verdict(environment, problem).refusal.empty();
   };
   return offers(kCblas) || offers(kPacked) ? sdk::preferred()
                                            : sdk::decline("only competes with cblas and packed");
@@ -112,13 +109,19 @@ sdk::Verdict judge_tall(const Environment& environment, const sdk::Problem& prob
 
 }  // namespace
 
-constinit const Algorithm kDirect{HOTPLAN_OP_GEMM, "direct", HOTPLAN_REACH_BUCKET, judge,
-                                  build_stateless<DirectPlan<kMostRows>>};
-constinit const Algorithm kDirectTall{HOTPLAN_OP_GEMM, "direct_tall", HOTPLAN_REACH_BUCKET,
-                                      judge_tall, build_stateless<DirectPlan<kMostTallRows>>};
+constinit const Algorithm kDirect{
+    HOTPLAN_OP_GEMM, "direct",          HOTPLAN_REACH_BUCKET, judge, build_stateless<DirectPlan>,
+    &support::kGemm, refusal<kMostRows>};
+constinit const Algorithm kDirectTall{HOTPLAN_OP_GEMM,
+                                      "direct_tall",
+                                      HOTPLAN_REACH_BUCKET,
+                                      judge_tall,
+                                      build_stateless<DirectPlan>,
+                                      &support::kGemm,
+                                      refusal<kMostTallRows>};
 constinit const Algorithm kDirectSerial =
-    on_fewer_threads<kDirect, Threads::one, cost_of>(HOTPLAN_OP_GEMM, "direct_serial");
+    on_fewer_threads<kDirect, Threads::one, cost_of>(support::kGemm, "direct_serial");
 constinit const Algorithm kDirectHalf =
-    on_fewer_threads<kDirect, Threads::half, cost_of>(HOTPLAN_OP_GEMM, "direct_half");
+    on_fewer_threads<kDirect, Threads::half, cost_of>(support::kGemm, "direct_half");
 
 }  // namespace hotplan::cpu::gemm

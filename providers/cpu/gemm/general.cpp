@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "common/device_table.hpp"
-#include "cpu/algorithms.hpp"
 #include "cpu/elements.hpp"
+#include "cpu/gemm/algorithms.hpp"
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/gemm/operands.hpp"
 #include "cpu/gemm/tile.hpp"
@@ -47,8 +47,8 @@ class GeneralPlan final : public sdk::Plan {
 
 }  // namespace
 
-constinit const Algorithm kGeneral{HOTPLAN_OP_GEMM, device_table::kGeneralCandidate,
-                                   HOTPLAN_REACH_FAMILY, always_fallback,
-                                   build_stateless<GeneralPlan>};
+constinit const Algorithm kGeneral{
+    HOTPLAN_OP_GEMM, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY,
+    always_fallback, build_stateless<GeneralPlan>,    &support::kGemm};
 
 }  // namespace hotplan::cpu::gemm

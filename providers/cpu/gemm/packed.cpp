@@ -4,10 +4,10 @@
 #include <cstdlib>
 #include <memory>
 
-#include "cpu/algorithms.hpp"
 #include "cpu/blas.hpp"
 #include "cpu/elements.hpp"
 #include "cpu/fewer_threads.hpp"
+#include "cpu/gemm/algorithms.hpp"
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/gemm/operands.hpp"
 
@@ -87,7 +87,7 @@ class PackedPlan final : public sdk::Plan {
 
   std::uint64_t workspace_bytes() const override { return bytes_; }
   bool accepts(const sdk::Problem& problem) const override {
-    return problem.size(HOTPLAN_GEMM_K) > 0 && choose_blocking(problem, side_).bytes <= bytes_;
+    return choose_blocking(problem, side_).bytes <= bytes_;
   }
 
   void run(const sdk::Launch& launch) const override {
@@ -113,13 +113,12 @@ class PackedPlan final : public sdk::Plan {
 
 template <std::int64_t Side>
 sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
-  if (problem.size(HOTPLAN_GEMM_K) == 0) return sdk::decline("k is 0");
   const std::uint64_t bytes = choose_blocking(problem, Side).bytes;
   if (bytes > problem.workspace_limit()) {
     return sdk::decline("needs a workspace of " + std::to_string(bytes) + " bytes");
   }
   // With nothing to widen or gather, this only adds a copy to what cblas does.
-  const bool needless = kCblas.judge(environment, problem).refusal.empty();
+  const bool needless = kCblas.verdict(environment, problem).refusal.empty();
   if (Side == kLargestSide) return needless ? sdk::adequate() : sdk::preferred();
   if (needless) return sdk::decline(kNothingToPack);
   const bool smaller = bytes < choose_blocking(problem, 2 * Side).bytes;
@@ -128,7 +127,7 @@ sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) 
 
 sdk::Verdict judge_steerable(const Environment& environment, const sdk::Problem& problem) {
   if (!blas_follows_openmp()) return sdk::decline(kBlasHasOwnThreads);
-  if (kCblas.judge(environment, problem).refusal.empty()) return sdk::decline(kNothingToPack);
+  if (kCblas.verdict(environment, problem).refusal.empty()) return sdk::decline(kNothingToPack);
   return judge<kLargestSide>(environment, problem);
 }
 
@@ -140,18 +139,23 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
   return std::make_unique<PackedPlan>(Side, std::min(unlimited, request.problem.workspace_limit()));
 }
 
-constexpr Algorithm kSteerable{HOTPLAN_OP_GEMM, "", HOTPLAN_REACH_BUCKET, judge_steerable,
-                               build<kLargestSide>};
+constexpr Algorithm kSteerable{HOTPLAN_OP_GEMM,      "",
+                               HOTPLAN_REACH_BUCKET, judge_steerable,
+                               build<kLargestSide>,  &support::kGemm,
+                               refuse_empty_sum};
 
 }  // namespace
 
-constinit const Algorithm kPacked{HOTPLAN_OP_GEMM, "packed", HOTPLAN_REACH_BUCKET,
-                                  judge<kLargestSide>, build<kLargestSide>};
+constinit const Algorithm kPacked{
+    HOTPLAN_OP_GEMM,     "packed",        HOTPLAN_REACH_BUCKET, judge<kLargestSide>,
+    build<kLargestSide>, &support::kGemm, refuse_empty_sum};
 constinit const Algorithm kPacked512{HOTPLAN_OP_GEMM, "packed_512", HOTPLAN_REACH_BUCKET,
-                                     judge<512>, build<512>};
+                                     judge<512>,      build<512>,   &support::kGemm,
+                                     refuse_empty_sum};
 constinit const Algorithm kPacked256{HOTPLAN_OP_GEMM, "packed_256", HOTPLAN_REACH_BUCKET,
-                                     judge<256>, build<256>};
+                                     judge<256>,      build<256>,   &support::kGemm,
+                                     refuse_empty_sum};
 constinit const Algorithm kPackedSerial =
-    on_fewer_threads<kSteerable, Threads::one, cost_of>(HOTPLAN_OP_GEMM, "packed_serial");
+    on_fewer_threads<kSteerable, Threads::one, cost_of>(support::kGemm, "packed_serial");
 
 }  // namespace hotplan::cpu::gemm

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "common/device_table.hpp"
-#include "cpu/algorithms.hpp"
 #include "cpu/moments.hpp"
+#include "cpu/norm/algorithms.hpp"
 #include "cpu/runs.hpp"
 #include "cpu/threads.hpp"
 
@@ -135,14 +135,14 @@ class GeneralPlan final : public sdk::Plan {
   }
 };
 
-constexpr Algorithm general(std::int32_t op) {
-  return {op, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY, always_preferred,
-          build_stateless<GeneralPlan>};
+constexpr Algorithm general(const sdk::Support& support) {
+  return {support.op,       device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY,
+          always_preferred, build_stateless<GeneralPlan>,    &support};
 }
 
 }  // namespace
 
-constinit const Algorithm kLayer = general(HOTPLAN_OP_LAYER_NORM);
-constinit const Algorithm kRms = general(HOTPLAN_OP_RMS_NORM);
+constinit const Algorithm kLayer = general(support::kLayerNorm);
+constinit const Algorithm kRms = general(support::kRmsNorm);
 
 }  // namespace hotplan::cpu::norm

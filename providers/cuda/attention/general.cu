@@ -6,7 +6,7 @@
 #include "common/cuda/numeric.cuh"
 #include "common/cuda/warp.cuh"
 #include "common/device_table.hpp"
-#include "cuda/algorithms.hpp"
+#include "cuda/attention/algorithms.hpp"
 #include "cuda/attention/head_group.cuh"
 
 namespace hotplan::cuda::attention {
@@ -255,7 +255,8 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
 
 }  // namespace
 
-const Algorithm kGeneral{HOTPLAN_OP_ATTENTION, device_table::kGeneralCandidate,
-                         HOTPLAN_REACH_FAMILY, judge, build};
+const Algorithm kGeneral{
+    HOTPLAN_OP_ATTENTION, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY, judge, build,
+    &support::kAttention};
 
 }  // namespace hotplan::cuda::attention

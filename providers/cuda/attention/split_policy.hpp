@@ -29,9 +29,11 @@ inline std::int64_t workspace_for(const sdk::Problem& problem, int multiprocesso
   return needed ? workspace_allowance(problem) : 0;
 }
 
-/// A plan without workspace leaves a problem that may split to a plan of its own.
-inline bool has_workspace_for(const Passes& passes, const sdk::Problem& problem,
-                              int multiprocessors) {
+/// False where a plan that is built for this problem would be much faster: one of the decode
+/// kernel, or one with workspace to split the keys.
+inline bool suits(const Passes& passes, bool built_to_decode, const sdk::Problem& problem,
+                  int multiprocessors) {
+  if (!built_to_decode && decodes(problem)) return false;
   return passes.workspace_bytes() != 0 || workspace_allowance(problem) == 0 ||
          !may_split(problem, problem.size(HOTPLAN_ATTENTION_BATCH),
                     problem.size(HOTPLAN_ATTENTION_S_Q), multiprocessors);

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "common/device_table.hpp"
-#include "cuda/algorithms.hpp"
+#include "cuda/batch_norm/algorithms.hpp"
 #include "cuda/batch_norm/launches.hpp"
 
 namespace hotplan::cuda::batch_norm {
@@ -83,12 +83,15 @@ class Split final : public sdk::Plan {
   std::int64_t splits_;
 };
 
-sdk::Verdict judge_split(const Environment& environment, const sdk::Problem& problem) {
-  if (!trains(problem)) return sdk::decline("it is for training");
+const char* refuse_split(const Environment& /*environment*/, const sdk::Problem& problem) {
+  if (!trains(problem)) return "it is for training";
   // Its kernels may need a block for each channel, and do not stride over a grid that is too small.
-  if (problem.size(HOTPLAN_BATCH_NORM_CHANNELS) > std::numeric_limits<std::int32_t>::max()) {
-    return sdk::decline("it has 2^31 channels or more");
-  }
+  return problem.size(HOTPLAN_BATCH_NORM_CHANNELS) > std::numeric_limits<std::int32_t>::max()
+             ? "it has 2^31 channels or more"
+             : nullptr;
+}
+
+sdk::Verdict judge_split(const Environment& environment, const sdk::Problem& problem) {
   const std::uint64_t bytes = Split(environment, problem).workspace_bytes();
   return bytes <= problem.workspace_limit()
              ? sdk::preferred()
@@ -113,9 +116,11 @@ std::unique_ptr<sdk::Plan> build_general(const Environment& /*environment*/,
 
 }  // namespace
 
-const Algorithm kSplit{HOTPLAN_OP_BATCH_NORM, "split", HOTPLAN_REACH_FAMILY, judge_split,
-                       build_split};
+const Algorithm kSplit{HOTPLAN_OP_BATCH_NORM, "split",     HOTPLAN_REACH_FAMILY,
+                       judge_split,           build_split, &support::kBatchNorm,
+                       refuse_split};
 const Algorithm kGeneral{HOTPLAN_OP_BATCH_NORM, device_table::kGeneralCandidate,
-                         HOTPLAN_REACH_FAMILY, judge_general, build_general};
+                         HOTPLAN_REACH_FAMILY,  judge_general,
+                         build_general,         &support::kBatchNorm};
 
 }  // namespace hotplan::cuda::batch_norm

@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "common/cuda/launch.cuh"
-#include "cuda/algorithms.hpp"
+#include "cuda/contract/algorithms.hpp"
 #include "cuda/contract/direct.cuh"
 
 namespace hotplan::cuda::contract {
@@ -43,9 +43,7 @@ class DirectPlan final : public sdk::Plan {
     allow_shared_memory(kernel.function, kernel.most_shared_bytes());
   }
 
-  bool accepts(const sdk::Problem& problem) const override {
-    return why_too_large(problem) == nullptr;
-  }
+  bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
 
   void run(const sdk::Launch& launch) const override {
     const sdk::Problem problem = launch.problem();
@@ -70,13 +68,17 @@ class DirectPlan final : public sdk::Plan {
 };
 
 template <int Rows, int Columns>
-sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
+const char* refusal(const Environment& environment, const sdk::Problem& problem) {
   const Kernel kernel = kernel_for<Rows, Columns>(problem);
-  if (kernel.function == nullptr) return sdk::decline("its sums would not fit the registers");
+  if (kernel.function == nullptr) return "its sums would not fit the registers";
   if (kernel.most_shared_bytes() > environment.shared_bytes_per_block) {
-    return sdk::decline("its tile does not fit this GPU's shared memory");
+    return "its tile does not fit this GPU's shared memory";
   }
-  if (const char* const reason = why_too_large(problem)) return sdk::decline(reason);
+  return why_too_large(problem);
+}
+
+template <int Rows, int Columns>
+sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
   return {.grade = HOTPLAN_GRADE_PREFERRED,
           .estimate = estimate_seconds(problem, {Rows, Columns}, environment.multiprocessors)};
 }
@@ -91,8 +93,10 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
 /// Only for a bucket: at other extents another tile, or a lowering, may be far faster.
 template <int Rows, int Columns>
 constexpr Algorithm direct(const char* name) {
-  return {HOTPLAN_OP_CONTRACT, name, HOTPLAN_REACH_BUCKET, judge<Rows, Columns>,
-          build<Rows, Columns>};
+  return {HOTPLAN_OP_CONTRACT,   name,
+          HOTPLAN_REACH_BUCKET,  judge<Rows, Columns>,
+          build<Rows, Columns>,  &support::kContract,
+          refusal<Rows, Columns>};
 }
 
 }  // namespace

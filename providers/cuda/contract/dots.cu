@@ -9,7 +9,7 @@
 #include "common/cuda/warp.cuh"
 #include "common/device_table.hpp"
 #include "common/rates.hpp"
-#include "cuda/algorithms.hpp"
+#include "cuda/contract/algorithms.hpp"
 
 namespace hotplan::cuda::contract {
 namespace {
@@ -214,8 +214,13 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
 
 }  // namespace
 
-const Algorithm kDots{HOTPLAN_OP_CONTRACT, "dots", HOTPLAN_REACH_BUCKET, judge_dots, build};
-const Algorithm kGeneral{HOTPLAN_OP_CONTRACT, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY,
-                         judge_general, build};
+const Algorithm kDots{HOTPLAN_OP_CONTRACT, "dots", HOTPLAN_REACH_BUCKET,
+                      judge_dots,          build,  &support::kContract};
+const Algorithm kGeneral{HOTPLAN_OP_CONTRACT,
+                         device_table::kGeneralCandidate,
+                         HOTPLAN_REACH_FAMILY,
+                         judge_general,
+                         build,
+                         &support::kContract};
 
 }  // namespace hotplan::cuda::contract

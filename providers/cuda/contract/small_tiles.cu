@@ -9,8 +9,9 @@
 #include "common/cuda/numeric.cuh"
 #include "common/gemm_as_contraction.hpp"
 #include "common/rates.hpp"
-#include "cuda/algorithms.hpp"
+#include "cuda/contract/algorithms.hpp"
 #include "cuda/contract/tiling.hpp"
+#include "cuda/gemm/algorithms.hpp"
 
 namespace hotplan::cuda::contract {
 namespace {
@@ -229,9 +230,7 @@ std::int64_t tiles_along(const Indices& side) { return ceil_div(side.volume(), k
 
 class SmallTilesPlan final : public sdk::Plan {
  public:
-  bool accepts(const sdk::Problem& problem) const override {
-    return why_too_large(problem, oriented(problem)) == nullptr;
-  }
+  bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
 
   void run(const sdk::Launch& launch) const override {
     const sdk::Problem problem = launch.problem();
@@ -288,11 +287,14 @@ double estimate_seconds(const sdk::Problem& problem, const Groups& groups, int m
   return rates::kGpu.launch_seconds + rates::overlapped(arithmetic, memory);
 }
 
+const char* refusal(const Environment& /*environment*/, const sdk::Problem& problem) {
+  return why_too_large(problem, oriented(problem));
+}
+
 sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
   // The estimate takes reads to be in runs, which only a gemm's are sure to be.
   constexpr double kLongestContraction = 2e-5;
   const Groups groups = oriented(problem);
-  if (const char* const reason = why_too_large(problem, groups)) return sdk::decline(reason);
   const double seconds = estimate_seconds(problem, groups, environment.multiprocessors);
   if (!is_gemm(problem) && seconds > kLongestContraction) {
     return {.grade = HOTPLAN_GRADE_ADEQUATE, .estimate = seconds};
@@ -308,14 +310,16 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
 
 }  // namespace
 
-const Algorithm kDirect32x32{HOTPLAN_OP_CONTRACT, "direct_32x32", HOTPLAN_REACH_BUCKET, judge,
-                             build};
+const Algorithm kDirect32x32{
+    HOTPLAN_OP_CONTRACT, "direct_32x32", HOTPLAN_REACH_BUCKET, judge, build,
+    &support::kContract, refusal};
 
 }  // namespace hotplan::cuda::contract
 
 namespace hotplan::cuda::gemm {
 
-const Algorithm kDirect32x32{HOTPLAN_OP_GEMM, "direct_32x32", HOTPLAN_REACH_BUCKET, contract::judge,
-                             contract::build};
+const Algorithm kDirect32x32{HOTPLAN_OP_GEMM,  "direct_32x32",  HOTPLAN_REACH_BUCKET,
+                             contract::judge,  contract::build, &support::kGemm,
+                             contract::refusal};
 
 }  // namespace hotplan::cuda::gemm

@@ -2,7 +2,7 @@
 
 #include "common/cuda/launch.cuh"
 #include "common/device_table.hpp"
-#include "cuda/algorithms.hpp"
+#include "cuda/copy/algorithms.hpp"
 #include "cuda/copy/general.cuh"
 
 namespace hotplan::cuda::copy {
@@ -91,7 +91,8 @@ void launch_general(const sdk::Launch& launch, const copying::Indices& indices) 
                 capped_grid(ceil_div(args.count, kThreads)), kThreads, launch.stream(), args);
 }
 
-const Algorithm kGeneral{HOTPLAN_OP_COPY, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY,
-                         judge, build};
+const Algorithm kGeneral{
+    HOTPLAN_OP_COPY, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY, judge, build,
+    &support::kCopy};
 
 }  // namespace hotplan::cuda::copy

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "common/cuda/launch.cuh"
-#include "cuda/algorithms.hpp"
+#include "cuda/copy/algorithms.hpp"
 #include "cuda/copy/chunked.hpp"
 #include "cuda/copy/general.cuh"
 #include "cuda/copy/runs.hpp"
@@ -111,6 +111,7 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 
 }  // namespace
 
-const Algorithm kTiled{HOTPLAN_OP_COPY, "tiled", HOTPLAN_REACH_FAMILY, judge, build};
+const Algorithm kTiled{HOTPLAN_OP_COPY, "tiled", HOTPLAN_REACH_FAMILY,
+                       judge,           build,   &support::kCopy};
 
 }  // namespace hotplan::cuda::copy

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "common/gemm_as_contraction.hpp"
-#include "cuda/algorithms.hpp"
+#include "cuda/contract/algorithms.hpp"
+#include "cuda/gemm/algorithms.hpp"
 
 namespace hotplan::cuda::gemm {
 namespace {
@@ -17,9 +18,7 @@ class ContractionPlan final : public sdk::Plan {
  public:
   explicit ContractionPlan(std::unique_ptr<sdk::Plan> plan) : plan_(std::move(plan)) {}
 
-  bool accepts(const sdk::Problem& problem) const override {
-    return plan_->accepts(restate(problem).problem());
-  }
+  bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
 
   void run(const sdk::Launch& launch) const override {
     const contraction::OfGemm restated = restate(launch.problem());
@@ -46,12 +45,10 @@ class ContractionPlan final : public sdk::Plan {
 
 template <const Algorithm& Kernel>
 constexpr Algorithm as_contraction(const char* name) {
-  return {HOTPLAN_OP_GEMM, name, HOTPLAN_REACH_BUCKET,
+  return {HOTPLAN_OP_GEMM,
+          name,
+          HOTPLAN_REACH_BUCKET,
           [](const Environment& environment, const sdk::Problem& problem) {
-            if (problem.option(HOTPLAN_GEMM_ACTIVATION) != HOTPLAN_ACTIVATION_NONE ||
-                (problem.has(HOTPLAN_GEMM_BIAS) && problem.has(HOTPLAN_GEMM_C))) {
-              return sdk::decline("it has no activation, and adds either c or a bias");
-            }
             return Kernel.judge(environment, restate(problem).problem());
           },
           [](const Environment& environment,
@@ -60,6 +57,13 @@ constexpr Algorithm as_contraction(const char* name) {
             sdk::BuildRequest own = request;
             own.problem = restated.problem();
             return std::make_unique<ContractionPlan>(Kernel.build(environment, own));
+          },
+          &support::kGemmWithoutActivation,
+          [](const Environment& environment, const sdk::Problem& problem) {
+            if (problem.has(HOTPLAN_GEMM_BIAS) && problem.has(HOTPLAN_GEMM_C)) {
+              return "it adds either c or a bias";
+            }
+            return Kernel.why_not(environment, restate(problem).problem());
           }};
 }
 

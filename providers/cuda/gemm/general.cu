@@ -8,7 +8,7 @@
 #include "common/cuda/launch.cuh"
 #include "common/cuda/numeric.cuh"
 #include "common/device_table.hpp"
-#include "cuda/algorithms.hpp"
+#include "cuda/gemm/algorithms.hpp"
 
 namespace hotplan::cuda {
 namespace {
@@ -267,7 +267,8 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
 
 }  // namespace
 
-const Algorithm kGeneralGemm{HOTPLAN_OP_GEMM, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY,
-                             judge, build};
+const Algorithm gemm::kGeneral{
+    HOTPLAN_OP_GEMM, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY, judge, build,
+    &support::kGemm};
 
 }  // namespace hotplan::cuda

@@ -7,7 +7,7 @@
 
 #include "common/cuda/launch.cuh"
 #include "common/device_table.hpp"
-#include "cuda/algorithms.hpp"
+#include "cuda/norm/algorithms.hpp"
 #include "cuda/norm/kernels.cuh"
 
 namespace hotplan::cuda::norm {
@@ -109,9 +109,11 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
 
 }  // namespace
 
-const Algorithm kLayerNorm{HOTPLAN_OP_LAYER_NORM, device_table::kGeneralCandidate,
-                           HOTPLAN_REACH_FAMILY, judge, build};
-const Algorithm kRmsNorm{HOTPLAN_OP_RMS_NORM, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY,
-                         judge, build};
+const Algorithm kLayerNorm{
+    HOTPLAN_OP_LAYER_NORM, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY, judge, build,
+    &support::kLayerNorm};
+const Algorithm kRmsNorm{
+    HOTPLAN_OP_RMS_NORM, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY, judge, build,
+    &support::kRmsNorm};
 
 }  // namespace hotplan::cuda::norm

@@ -4,8 +4,7 @@
 
 #include "ops/rules.hpp"
 
-namespace hotplan::impl {
-namespace attention {
+namespace hotplan::impl::attention {
 namespace {
 
 constexpr auto kSizes = std::to_array<SizeSpec>({
@@ -33,16 +32,27 @@ constexpr auto kOptions =
                                {.name = kTf32Option, .values = kSwitch, .ignorable = true}});
 constexpr auto kScalars = std::to_array<ScalarSpec>({{"scale", detail::kUnsetScalar}});
 
-constexpr Schema kSchema{.id = HOTPLAN_OP_ATTENTION,
-                         .name = "attention",
-                         .profiler_range = "hotplan attention",
-                         .sizes = kSizes,
-                         .least_size_count = kSizes.size(),
-                         .operands = kOperands,
-                         .main_output = kOut,
-                         .options = kOptions,
-                         .tf32_option = HOTPLAN_ATTENTION_TF32,
-                         .scalars = kScalars};
+constexpr FirstRelease kFirstRelease{
+    .types = {FirstRelease::kUpToF32, FirstRelease::kUpToF32, FirstRelease::kUpToF32,
+              FirstRelease::kUpToF32 | HOTPLAN_TYPE(HOTPLAN_DTYPE_BOOL),
+              HOTPLAN_TYPE(HOTPLAN_DTYPE_I32), FirstRelease::kUpToF32},
+    .largest_values = {HOTPLAN_CAUSAL_BOTTOM_RIGHT, FirstRelease::kAnyNumber},
+    .scalar_count = 1};
+
+constexpr Schema kSchema{
+    .id = HOTPLAN_OP_ATTENTION,
+    .name = "attention",
+    .profiler_range = "hotplan attention",
+    .summary = "softmax(scale * q k^T + mask) v, over [batch, heads, length, dim]",
+    .parameters = "q, k, v, *, scale, causal, window, mask, kv_lengths, out",
+    .sizes = kSizes,
+    .least_size_count = kSizes.size(),
+    .operands = kOperands,
+    .main_output = kOut,
+    .options = kOptions,
+    .tf32_option = HOTPLAN_ATTENTION_TF32,
+    .scalars = kScalars,
+    .first_release = kFirstRelease};
 
 Dims dims_of(int operand) {
   switch (operand) {
@@ -70,6 +80,11 @@ std::span<const std::int64_t> four_sizes(const Tensors& tensors, int slot) {
   return sizes;
 }
 
+std::array<std::int64_t, 4> result_sizes(const Tensors& tensors) {
+  const auto q = four_sizes(tensors, kQ);
+  return {q[0], q[1], q[2], four_sizes(tensors, kV)[3]};
+}
+
 void require_grouping(const Problem& problem, int size, std::string_view operand) {
   const std::int64_t heads = problem.sizes[kHeads];
   const std::int64_t shared = problem.sizes[size];
@@ -95,7 +110,7 @@ class Attention final : public Op {
     const auto v = four_sizes(tensors, kV);
     if (k[3] != q[3]) reject(kSchema.name, "q has a head size of {} but k of {}", q[3], k[3]);
     if (v[2] != k[2]) reject(kSchema.name, "k has {} keys but v has {} values", k[2], v[2]);
-    const std::array result{q[0], q[1], q[2], v[3]};
+    const std::array result = result_sizes(tensors);
     if (!std::ranges::equal(four_sizes(tensors, kOut), result)) {
       reject(kSchema.name, "the result has sizes {} but out has {}", bracketed(result),
              bracketed(tensors[kOut]->sizes()));
@@ -104,6 +119,10 @@ class Attention final : public Op {
     std::ranges::copy(std::array{q[0], q[1], k[1], v[1], q[2], k[2], q[3], v[3]},
                       problem.sizes.begin());
     lay_out_all(tensors, problem);
+  }
+
+  Tensor infer(const Tensors& tensors, const Options& /*options*/, int /*output*/) const override {
+    return {nullptr, tensors[kQ]->dtype(), result_sizes(tensors)};
   }
 
   Dims dims(const Problem& /*problem*/, int operand) const override { return dims_of(operand); }
@@ -160,12 +179,7 @@ class Attention final : public Op {
   const Reference& reference() const override { return attention_reference(); }
 };
 
+[[gnu::constructor]] void register_attention() { register_op(*new Attention); }
+
 }  // namespace
-}  // namespace attention
-
-const Op& attention_op() {
-  static const Op& immortal = *new attention::Attention;
-  return immortal;
-}
-
-}  // namespace hotplan::impl
+}  // namespace hotplan::impl::attention

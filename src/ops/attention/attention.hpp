@@ -6,7 +6,6 @@
 
 namespace hotplan::impl {
 
-const Op& attention_op();
 const Reference& attention_reference();
 std::vector<std::string> attention_cases();
 

@@ -39,16 +39,25 @@ constexpr auto kOperands = std::to_array<OperandSpec>({
 constexpr auto kOptions = std::to_array<OptionSpec>({{"training", kSwitch}});
 constexpr auto kScalars = std::to_array<ScalarSpec>({{"epsilon", 1e-5}, {"momentum", 0.1}});
 
-constexpr Schema kSchema{.id = HOTPLAN_OP_BATCH_NORM,
-                         .name = "batch_norm",
-                         .profiler_range = "hotplan batch_norm",
-                         .sizes = kSizes,
-                         .least_size_count = kSpatial + 1,
-                         .operands = kOperands,
-                         .main_output = kOut,
-                         .options = kOptions,
-                         .tf32_option = kNoSlot,
-                         .scalars = kScalars};
+constexpr FirstRelease kFirstRelease{
+    .types = {FirstRelease::kUpToF32, FirstRelease::kUpToF32, FirstRelease::kUpToF32,
+              FirstRelease::kUpToF32, FirstRelease::kUpToF32, FirstRelease::kUpToF32},
+    .largest_values = {1},
+    .scalar_count = 2};
+
+constexpr Schema kSchema{
+    .id = HOTPLAN_OP_BATCH_NORM,
+    .name = "batch_norm",
+    .profiler_range = "hotplan batch_norm",
+    .summary = "Batch norm, with the channels in dimension 1",
+    .parameters = "x, running_mean, running_var, weight, bias, *, training, momentum, epsilon, out",
+    .sizes = kSizes,
+    .least_size_count = kSpatial + 1,
+    .operands = kOperands,
+    .main_output = kOut,
+    .options = kOptions,
+    .scalars = kScalars,
+    .first_release = kFirstRelease};
 
 class BatchNorm final : public Op {
  public:
@@ -74,6 +83,10 @@ class BatchNorm final : public Op {
       layout.sizes[layout.rank] = 1;
       layout.strides[layout.rank++] = 0;
     }
+  }
+
+  Tensor infer(const Tensors& tensors, const Options& /*options*/, int /*output*/) const override {
+    return dense_like(*tensors[kX]);
   }
 
   Dims dims(const Problem& problem, int operand) const override {
@@ -111,11 +124,8 @@ class BatchNorm final : public Op {
   const Reference& reference() const override { return batch_norm_reference(); }
 };
 
-}  // namespace
+[[gnu::constructor]] void register_batch_norm() { register_op(*new BatchNorm); }
 
-const Op& batch_norm_op() {
-  static const Op& immortal = *new BatchNorm;
-  return immortal;
-}
+}  // namespace
 
 }  // namespace hotplan::impl

@@ -6,7 +6,6 @@
 
 namespace hotplan::impl {
 
-const Op& batch_norm_op();
 const Reference& batch_norm_reference();
 
 }  // namespace hotplan::impl

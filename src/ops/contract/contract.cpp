@@ -26,22 +26,39 @@ constexpr auto kOperands = std::to_array<OperandSpec>({
 constexpr auto kOptions = std::to_array<OptionSpec>({{}, {}, {}, {kTf32Option, kSwitch}});
 constexpr auto kScalars = std::to_array<ScalarSpec>({{"alpha", 1.0}, {"beta", 0.0}});
 
+constexpr FirstRelease kFirstRelease{
+    .types = {FirstRelease::kUpToF64, FirstRelease::kUpToF64, FirstRelease::kUpToF64,
+              FirstRelease::kUpToF64},
+    .largest_values = {FirstRelease::kAnyNumber, FirstRelease::kAnyNumber, FirstRelease::kAnyNumber,
+                       1},
+    .scalar_count = 2};
+
 constexpr Schema kSchema{.id = HOTPLAN_OP_CONTRACT,
                          .name = "contract",
                          .profiler_range = "hotplan contract",
+                         .summary = "alpha * einsum(spec, a, b) + beta * c",
+                         .parameters = "spec, a, b, *, c, alpha, beta, out",
                          .sizes = kSizes,
                          .least_size_count = 0,
                          .operands = kOperands,
                          .main_output = kOut,
                          .options = kOptions,
                          .tf32_option = HOTPLAN_CONTRACT_TF32,
-                         .scalars = kScalars};
+                         .scalars = kScalars,
+                         .first_release = kFirstRelease};
 
 /// In floating point, as it may pass 2^63.
 double product_of(std::span<const std::int64_t> extents) {
   double product = 1;
   for (const std::int64_t extent : extents) product *= static_cast<double>(extent);
   return product;
+}
+
+Dims indices_of(const Options& options, int operand) {
+  const int option = operand == kA   ? HOTPLAN_CONTRACT_A_INDICES
+                     : operand == kB ? HOTPLAN_CONTRACT_B_INDICES
+                                     : HOTPLAN_CONTRACT_OUT_INDICES;
+  return unpack_indices(options[option]);
 }
 
 class Contract final : public Op {
@@ -66,11 +83,21 @@ class Contract final : public Op {
     lay_out_all(tensors, problem);
   }
 
+  Tensor infer(const Tensors& tensors, const Options& options, int /*output*/) const override {
+    // Out's indices are the first ones.
+    const int rank = unpack_indices(options[HOTPLAN_CONTRACT_OUT_INDICES]).size();
+    std::array<std::int64_t, kMaxRank> extents{};
+    for (const int input : {kA, kB}) {
+      const Dims indices = indices_of(options, input);
+      for (int dim = 0; dim < std::min(indices.size(), tensors[input]->rank()); ++dim) {
+        if (indices[dim] < rank) extents[indices[dim]] = tensors[input]->sizes()[dim];
+      }
+    }
+    return {nullptr, tensors[kA]->dtype(), Extents(extents.data(), rank)};
+  }
+
   Dims dims(const Problem& problem, int operand) const override {
-    const int option = operand == kA   ? HOTPLAN_CONTRACT_A_INDICES
-                       : operand == kB ? HOTPLAN_CONTRACT_B_INDICES
-                                       : HOTPLAN_CONTRACT_OUT_INDICES;
-    return unpack_indices(problem.options[option]);
+    return indices_of(problem.options, operand);
   }
 
   void check(const Problem& problem) const override {
@@ -100,11 +127,8 @@ class Contract final : public Op {
   const Lowerings* lowerings() const override { return &contract_lowerings(); }
 };
 
-}  // namespace
+[[gnu::constructor]] void register_contract() { register_op(*new Contract); }
 
-const Op& contract_op() {
-  static const Op& immortal = *new Contract;
-  return immortal;
-}
+}  // namespace
 
 }  // namespace hotplan::impl

@@ -12,7 +12,6 @@ inline constexpr ProductSlots kContractSlots{HOTPLAN_CONTRACT_A, HOTPLAN_CONTRAC
                                              HOTPLAN_CONTRACT_C, HOTPLAN_CONTRACT_OUT,
                                              HOTPLAN_CONTRACT_BETA};
 
-const Op& contract_op();
 const Reference& contract_reference();
 const Lowerings& contract_lowerings();
 std::vector<std::string> contract_cases();

@@ -47,10 +47,12 @@ class SpecNotation final : public Notation {
     return names;
   }
 
-  void check(std::string_view text, const Tensors& tensors) const override {
+  void read(std::string_view text, const Tensors& tensors, Options& options) const override {
     const Spec::Operands operands{tensors[HOTPLAN_CONTRACT_A], tensors[HOTPLAN_CONTRACT_B],
                                   tensors[HOTPLAN_CONTRACT_OUT]};
-    Spec(text, operands).check(operands);
+    const Spec spec(text, operands);
+    spec.check(operands);
+    std::ranges::copy(spec.packed(), options.begin());
   }
 
   std::string write(const Options& options) const override {
@@ -189,18 +191,6 @@ void Spec::check(const Operands& tensors) const {
       extents[index] = sizes[dim];
     }
   }
-}
-
-std::vector<std::int64_t> Spec::out_sizes(const Operands& tensors) const {
-  std::vector<std::int64_t> sizes(indices_[kOut].size());
-  for (const int operand : {0, 1}) {
-    if (!has_rank(tensors[operand])) reject(kOp, "{} is required", kNames[operand]);
-    for (int dim = 0; dim < indices_[operand].size(); ++dim) {
-      const int index = indices_[operand][dim];
-      if (index < std::ssize(sizes)) sizes[index] = tensors[operand]->sizes()[dim];
-    }
-  }
-  return sizes;
 }
 
 detail::PackedIndices Spec::packed() const {

@@ -27,8 +27,6 @@ class Spec {
 
   /// Throws unless the ranks are the spec's and each index has one extent.
   void check(const Operands& tensors) const;
-  /// For a and b that check() has passed.
-  std::vector<std::int64_t> out_sizes(const Operands& tensors) const;
   detail::PackedIndices packed() const;
   /// By index. Only for a spec of letters.
   std::string letters() const;

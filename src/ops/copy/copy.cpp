@@ -26,16 +26,20 @@ constexpr auto kOperands = std::to_array<OperandSpec>(
     {{.name = "x", .may_be = HOTPLAN_SLOT(kOut)}, {.name = "out", .output = true}});
 constexpr auto kScalars = std::to_array<ScalarSpec>({{"alpha", 1.0}});
 
+constexpr FirstRelease kFirstRelease{.types = {FirstRelease::kUpToF64, FirstRelease::kUpToF64},
+                                     .scalar_count = 1};
+
 constexpr Schema kSchema{.id = HOTPLAN_OP_COPY,
                          .name = "copy",
                          .profiler_range = "hotplan copy",
+                         .summary = "alpha * x, into any layout and floating-point type",
+                         .parameters = "x, *, alpha, out",
                          .sizes = kSizes,
                          .least_size_count = 1,
                          .operands = kOperands,
                          .main_output = kOut,
-                         .options = {},
-                         .tf32_option = kNoSlot,
-                         .scalars = kScalars};
+                         .scalars = kScalars,
+                         .first_release = kFirstRelease};
 
 class Copy final : public Op {
  public:
@@ -46,6 +50,10 @@ class Copy final : public Op {
     problem.sizes[0] = 1;
     std::ranges::copy(tensors[kOut]->sizes(), problem.sizes.begin());
     lay_out_all(tensors, problem);
+  }
+
+  Tensor infer(const Tensors& tensors, const Options& /*options*/, int /*output*/) const override {
+    return dense_like(*tensors[kX]);
   }
 
   Dims dims(const Problem& problem, int /*operand*/) const override {
@@ -70,16 +78,13 @@ class Copy final : public Op {
   const Reference& reference() const override { return copy_reference(); }
 };
 
+[[gnu::constructor]] void register_copy() { register_op(*new Copy); }
+
 }  // namespace
 
-const Op& copy_op() {
-  static const Op& immortal = *new Copy;
-  return immortal;
-}
-
-Step& add_copy(Lowering& lowering, const rates::Rates& device, const Placed& from,
-               const Placed& to) {
-  Step& step = lowering.add_step(copy_op());
+StepWriter add_copy(Lowering& lowering, const rates::Rates& device, const Placed& from,
+                    const Placed& to) {
+  StepWriter step = lowering.add_step(HOTPLAN_OP_COPY);
   step.set(kX, from);
   step.set(kOut, to);
   step.finish(to.layout.rank);

@@ -5,11 +5,10 @@
 
 namespace hotplan::impl {
 
-const Op& copy_op();
 const Reference& copy_reference();
 
 /// Adds a copy between tensors of the same sizes, and its time to the estimate.
-Step& add_copy(Lowering& lowering, const rates::Rates& device, const Placed& from,
-               const Placed& to);
+StepWriter add_copy(Lowering& lowering, const rates::Rates& device, const Placed& from,
+                    const Placed& to);
 
 }  // namespace hotplan::impl

@@ -86,7 +86,7 @@ class Arrangement {
     if (!stays(kA)) copy(kA, {batch, m, k}, *a, true);
     if (!stays(kB)) copy(kB, {batch, k, n}, *b, true);
     if (problem_.has(kC) && !(stays(kOut) && problem_.operands[kC].alias == slot_of(kOut))) {
-      copy(kC, {batch, m, n}, *out, true).skipped_if_zero = HOTPLAN_CONTRACT_BETA;
+      copy(kC, {batch, m, n}, *out, true).step.skipped_if_zero = HOTPLAN_CONTRACT_BETA;
     }
     steps_.multiply(
         wide, problem_.has(kC),
@@ -159,7 +159,7 @@ class Arrangement {
   }
 
   /// Between an operand and its matrix.
-  Step& copy(int operand, const Shape& shape, const Placed& matrix, bool to_matrix) {
+  StepWriter copy(int operand, const Shape& shape, const Placed& matrix, bool to_matrix) {
     Placed own = placed_operand(problem_, slot_of(operand));
     Placed other = matrix;
     int rank = 0;

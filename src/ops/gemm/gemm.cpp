@@ -45,16 +45,25 @@ constexpr auto kOptions =
     std::to_array<OptionSpec>({{"activation", kActivations}, {kTf32Option, kSwitch}});
 constexpr auto kScalars = std::to_array<ScalarSpec>({{"alpha", 1.0}, {"beta", 0.0}});
 
+constexpr FirstRelease kFirstRelease{
+    .types = {FirstRelease::kUpToF64, FirstRelease::kUpToF64, FirstRelease::kUpToF64,
+              FirstRelease::kUpToF64, FirstRelease::kUpToF64},
+    .largest_values = {HOTPLAN_ACTIVATION_SILU, 1},
+    .scalar_count = 2};
+
 constexpr Schema kSchema{.id = HOTPLAN_OP_GEMM,
                          .name = "gemm",
                          .profiler_range = "hotplan gemm",
+                         .summary = "activation(alpha * a @ b + beta * c + bias)",
+                         .parameters = "a, b, *, c, bias, activation, alpha, beta, out",
                          .sizes = kSizes,
                          .least_size_count = kBatch + 1,
                          .operands = kOperands,
                          .main_output = kOut,
                          .options = kOptions,
                          .tf32_option = HOTPLAN_GEMM_TF32,
-                         .scalars = kScalars};
+                         .scalars = kScalars,
+                         .first_release = kFirstRelease};
 
 int batch_rank(const Problem& problem) { return problem.size_count - kBatch; }
 
@@ -142,6 +151,23 @@ class Gemm final : public Op {
     }
   }
 
+  Tensor infer(const Tensors& tensors, const Options& /*options*/, int /*output*/) const override {
+    const auto rank = static_cast<std::size_t>(std::max(tensors[kA]->rank(), tensors[kB]->rank()));
+    const std::int64_t rows = shape_of(tensors, kA).rows;
+    const std::int64_t columns = shape_of(tensors, kB).columns;
+    std::array<std::int64_t, kMaxRank> sizes;
+    sizes.fill(1);
+    for (const int input : {kB, kA}) {
+      const std::span<const std::int64_t> own = tensors[input]->sizes();
+      for (std::size_t dim = 0; dim < own.size(); ++dim) {
+        if (own[dim] != 1) sizes[rank - own.size() + dim] = own[dim];
+      }
+    }
+    sizes[rank - 2] = rows;
+    sizes[rank - 1] = columns;
+    return {nullptr, tensors[kA]->dtype(), Extents(sizes.data(), rank)};
+  }
+
   Dims dims(const Problem& problem, int operand) const override {
     if (operand == kBias) return {kN};
     Dims dims;
@@ -174,11 +200,8 @@ class Gemm final : public Op {
   const Lowerings* lowerings() const override { return &gemm_lowerings(); }
 };
 
-}  // namespace
+[[gnu::constructor]] void register_gemm() { register_op(*new Gemm); }
 
-const Op& gemm_op() {
-  static const Op& immortal = *new Gemm;
-  return immortal;
-}
+}  // namespace
 
 }  // namespace hotplan::impl

@@ -10,7 +10,6 @@ namespace hotplan::impl {
 inline constexpr ProductSlots kGemmSlots{HOTPLAN_GEMM_A, HOTPLAN_GEMM_B, HOTPLAN_GEMM_C,
                                          HOTPLAN_GEMM_OUT, HOTPLAN_GEMM_BETA};
 
-const Op& gemm_op();
 const Lowerings& gemm_lowerings();
 const Reference& gemm_reference();
 std::vector<std::string> gemm_cases();

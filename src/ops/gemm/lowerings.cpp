@@ -106,7 +106,7 @@ const char* pad(const Problem& problem, const rates::Rates& device, Lowering& lo
   if (is_copied(kA)) fill(given.a, used.a);
   if (is_copied(kB)) fill(given.b, used.b);
   if (problem.has(kC) && (is_copied(kOut) || problem.operands[kC].alias != kOut)) {
-    add_copy(lowering, device, placed_operand(problem, kC), used.out).skipped_if_zero =
+    add_copy(lowering, device, placed_operand(problem, kC), used.out).step.skipped_if_zero =
         HOTPLAN_GEMM_BETA;
   }
   steps.multiply(wide, problem.has(kC),

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "ops/gemm/gemm.hpp"
-
 namespace hotplan::impl {
 namespace {
 
@@ -19,7 +17,7 @@ bool allows_tf32(const Problem& whole) { return whole.options[whole.schema->tf32
 
 std::int64_t widened(std::int64_t size) { return size == 1 ? 1 : round_up_to(size, kRun); }
 
-bool is_temporary(const Placed& matrix) { return matrix.place.operand == kNoSlot; }
+bool is_temporary(const Placed& matrix) { return matrix.place.tensor == kNoSlot; }
 
 Placed part_of(Placed tensor, int dim, std::int64_t first, std::int64_t count) {
   tensor.place.bytes += first * tensor.layout.strides[dim] * element_bytes(tensor.layout);
@@ -168,7 +166,7 @@ void GemmSteps::multiply(const GemmOperands& operands, bool adds_to_out,
                          const std::optional<Placed>& bias, std::int64_t activation) {
   const auto multiply_part = [&](int dim, std::int64_t first, std::int64_t count) {
     const GemmOperands part = part_of(operands, dim, first, count);
-    Step& step = add_step(part);
+    StepWriter step = add_step(part);
     if (adds_to_out) {
       step.set(HOTPLAN_GEMM_C, part.out);
       step.problem.operands[HOTPLAN_GEMM_C].alias = HOTPLAN_GEMM_OUT;
@@ -201,13 +199,13 @@ void GemmSteps::clear(const Placed& matrix) {
     if (matrix.layout.strides[0] == 0) operand->layout.sizes[0] = 1;
     static_cast<void>(normalize(operand->layout));
   }
-  Step& step = add_step(operands);
-  step.may_take_general_path = true;
+  StepWriter step = add_step(operands);
+  step.freedom.general_path = true;
   step.finish(kSizeCount);
 }
 
-Step& GemmSteps::add_step(const GemmOperands& operands) {
-  Step& step = lowering_.add_step(gemm_op());
+StepWriter GemmSteps::add_step(const GemmOperands& operands) {
+  StepWriter step = lowering_.add_step(HOTPLAN_OP_GEMM);
   step.set(HOTPLAN_GEMM_A, operands.a);
   step.set(HOTPLAN_GEMM_B, operands.b);
   step.set(HOTPLAN_GEMM_OUT, operands.out);

@@ -49,7 +49,7 @@ class GemmSteps {
   }
   int alignment(const GemmOperands& operands) const;
   void clear(const Placed& matrix);
-  Step& add_step(const GemmOperands& operands);
+  StepWriter add_step(const GemmOperands& operands);
 
   const Problem& whole_;
   const rates::Rates& device_;

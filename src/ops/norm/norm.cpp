@@ -39,23 +39,33 @@ constexpr auto kOperands = std::to_array<OperandSpec>({
 });
 constexpr auto kScalars = std::to_array<ScalarSpec>({{"epsilon", 1e-5}});
 
-constexpr Schema schema_of(std::int32_t id, std::string_view name, const char* range,
-                           std::size_t operands) {
-  return {.id = id,
-          .name = name,
-          .profiler_range = range,
-          .sizes = kSizes,
-          .least_size_count = kRows + 1,
-          .operands = std::span(kOperands).first(operands),
-          .main_output = kOut,
-          .options = {},
-          .tf32_option = kNoSlot,
-          .scalars = kScalars};
-}
+constexpr Schema kRmsNorm{
+    .id = HOTPLAN_OP_RMS_NORM,
+    .name = "rms_norm",
+    .profiler_range = "hotplan rms_norm",
+    .summary = "RMS norm of x + residual, over the last dimension",
+    .parameters = "x, weight, *, epsilon, residual, sum_out, out",
+    .sizes = kSizes,
+    .least_size_count = kRows + 1,
+    .operands = std::span(kOperands).first(kBias),
+    .main_output = kOut,
+    .scalars = kScalars,
+    .first_release = {
+        .types = {FirstRelease::kUpToF32, FirstRelease::kUpToF32, FirstRelease::kUpToF32,
+                  FirstRelease::kUpToF32, FirstRelease::kUpToF32},
+        .scalar_count = 1}};
 
-constexpr Schema kLayerNorm =
-    schema_of(HOTPLAN_OP_LAYER_NORM, "layer_norm", "hotplan layer_norm", kBias + 1);
-constexpr Schema kRmsNorm = schema_of(HOTPLAN_OP_RMS_NORM, "rms_norm", "hotplan rms_norm", kBias);
+constexpr Schema kLayerNorm = [] {
+  Schema schema = kRmsNorm;
+  schema.id = HOTPLAN_OP_LAYER_NORM;
+  schema.name = "layer_norm";
+  schema.profiler_range = "hotplan layer_norm";
+  schema.summary = "Layer norm of x + residual, over the last dimension";
+  schema.parameters = "x, weight, bias, *, epsilon, residual, sum_out, out";
+  schema.operands = kOperands;
+  schema.first_release.types[kBias] = FirstRelease::kUpToF32;
+  return schema;
+}();
 
 class Norm final : public Op {
  public:
@@ -74,6 +84,10 @@ class Norm final : public Op {
       require_length(tensors, problem, slot, sizes.back(), "x's last dimension");
     }
     lay_out_all(tensors, problem);
+  }
+
+  Tensor infer(const Tensors& tensors, const Options& /*options*/, int /*output*/) const override {
+    return dense_like(*tensors[kX]);
   }
 
   Dims dims(const Problem& problem, int operand) const override {
@@ -112,16 +126,10 @@ class Norm final : public Op {
   bool centred() const { return schema().id == HOTPLAN_OP_LAYER_NORM; }
 };
 
+[[gnu::constructor]] void register_norms() {
+  register_op(*new Norm(kLayerNorm));
+  register_op(*new Norm(kRmsNorm));
+}
+
 }  // namespace
-
-const Op& layer_norm_op() {
-  static const Op& immortal = *new Norm(kLayerNorm);
-  return immortal;
-}
-
-const Op& rms_norm_op() {
-  static const Op& immortal = *new Norm(kRmsNorm);
-  return immortal;
-}
-
 }  // namespace hotplan::impl

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "cuda/algorithms.hpp"
+#include "cuda/attention/algorithms.hpp"
 #include "cuda/attention/decode/kernel.cuh"
 #include "cuda/attention/passes.hpp"
 
@@ -81,9 +81,7 @@ class Plan final : public sdk::Plan {
 
   std::uint64_t workspace_bytes() const override { return passes_.workspace_bytes(); }
 
-  bool accepts(const sdk::Problem& problem) const override {
-    return decodes(problem) && tensor_core_refusal(problem) == nullptr;
-  }
+  bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
 
   void run(const sdk::Launch& launch) const override {
     // Of an H100. Other GPUs are slower, and would gain a little more from splitting.
@@ -133,16 +131,19 @@ class Plan final : public sdk::Plan {
   bool pdl_;
 };
 
-sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
-  if (problem.size(HOTPLAN_ATTENTION_S_Q) > kMostDecodeQueries) {
-    return sdk::decline("it takes at most " + std::to_string(kMostDecodeQueries) + " queries");
-  }
-  if (!fits_decode_kernel(problem)) return sdk::decline("a head takes more than 512 bytes");
-  if (const char* const refusal = tensor_core_refusal(problem)) return sdk::decline(refusal);
+const char* refusal(const Environment& environment, const sdk::Problem& problem) {
+  static_assert(kMostDecodeQueries == 16);
+  if (problem.size(HOTPLAN_ATTENTION_S_Q) > kMostDecodeQueries)
+    return "it takes at most 16 queries";
+  if (!fits_decode_kernel(problem)) return "a head takes more than 512 bytes";
+  if (const char* const reason = tensor_core_refusal(problem)) return reason;
   const Arguments shape = read_shape(problem);
-  if (variant_for(shape).shared_bytes(shape, most_rows(shape), 2) > shared_limit(environment)) {
-    return sdk::decline("the mask does not fit this GPU's shared memory");
-  }
+  return variant_for(shape).shared_bytes(shape, most_rows(shape), 2) > shared_limit(environment)
+             ? "the mask does not fit this GPU's shared memory"
+             : nullptr;
+}
+
+sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& /*problem*/) {
   return sdk::preferred();
 }
 
@@ -153,7 +154,8 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 }  // namespace
 }  // namespace decode
 
-const Algorithm kDecode{HOTPLAN_OP_ATTENTION, "decode", HOTPLAN_REACH_FAMILY, decode::judge,
-                        decode::build};
+const Algorithm kDecode{HOTPLAN_OP_ATTENTION, "decode",      HOTPLAN_REACH_FAMILY,
+                        decode::judge,        decode::build, &support::kAttention,
+                        decode::refusal};
 
 }  // namespace hotplan::cuda::attention

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "cuda/algorithms.hpp"
+#include "cuda/attention/algorithms.hpp"
 #include "cuda/attention/flash/kernel.cuh"
 #include "cuda/attention/split_policy.hpp"
 
@@ -107,10 +107,12 @@ class Plan final : public sdk::Plan {
 
   std::uint64_t workspace_bytes() const override { return passes_.workspace_bytes(); }
 
-  bool accepts(const sdk::Problem& problem) const override {
-    return tensor_core_refusal(problem) == nullptr && aligned_ == (row_alignment(problem) == 16) &&
-           (built_to_decode_ || !decodes(problem)) &&
-           has_workspace_for(passes_, problem, environment_.multiprocessors);
+  std::optional<std::int32_t> grade_for(const sdk::Problem& problem,
+                                        std::int32_t grade) const override {
+    if (aligned_ != (row_alignment(problem) == 16)) return std::nullopt;
+    return suits(passes_, built_to_decode_, problem, environment_.multiprocessors)
+               ? grade
+               : HOTPLAN_GRADE_FALLBACK;
   }
 
   void run(const sdk::Launch& launch) const override {
@@ -138,9 +140,12 @@ class Plan final : public sdk::Plan {
   bool pdl_;
 };
 
-sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
-  const char* const refusal = tensor_core_refusal(problem);
-  return refusal == nullptr ? sdk::adequate() : sdk::decline(refusal);
+const char* refusal(const Environment& /*environment*/, const sdk::Problem& problem) {
+  return tensor_core_refusal(problem);
+}
+
+sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& /*problem*/) {
+  return sdk::adequate();
 }
 
 std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::BuildRequest& request) {
@@ -150,7 +155,8 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 }  // namespace
 }  // namespace flash
 
-const Algorithm kFlash{HOTPLAN_OP_ATTENTION, "flash", HOTPLAN_REACH_FAMILY, flash::judge,
-                       flash::build};
+const Algorithm kFlash{HOTPLAN_OP_ATTENTION, "flash",      HOTPLAN_REACH_FAMILY,
+                       flash::judge,         flash::build, &support::kAttention,
+                       flash::refusal};
 
 }  // namespace hotplan::cuda::attention

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "cuda/algorithms.hpp"
+#include "cuda/attention/algorithms.hpp"
 #include "cuda/attention/hopper/variant.hpp"
 #include "cuda/attention/hopper/work.cuh"
 #include "cuda/attention/split_policy.hpp"
@@ -59,9 +59,12 @@ CUtensorMap tensor_map(const sdk::Launch& launch, int slot, int heads, int rows)
       {dimension(1, heads), dimension(kPositions, rows / heads), dimension(0, 1)});
 }
 
-const char* refusal(const sdk::Problem& problem) {
-  if (problem.operand(HOTPLAN_ATTENTION_Q).dtype == HOTPLAN_DTYPE_F32)
-    return "it takes f16 and bf16 only";
+constexpr sdk::Support kSupport = support::kAttention.operands(
+    {HOTPLAN_ATTENTION_Q, HOTPLAN_ATTENTION_K, HOTPLAN_ATTENTION_V, HOTPLAN_ATTENTION_OUT},
+    support::kHalves);
+
+const char* refusal(const Environment& environment, const sdk::Problem& problem) {
+  if (environment.compute_capability != 90) return "it needs compute capability 9.0";
   if (const char* const reason = tensor_core_refusal(problem)) return reason;
   if (problem.size(HOTPLAN_ATTENTION_D_QK) > kMostDepth) return "the head size is above 576";
   if (row_alignment(problem) < 16)
@@ -132,9 +135,11 @@ class Plan final : public sdk::Plan {
 
   std::uint64_t workspace_bytes() const override { return passes_.workspace_bytes(); }
 
-  bool accepts(const sdk::Problem& problem) const override {
-    return refusal(problem) == nullptr && (built_to_decode_ || !decodes(problem)) &&
-           has_workspace_for(passes_, problem, environment_.multiprocessors);
+  std::optional<std::int32_t> grade_for(const sdk::Problem& problem,
+                                        std::int32_t grade) const override {
+    return suits(passes_, built_to_decode_, problem, environment_.multiprocessors)
+               ? grade
+               : HOTPLAN_GRADE_FALLBACK;
   }
 
   void run(const sdk::Launch& launch) const override {
@@ -186,9 +191,7 @@ class Plan final : public sdk::Plan {
   bool pdl_;
 };
 
-sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
-  if (environment.compute_capability != 90) return sdk::decline("it needs compute capability 9.0");
-  if (const char* const reason = refusal(problem)) return sdk::decline(reason);
+sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
   // Where it has been measured to be at least as fast as cuDNN, which takes no ragged problem.
   const std::int64_t depth = problem.size(HOTPLAN_ATTENTION_D_QK);
   const bool fast = depth >= std::max<std::int64_t>(problem.size(HOTPLAN_ATTENTION_D_V), 32) &&
@@ -203,7 +206,8 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 }  // namespace
 }  // namespace hopper
 
-const Algorithm kHopper{HOTPLAN_OP_ATTENTION, "hopper", HOTPLAN_REACH_FAMILY, hopper::judge,
-                        hopper::build};
+const Algorithm kHopper{HOTPLAN_OP_ATTENTION, "hopper",      HOTPLAN_REACH_FAMILY,
+                        hopper::judge,        hopper::build, &hopper::kSupport,
+                        hopper::refusal};
 
 }  // namespace hotplan::cuda::attention

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "common/support/gemm.hpp"
+#include "cpu/algorithm.hpp"
+
+namespace hotplan::cpu::gemm {
+
+inline const char* refuse_empty_sum(const Environment& /*environment*/,
+                                    const sdk::Problem& problem) {
+  return problem.size(HOTPLAN_GEMM_K) == 0 ? "k is 0" : nullptr;
+}
+
+extern const Algorithm kBatched;
+extern const Algorithm kDirect;
+extern const Algorithm kDirectSerial;
+extern const Algorithm kDirectHalf;
+extern const Algorithm kDirectTall;
+extern const Algorithm kCblas;
+extern const Algorithm kCblasSerial;
+extern const Algorithm kCblasSplit;
+extern const Algorithm kCblasHalf;
+extern const Algorithm kPacked;
+extern const Algorithm kPackedSerial;
+extern const Algorithm kPacked256;
+extern const Algorithm kPacked512;
+extern const Algorithm kGeneral;
+
+}  // namespace hotplan::cpu::gemm
