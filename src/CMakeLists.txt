@@ -49,6 +49,7 @@ add_library(hotplan SHARED
   planner/plan_cache.cpp
   planner/plan_store.cpp
   planner/planner.cpp
+  planner/plans.cpp
   planner/preparation.cpp
   planner/recorder.cpp
   planner/refiner.cpp

@@ -42,7 +42,7 @@ void detail::tune(Context& context, const Graph& graph, const PackedTuneOptions&
   const auto list_tasks = [&](std::size_t budget) {
     const impl::GraphData& data = Access::state(graph);
     return impl::list_tasks(impl::list_buckets(data, impl::place_virtual_tensors(data),
-                                               pack(CallOptions()), budget, false));
+                                               pack(CallOptions()), budget, impl::Determinism()));
   };
   run_tasks(context, list_tasks, options, report);
 }

@@ -22,7 +22,7 @@ Compiled::Compiled(std::shared_ptr<Planner> owner, GraphData source,
   options.use = use;
   options.workspace = {};
   preparation = planner->prepare(
-      list_buckets(graph, layout, options, planner->prepare_budget(), planner->deterministic()),
+      list_buckets(graph, layout, options, planner->prepare_budget(), planner->determinism()),
       options);
   step_workspace_bytes = std::max(preparation->aligned_workspace_bytes, kLeastStepWorkspace);
   if (!given.workspace.given()) planner->reserve(given.stream, aligned_workspace_bytes());

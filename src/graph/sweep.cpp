@@ -151,13 +151,12 @@ class StepSweep {
 
 std::vector<BucketList> list_buckets(const GraphData& graph, const VirtualLayout& layout,
                                      const detail::PackedCallOptions& options, std::size_t budget,
-                                     bool deterministic) {
+                                     Determinism determinism) {
   StepSweep sweep(graph, layout, options);
   std::vector<BucketList> lists;
   for (std::size_t step = 0; step < graph.ops().size(); ++step) {
     std::vector<StoredKey> problems = sweep.problems_of(step);
-    const auto fixed = deterministic ? std::optional(fixed_rounding(graph.ops()[step].op->schema()))
-                                     : std::nullopt;
+    const auto fixed = determinism.fixed_rounding(graph.ops()[step].op->schema());
     lists.push_back(located([&] { return fmt::format("ops[{}]", step); },
                             [&] { return list_buckets(problems, budget, fixed); }));
   }

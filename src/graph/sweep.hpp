@@ -5,6 +5,7 @@
 
 #include "graph/placement.hpp"
 #include "planner/bucket_list.hpp"
+#include "planner/determinism.hpp"
 
 namespace hotplan::impl {
 
@@ -12,6 +13,6 @@ namespace hotplan::impl {
 /// at some sizes. `budget` is for each op.
 std::vector<BucketList> list_buckets(const GraphData& graph, const VirtualLayout& layout,
                                      const detail::PackedCallOptions& options, std::size_t budget,
-                                     bool deterministic);
+                                     Determinism determinism);
 
 }  // namespace hotplan::impl

@@ -94,6 +94,10 @@ PlanPtr Builder::build_one(const Problem& problem, const Candidate& candidate,
   }
 }
 
+void Builder::stop_at_failure(const Problem& problem, std::span<const Refusal> refusals) const {
+  if (!determinism_.allows_substitutes() && any_failure(refusals)) give_up(problem, refusals);
+}
+
 PlanPtr Builder::restore(const Problem& problem, const EntryPtr& decision,
                          const BuildOrder& order) const {
   const DeviceScope scope(providers_.device(), "hotplan restore");
@@ -110,13 +114,11 @@ PlanPtr Builder::restore(const Problem& problem, const EntryPtr& decision,
     decisions_.retract(Key::exact(problem).view(), decision);
     return restore(problem, by_name, order);
   }
-  if (any_failure(refusals)) {
-    if (strict_) give_up(problem, refusals);
-    return nullptr;
-  }
+  stop_at_failure(problem, refusals);
+  if (any_failure(refusals)) return nullptr;
   counters_.stale_decisions.add();
   // Without its decision the problem would move to its bucket's plan, and give other bits.
-  if (!strict_) decisions_.retract(Key::exact(problem).view(), decision);
+  if (determinism_.allows_substitutes()) decisions_.retract(Key::exact(problem).view(), decision);
   return nullptr;
 }
 
@@ -124,8 +126,8 @@ std::optional<Built> Builder::follow(const Problem& problem, const Decisions::Pa
                                      const BuildOrder& order) const {
   const auto& [own, cover] = decided;
   // A plan of exact reach is slow even to restore, so a caller gets the cover meanwhile.
-  const bool stands_in =
-      order.goal == Goal::quick && own && cover && !strict_ && own->candidate.reach == Reach::exact;
+  const bool stands_in = order.goal == Goal::quick && own && cover &&
+                         determinism_.allows_substitutes() && own->candidate.reach == Reach::exact;
   const EntryPtr& chosen = order.goal == Goal::cover || stands_in || !own ? cover : own;
   if (!chosen || (order.goal == Goal::best && !chosen->settled)) return std::nullopt;
   if (order.to_beat && chosen->candidate.grade >= *order.to_beat) {
@@ -135,23 +137,19 @@ std::optional<Built> Builder::follow(const Problem& problem, const Decisions::Pa
   if (!plan) return std::nullopt;
   Plans plans;
   if (const EntryPtr& for_own = own ? own : cover; for_own->candidate.same_as(plan->candidate())) {
-    plans.own = plan;
-    plans.settled = for_own->settled;
-    plans.own_tuned = for_own->tuned;
+    plans.take({Role::own, plan, for_own->settled, for_own->tuned});
   } else if (stands_in) {
-    plans.own = plan;
+    plans.take({.role = Role::own, .plan = plan, .settled = false, .tuned = false});
   }
   if (cover && cover->candidate.same_as(plan->candidate())) {
-    plans.cover = plan;
-    plans.cover_known = true;
-    plans.cover_tuned = cover->tuned;
+    plans.take({Role::cover, plan, cover->settled, cover->tuned});
   }
   return Built{plans};
 }
 
 Built Builder::build(const Problem& problem, const BuildOrder& order) const {
   const DeviceScope scope(providers_.device(), "hotplan build");
-  const bool follows = decisions_.any() && (order.follows_decisions || strict_);
+  const bool follows = decisions_.any() && !(order.afresh && determinism_.adapts());
   const auto decided = [&] {
     return follows ? decisions_.find(Key::exact(problem).view()) : Decisions::Pair();
   };
@@ -161,22 +159,18 @@ Built Builder::build(const Problem& problem, const BuildOrder& order) const {
     // The build may have filled the other role too. If that role has a decision, it is left empty,
     // so that a later build follows the decision.
     const auto [own, cover] = decided();
-    if (own && order.goal == Goal::cover) built->plans.own = nullptr;
-    if (cover && order.goal != Goal::cover) {
-      built->plans.cover = nullptr;
-      built->plans.cover_known = false;
-    }
+    if (own && order.goal == Goal::cover) built->plans.forget(Role::own);
+    if (cover && order.goal != Goal::cover) built->plans.forget(Role::cover);
   }
-  if (order.rounding != nullptr)
-    built->plans.rounding = std::make_shared<Rounding>(*order.rounding);
   return *built;
 }
 
 Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order) const {
-  // A strict bucket must get the plan that its own problem would.
-  const auto typical = order.rounding != nullptr && order.goal == Goal::cover && !strict_
-                           ? typical_member(problem, *order.rounding)
-                           : std::nullopt;
+  // In a deterministic context a bucket must get the plan that its own problem would.
+  const auto typical =
+      order.rounding != nullptr && order.goal == Goal::cover && determinism_.adapts()
+          ? typical_member(problem, *order.rounding)
+          : std::nullopt;
   auto [left, refusals] = query(typical ? *typical : problem, order.wanted);
   if (decisions_.any()) {
     const auto wrong = [&](const Candidate& one) {
@@ -191,18 +185,17 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
   if (order.to_beat) {
     std::erase_if(left, [&](const Candidate& one) { return one.grade >= *order.to_beat; });
   }
-  while (!left.empty() && !(strict_ && any_failure(refusals))) {
+  while (!left.empty()) {
+    stop_at_failure(problem, refusals);
     const std::size_t choice = order.goal == Goal::best ? 0 : quick_choice(left);
     const Candidate& candidate = left[choice];
     if (order.goal == Goal::cover && !candidate.covers()) break;
     if (PlanPtr plan = build_one(problem, candidate, order, refusals)) {
-      const bool provisional = any_failure(refusals);
-      return {{.own = plan,
-               .cover = candidate.covers() ? plan : nullptr,
-               .cover_known = order.goal != Goal::best || candidate.covers(),
-               .settled = plan->grade() == Grade::preferred || (choice == 0 && !provisional),
-               .stand_in = candidate.covers() ? nullptr : stand_in},
-              provisional};
+      Built built{.plans = {}, .provisional = any_failure(refusals)};
+      built.plans.take_ranked(plan, stand_in);
+      if (choice == 0 && !built.provisional) built.plans.settle();
+      if (order.goal != Goal::best) built.plans.end_cover_search();
+      return built;
     }
     if (typical && !refusals.back().failure()) {
       BuildOrder own_candidates = order;
@@ -211,11 +204,11 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
     }
     left.erase(left.begin() + static_cast<std::ptrdiff_t>(choice));
   }
-  const bool failed = any_failure(refusals);
-  if ((order.goal != Goal::cover && !order.to_beat) || (strict_ && failed)) {
-    give_up(problem, refusals);
-  }
-  return {{.own = nullptr, .cover = nullptr, .cover_known = order.goal == Goal::cover}, failed};
+  stop_at_failure(problem, refusals);
+  if (order.goal != Goal::cover && !order.to_beat) give_up(problem, refusals);
+  Built nothing{.plans = {}, .provisional = any_failure(refusals)};
+  if (order.goal == Goal::cover) nothing.plans.end_cover_search();
+  return nothing;
 }
 
 PlanPtr Builder::build_general(const Problem& example) const {

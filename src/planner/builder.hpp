@@ -8,7 +8,8 @@
 
 #include "planner/counters.hpp"
 #include "planner/decisions.hpp"
-#include "planner/plan_cache.hpp"
+#include "planner/determinism.hpp"
+#include "planner/plans.hpp"
 #include "planner/rounding.hpp"
 #include "runtime/provider_set.hpp"
 
@@ -33,8 +34,8 @@ struct BuildOrder {
   std::span<const PlanPtr> reusable{};
   /// The rounding that led to the problem, if it is a bucket.
   const Rounding* rounding = nullptr;
-  /// Whether a tuned or loaded decision takes the place of the query.
-  bool follows_decisions = true;
+  /// For a plan that no cache will hold: ignore decisions, unless that could change the bits.
+  bool afresh = false;
 };
 
 struct Built {
@@ -45,9 +46,12 @@ struct Built {
 
 class Builder {
  public:
-  /// With `strict`, a failure is an error: another candidate would give other bits.
-  Builder(const ProviderSet& providers, Decisions& decisions, Counters& counters, bool strict)
-      : providers_(providers), decisions_(decisions), counters_(counters), strict_(strict) {}
+  Builder(const ProviderSet& providers, Decisions& decisions, Counters& counters,
+          Determinism determinism)
+      : providers_(providers),
+        decisions_(decisions),
+        counters_(counters),
+        determinism_(determinism) {}
 
   static constexpr std::uint32_t kWantAll = 64;
 
@@ -65,18 +69,20 @@ class Builder {
   PlanPtr build_one(const Problem& problem, const Candidate& candidate, const BuildOrder& order,
                     std::vector<Refusal>& refusals, std::span<const std::byte> saved = {}) const;
   /// Null if it is not built. The decision is then retracted, unless another try may go better
-  /// or the builder is strict.
+  /// or the context allows no substitutes.
   PlanPtr restore(const Problem& problem, const EntryPtr& decision, const BuildOrder& order) const;
 
  private:
   std::optional<Built> follow(const Problem& problem, const Decisions::Pair& decided,
                               const BuildOrder& order) const;
   Built choose_and_build(const Problem& problem, const BuildOrder& order) const;
+  /// Throws if a build has failed and no other candidate may take its place.
+  void stop_at_failure(const Problem& problem, std::span<const Refusal> refusals) const;
 
   const ProviderSet& providers_;
   Decisions& decisions_;
   Counters& counters_;
-  bool strict_;
+  Determinism determinism_;
 };
 
 /// The candidate that Goal::quick tries first. There is at least one.

@@ -35,7 +35,7 @@ Tuning Planner::tuning_for(const detail::PackedCallOptions& options) const {
   const Tuning wanted =
       options.tuning == -1 ? tuning_ : checked_tuning(options.tuning, "CallOptions");
   const bool possible = wanted != Tuning::off && options.cache && !cache_disabled_ &&
-                        !selector_.deterministic() && !store_.frozen();
+                        determinism_.allows_new_decisions() && !store_.frozen();
   return possible ? wanted : Tuning::off;
 }
 
@@ -170,7 +170,7 @@ void Planner::launch(Invocation& call, const detail::PackedCallOptions& options,
     launch_or_fall_back(plan, hit && plan->candidate().reach != Reach::family);
   } catch (const NoWorkspace& error) {
     // Another plan would give other bits, and `use` may rule out every plan that needs none.
-    if (selector_.deterministic() || !call.problem().use.empty()) throw;
+    if (!determinism_.allows_substitutes() || !call.problem().use.empty()) throw;
     if (!warned_of_memory_.exchange(true)) {
       log(LogLevel::warning, "{}; such calls run on plans that need no workspace", error.what());
     }

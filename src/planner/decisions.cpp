@@ -88,9 +88,18 @@ Decisions::CoverIndex Decisions::cover_index(KeyView family) const {
   return found == families_.end() ? CoverIndex() : found->second.cover_index;
 }
 
+bool Decisions::has_own(KeyView key) const {
+  if (!any()) return false;
+  const std::shared_lock lock(mutex_);
+  const Record* const record = record_of(key);
+  return record != nullptr && record->own.entry;
+}
+
 bool Decisions::has_better(KeyView key, Grade grade) const {
-  const EntryPtr own = find(key).own;
-  return own && (own->tuned || own->candidate.grade < grade);
+  const std::shared_lock lock(mutex_);
+  const Record* const record = record_of(key);
+  const PlanEntry* const own = record == nullptr ? nullptr : record->own.entry.get();
+  return own != nullptr && (own->tuned || own->candidate.grade < grade);
 }
 
 void Decisions::index_cover(const Problem& problem, KeyView key, const PlanEntry& entry) {

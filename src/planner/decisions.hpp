@@ -49,6 +49,7 @@ class Decisions {
   bool any() const { return any_.load(std::memory_order_relaxed); }
   Pair find(KeyView key) const;
   EntryPtr find(KeyView key, Role role) const;
+  bool has_own(KeyView key) const;
   std::vector<Remark> remarks(KeyView key, Role role) const;
   CoverIndex cover_index(KeyView family) const;
   /// Whether the problem has a decision of its own that beats an untuned plan of this grade.

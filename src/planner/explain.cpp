@@ -30,10 +30,11 @@ Decision Planner::decision_for(const Problem& problem, const Selection& selectio
   if (Decision own = at(problem, Role::own); own.entry) return own;
   std::optional<Rounding> rounding = selection.rounding;
   if (!selection.plan) {
-    rounding = selector_.deterministic()
-                   ? fixed_rounding(*problem.schema)
-                   : selector_.decided_rounding(
-                         problem, decisions_.cover_index(Key::family(problem).view()));
+    rounding = determinism_.fixed_rounding(*problem.schema);
+    if (!rounding) {
+      rounding =
+          selector_.decided_rounding(problem, decisions_.cover_index(Key::family(problem).view()));
+    }
   }
   const auto bucket = rounding ? bucket_of(problem, *rounding) : std::nullopt;
   return at(bucket ? *bucket : problem, Role::cover);

@@ -6,52 +6,6 @@
 #include <utility>
 
 namespace hotplan::impl {
-namespace {
-
-bool improves(const Plans& offered, const Plans& held, Role role) {
-  const PlanPtr& plan = offered.as(role);
-  if (!plan || !held.as(role)) return plan != nullptr;
-  // A problem that runs on its bucket's tuned plan can still be refined to an exact one.
-  const bool final = held.tuned(role) && (role == Role::cover || held.settled);
-  return !final && (offered.tuned(role) || plan->grade() < held.as(role)->grade());
-}
-
-void merge(Plans& held, const Plans& offered) {
-  if (improves(offered, held, Role::own)) {
-    held.own = offered.own;
-    held.own_tuned = offered.own_tuned;
-  }
-  if (improves(offered, held, Role::cover)) {
-    held.cover = offered.cover;
-    held.cover_tuned = offered.cover_tuned;
-  }
-  held.cover_known |= offered.cover_known;
-  held.worth_saving |= offered.worth_saving;
-  held.settled = held.own && (held.settled || offered.settled);
-  if (!held.stand_in) held.stand_in = offered.stand_in;
-  if (!held.rounding) held.rounding = offered.rounding;
-}
-
-void apply(const Replacement& replacement, Plans& plans) {
-  const auto is_wrong = [&](const PlanPtr& plan) {
-    return plan && replacement.wrong && plan->candidate().same_as(replacement.wrong->candidate());
-  };
-  if (replacement.role == Role::own || is_wrong(plans.own) ||
-      (plans.own == plans.cover && !plans.own_tuned)) {
-    plans.own = replacement.plan;
-    plans.own_tuned = replacement.tuned;
-    plans.settled = replacement.settled;
-  }
-  if (replacement.role == Role::cover) {
-    plans.cover = replacement.plan;
-    plans.cover_known = true;
-    plans.cover_tuned = replacement.tuned;
-  } else if (is_wrong(plans.cover)) {
-    plans.cover = replacement.plan->candidate().covers() ? replacement.plan : nullptr;
-  }
-}
-
-}  // namespace
 
 const PlanCache::Entry* PlanCache::find(KeyView key) const {
   const auto found = entries_.find(key);
@@ -70,7 +24,7 @@ PlanCache::Found PlanCache::own(KeyView key) const {
   const Entry* const entry = find(key);
   if (entry == nullptr) return {};
   touch(*entry);
-  return {entry->plans.own, entry->plans.settled, entry->plans.own_tuned};
+  return {entry->plans.own(), entry->plans.settled(), entry->plans.tuned(Role::own)};
 }
 
 PlanCache::Found PlanCache::cover(KeyView key) const {
@@ -78,7 +32,7 @@ PlanCache::Found PlanCache::cover(KeyView key) const {
   const Entry* const entry = find(key);
   if (entry == nullptr) return {};
   touch(*entry);
-  return {entry->plans.cover, true, entry->plans.cover_tuned};
+  return {entry->plans.cover(), true, entry->plans.tuned(Role::cover)};
 }
 
 Plans PlanCache::peek(KeyView key) const {
@@ -109,7 +63,7 @@ bool PlanCache::evict_oldest(bool spare_covers, Evicted& evicted) {
       node.key() = entry.listed = entry.used;
       order_.insert(std::move(node));
       at = order_.upper_bound(old);
-    } else if (spare_covers && entry.plans.cover) {
+    } else if (spare_covers && entry.plans.cover()) {
       ++at;
     } else {
       remove(entry, evicted);
@@ -141,7 +95,7 @@ Plans PlanCache::store(KeyView key, const Plans& plans, Admission admission) {
   }
   Entry& entry = *found->second;
   replaced = entry.plans;
-  merge(entry.plans, plans);
+  entry.plans.merge(plans);
   end_epoch();
   touch(entry);
   if (admission == Admission::pinned && entry.pins++ == 0) {
@@ -150,13 +104,13 @@ Plans PlanCache::store(KeyView key, const Plans& plans, Admission admission) {
   return entry.plans;
 }
 
-void PlanCache::replace(KeyView key, const Replacement& replacement) {
+void PlanCache::replace(KeyView key, const Choice& choice) {
   Plans replaced;
   const std::scoped_lock lock(mutex_);
   const auto found = entries_.find(key);
   if (found == entries_.end()) return;
   replaced = found->second->plans;
-  apply(replacement, found->second->plans);
+  found->second->plans.replace(choice);
   end_epoch();
 }
 
@@ -180,7 +134,8 @@ void PlanCache::unpin(KeyView key) {
 bool PlanCache::has_room_sparing_covers(KeyView key) const {
   const std::shared_lock lock(mutex_);
   return order_.size() < capacity_ || find(key) != nullptr ||
-         std::ranges::any_of(order_, [](const auto& place) { return !place.second->plans.cover; });
+         std::ranges::any_of(
+             order_, [](const auto& place) { return !place.second->plans.cover(); });
 }
 
 void PlanCache::resize(std::size_t capacity) {

@@ -9,42 +9,10 @@
 #include <vector>
 
 #include "core/key.hpp"
+#include "planner/plans.hpp"
 #include "planner/read_mostly_mutex.hpp"
-#include "planner/rounding.hpp"
-#include "runtime/plan.hpp"
 
 namespace hotplan::impl {
-
-/// What a plan is to a problem. The numbers are those of plan files.
-enum class Role : std::uint8_t { own = 0, cover = 1 };
-
-/// What is known of one problem. A bucket is kept under the problem that stands for it.
-struct Plans {
-  PlanPtr own;               ///< For the problem itself.
-  PlanPtr cover;             ///< For the problems near it that it accepts.
-  bool cover_known = false;  ///< With no cover: none is to be had, so nobody need ask again.
-  bool settled = false;      ///< No better-graded candidate than `own` is left to build.
-  bool own_tuned = false;
-  bool cover_tuned = false;
-  /// False if it has only been a crowded kind's coarse bucket. Loaded from a file, that would pass
-  /// for a declared bucket, and its problems would never be refined.
-  bool worth_saving = false;
-  /// Where no cover was built: the candidate that a restart can run on until `own` is restored.
-  std::shared_ptr<const Candidate> stand_in{};
-  std::shared_ptr<const Rounding> rounding{};  ///< What led to the problem, if it is a bucket.
-
-  const PlanPtr& as(Role role) const { return role == Role::own ? own : cover; }
-  bool tuned(Role role) const { return role == Role::own ? own_tuned : cover_tuned; }
-};
-
-/// A plan that takes another's place, whatever their grades.
-struct Replacement {
-  Role role;
-  PlanPtr plan;
-  bool settled;
-  bool tuned;
-  PlanPtr wrong{};  ///< It must not stay in the other role either.
-};
 
 enum class Admission : std::uint8_t {
   ordinary,
@@ -75,7 +43,7 @@ class PlanCache {
   /// Merges with what is there, and returns the result; nothing if it was left out.
   Plans store(KeyView key, const Plans& plans, Admission admission);
   /// Does nothing without an entry.
-  void replace(KeyView key, const Replacement& replacement);
+  void replace(KeyView key, const Choice& choice);
   void unpin(KeyView key);
   bool has_room_sparing_covers(KeyView key) const;
 

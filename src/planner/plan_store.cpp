@@ -17,11 +17,11 @@ bool satisfies(const Plans& plans, const BuildOrder& order) {
   const auto beats = [&](const PlanPtr& plan) { return plan && plan->grade() < *order.to_beat; };
   switch (order.goal) {
     case Goal::quick:
-      return plans.own != nullptr;
+      return plans.own() != nullptr;
     case Goal::cover:
-      return order.to_beat ? beats(plans.cover) : plans.cover_known;
+      return order.to_beat ? beats(plans.cover()) : plans.cover_known();
     default:
-      return plans.settled || (order.to_beat && beats(plans.own));
+      return plans.settled() || (order.to_beat && beats(plans.own()));
   }
 }
 
@@ -64,8 +64,8 @@ Plans PlanStore::keep(const Problem& problem, KeyView key, const Plans& plans,
                       Admission admission) {
   const Plans kept = cache_.store(key, plans, admission);
   try {
-    if (kept.cover && kept.cover->candidate().reach == Reach::family) {
-      families_.add_agnostic(Key::family(problem).view(), key, kept.cover->grade());
+    if (kept.cover() && kept.cover()->candidate().reach == Reach::family) {
+      families_.add_agnostic(Key::family(problem).view(), key, kept.cover()->grade());
     }
     const std::size_t capacity = cache_.capacity();
     if (capacity >= kLeastWatchedCapacity && cache_.counts().evictions / 4 > capacity &&
@@ -77,7 +77,7 @@ Plans PlanStore::keep(const Problem& problem, KeyView key, const Plans& plans,
     if (admission == Admission::pinned) cache_.unpin(key);
     throw;
   }
-  return kept.own || kept.cover_known || admission == Admission::sparing_covers ? kept : plans;
+  return kept.own() || kept.cover_known() || admission == Admission::sparing_covers ? kept : plans;
 }
 
 std::optional<Plans> PlanStore::acquire(const Problem& problem, const BuildOrder& order,
@@ -90,10 +90,7 @@ std::optional<Plans> PlanStore::acquire(const Problem& problem, const BuildOrder
                       std::ranges::any_of(*order.rounding, &SizeRounding::coarse);
   if (Plans held = cache_.peek(key.view()); satisfies(held, order)) {
     if (coarse) return held;
-    // A problem can turn out to be a bucket. A restart finds that only through its rounding.
-    const bool new_bucket = order.rounding != nullptr && !held.rounding;
-    if (new_bucket) held.rounding = std::make_shared<const Rounding>(*order.rounding);
-    const bool changed = !std::exchange(held.worth_saving, true) || new_bucket;
+    const bool changed = held.keep_for_saving(order.rounding);
     return pin || changed ? keep(problem, key.view(), held, admission) : held;
   }
   if (frozen_) return std::nullopt;
@@ -102,21 +99,23 @@ std::optional<Plans> PlanStore::acquire(const Problem& problem, const BuildOrder
     if (!pin && !order.to_beat) return built.plans;
     built = builder_.build(problem, order);
   }
-  if (order.to_beat && !built.plans.own) {
-    if (order.goal != Goal::best || !cache_.peek(key.view()).own) return built.plans;
-    built.plans.settled = true;
+  if (order.to_beat && !built.plans.own()) {
+    // No candidate has a better grade, so the entry's plan is the best there is.
+    Plans held = cache_.peek(key.view());
+    if (order.goal != Goal::best || !held.own()) return built.plans;
+    held.settle();
+    built.plans = held;
   }
-  built.plans.worth_saving = !coarse;
-  if (coarse) built.plans.rounding = nullptr;
+  if (!coarse) built.plans.keep_for_saving(order.rounding);
   return keep(problem, key.view(), built.plans, admission);
 }
 
 std::optional<Plans> PlanStore::build_uncached(const Problem& problem, const BuildOrder& order) {
   const BuildGuard guard(*this, 0, false);
   if (frozen_) return std::nullopt;
-  BuildOrder afresh = order;
-  afresh.follows_decisions = false;
-  return builder_.build(problem, afresh).plans;
+  BuildOrder uncached = order;
+  uncached.afresh = true;
+  return builder_.build(problem, uncached).plans;
 }
 
 bool PlanStore::full() const {

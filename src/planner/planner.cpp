@@ -46,13 +46,14 @@ std::shared_ptr<Planner> Planner::make(const detail::PackedContextOptions& optio
 Planner::Planner(const detail::PackedContextOptions& options,
                  const std::vector<ProviderLibrary>& users)
     : cache_disabled_(cache_disabled_by_environment()),
+      determinism_(options),
       tuning_(checked_tuning(static_cast<std::int32_t>(options.tuning), "Context")),
       candidates_(options.candidates),
       prepare_budget_(options.prepare_budget),
       recorder_(Recorder::from_environment()),
       providers_(options.device, users),
       addresses_(providers_.named_device(), users),
-      builder_(providers_, decisions_, counters_, options.deterministic),
+      builder_(providers_, decisions_, counters_, determinism_),
       store_(builder_, providers_.rates(), options.capacity),
       plan_files_(providers_, store_, decisions_),
       launcher_(providers_.device()),
@@ -60,8 +61,8 @@ Planner::Planner(const detail::PackedContextOptions& options,
               options.tuning_scratch},
              launcher_),
       refiner_(store_, launcher_.worker(), counters_, refine_delay(options.refine_after_ms)),
-      selector_(store_, decisions_, refiner_, options.deterministic),
-      preparer_(store_, decisions_, options.prepare_budget, options.deterministic) {
+      selector_(store_, decisions_, refiner_, determinism_),
+      preparer_(store_, decisions_, options.prepare_budget, determinism_) {
   if (const std::string_view path = plan_file_of(options); !path.empty()) {
     if (const auto bytes = read_file(path, kMaxPlanFileBytes)) plan_files_.load(*bytes, path);
   }
@@ -110,7 +111,7 @@ void Planner::reserve(void* stream, std::uint64_t bytes) {
 }
 
 LoadResult Planner::load(std::span<const std::byte> bytes, std::string_view subject) {
-  if (selector_.deterministic()) {
+  if (!determinism_.allows_new_decisions()) {
     fail(ErrorCode::unsupported, "load",
          "a deterministic context follows only the plan_file that it was created with");
   }

@@ -72,7 +72,7 @@ class Planner : public std::enable_shared_from_this<Planner> {
 
   std::size_t capacity() const { return cache_disabled_ ? 0 : store_.cache().capacity(); }
   std::size_t prepare_budget() const { return prepare_budget_; }
-  bool deterministic() const { return selector_.deterministic(); }
+  Determinism determinism() const { return determinism_; }
   Stats stats() const;
   const ProviderSet& providers() const { return providers_; }
   bool inherited() const { return birthplace_.inherited(); }
@@ -105,6 +105,7 @@ class Planner : public std::enable_shared_from_this<Planner> {
 
   Birthplace birthplace_;
   bool cache_disabled_;
+  Determinism determinism_;
   Tuning tuning_;
   std::uint32_t candidates_;
   std::size_t prepare_budget_;

@@ -18,47 +18,72 @@ bool is_shape_agnostic(const PlanPtr& plan) { return plan->candidate().reach == 
 class Pass {
  public:
   Pass(PlanStore& store, const Decisions& decisions, const PrepareTuning& tuning,
-       Preparation& preparation, const UsableWorkspace& usable, bool cached, bool deterministic)
+       Preparation& preparation, const UsableWorkspace& usable, bool cached,
+       Determinism determinism)
       : store_(store),
         decisions_(decisions),
         tuning_(tuning),
         preparation_(preparation),
         usable_(usable),
         cached_(cached),
-        deterministic_(deterministic) {}
+        determinism_(determinism) {}
 
   void plan(const Envelope& envelope, std::size_t budget) {
-    const auto fixed =
-        deterministic_ ? std::optional(fixed_rounding(*envelope.base.schema)) : std::nullopt;
-    plan(list_buckets(envelope, budget, fixed), to_line(envelope));
+    plan(list_buckets(envelope, budget, determinism_.fixed_rounding(*envelope.base.schema)),
+         to_line(envelope));
   }
 
   void plan(const BucketList& list, std::string_view subject) {
-    const std::size_t plans_before = plans_.size();
-    for (const Target& target : list.targets) plan(target);
-    // Nothing can cover here, so each call will be a miss. At least load a kernel for them.
-    if (plans_.size() == plans_before && !list.targets.empty() && !deterministic_) {
-      obtain(list.targets.back().member, Goal::quick);
-    }
-    const bool crowded = list.crowded && !deterministic_;
-    const bool dispatches = crowded && prepare_dispatch(list);
-    if (crowded && !dispatches && !refused_by_freeze_ &&
-        std::ranges::none_of(plans_, is_shape_agnostic)) {
-      reject(subject,
-             "even the coarsest buckets take more plans than prepare_budget allows, and no "
-             "shape-agnostic plan can serve the rest");
-    }
-    if (refused_by_freeze_ || !(list.complete || dispatches)) {
-      log(LogLevel::warning, "only a part of {} is prepared: {}", subject,
-          refused_by_freeze_ ? "the context is frozen"
-          : deterministic_   ? "a deterministic context cannot coarsen to fit prepare_budget"
-                             : "even its coarsest buckets pass prepare_budget");
+    if (determinism_.adapts()) {
+      plan_adaptive(list, subject);
+    } else {
+      plan_fixed(list, subject);
     }
   }
 
   bool outgrew_workspace() const { return outgrew_workspace_; }
 
  private:
+  void warn_if_partial(std::string_view subject, bool complete, std::string_view why_not) const {
+    if (complete && !refused_by_freeze_) return;
+    log(LogLevel::warning, "only a part of {} is prepared: {}", subject,
+        refused_by_freeze_ ? "the context is frozen" : why_not);
+  }
+
+  /// Builds for each target what a call would, so that preparing changes no call's plan.
+  void plan_fixed(const BucketList& list, std::string_view subject) {
+    for (const Target& target : list.targets) {
+      const bool decided = target.alone && decisions_.has_own(Key::exact(target.member).view());
+      if (decided || !plan_bucket(target)) obtain(target.member, Goal::quick);
+    }
+    warn_if_partial(subject, list.complete,
+                    "a deterministic context cannot coarsen to fit prepare_budget");
+  }
+
+  void plan_adaptive(const BucketList& list, std::string_view subject) {
+    const std::size_t plans_before = plans_.size();
+    for (const Target& target : list.targets) {
+      if (const auto bucket = plan_bucket(target)) {
+        if (cached_) declare(Key::family(*bucket).view(), *target.rounding);
+      } else {
+        obtain(target.member, Goal::best);
+      }
+    }
+    // Nothing can cover here, so each call will be a miss. At least load a kernel for them.
+    if (plans_.size() == plans_before && !list.targets.empty()) {
+      obtain(list.targets.back().member, Goal::quick);
+    }
+    const bool dispatches = list.crowded && prepare_dispatch(list);
+    if (list.crowded && !dispatches && !refused_by_freeze_ &&
+        std::ranges::none_of(plans_, is_shape_agnostic)) {
+      reject(subject,
+             "even the coarsest buckets take more plans than prepare_budget allows, and no "
+             "shape-agnostic plan can serve the rest");
+    }
+    warn_if_partial(subject, list.complete || dispatches,
+                    "even its coarsest buckets pass prepare_budget");
+  }
+
   /// For the problems that the list leaves out. Returns whether there is a dispatch plan for them.
   bool prepare_dispatch(const BucketList& list) {
     if (list.targets.empty()) return false;
@@ -73,18 +98,16 @@ class Pass {
     return true;
   }
 
-  void plan(const Target& target) {
-    const auto bucket = target.rounding ? bucket_of(target.member, *target.rounding) : std::nullopt;
-    if (!bucket || (deterministic_ && target.alone &&
-                    decisions_.find(Key::exact(target.member).view(), Role::own))) {
-      obtain(target.member, deterministic_ ? Goal::quick : Goal::best);
-      return;
-    }
+  /// Returns the target's bucket. If it has none, nothing is planned.
+  std::optional<Problem> plan_bucket(const Target& target) {
+    if (!target.rounding) return std::nullopt;
+    std::optional<Problem> bucket = bucket_of(target.member, *target.rounding);
+    if (!bucket) return std::nullopt;
     const PlanPtr cover = obtain(*bucket, Goal::cover, &*target.rounding);
-    if (cached_ && !deterministic_) declare(Key::family(*bucket).view(), *target.rounding);
     if (target.alone && !(cover && cover->accepts(target.member))) {
       obtain(target.member, Goal::quick);
     }
+    return bucket;
   }
 
   void declare(KeyView family, const Rounding& rounding) {
@@ -110,14 +133,14 @@ class Pass {
     if (cached_) preparation_.pinned.push_back(std::move(key));
     if (tuning_)
       tune({problem, rounding != nullptr ? std::optional(*rounding) : std::nullopt}, *plans);
-    for (const PlanPtr& plan : {plans->own, plans->cover}) {
+    for (const PlanPtr& plan : {plans->own(), plans->cover()}) {
       if (!plan || !plans_.insert(plan).second) continue;
       preparation_.plan_count += cached_ ? 1 : 0;
       count_workspace(*plan);
       // A deterministic bucket's plan must not depend on what else was prepared.
-      if (is_shape_agnostic(plan) && !deterministic_) agnostic.push_back(plan);
+      if (is_shape_agnostic(plan) && determinism_.adapts()) agnostic.push_back(plan);
     }
-    return plans->cover;
+    return plans->cover();
   }
 
   void tune(const TuningTarget& subject, Plans& plans) {
@@ -140,7 +163,7 @@ class Pass {
   Preparation& preparation_;
   const UsableWorkspace& usable_;
   bool cached_;
-  bool deterministic_;
+  Determinism determinism_;
   bool outgrew_workspace_ = false;
   bool refused_by_freeze_ = false;
   std::set<PlanPtr> plans_;
@@ -165,7 +188,7 @@ std::shared_ptr<const Preparation> Preparer::prepare(std::span<const BucketList>
                                                      const PrepareTuning& tuning) {
   auto preparation = std::make_shared<Preparation>(cache);
   const UsableWorkspace usable({});
-  Pass pass(store_, decisions_, tuning, *preparation, usable, cache != nullptr, deterministic_);
+  Pass pass(store_, decisions_, tuning, *preparation, usable, cache != nullptr, determinism_);
   for (const BucketList& list : lists) pass.plan(list, "a graph");
   return preparation;
 }
@@ -182,7 +205,7 @@ std::shared_ptr<const Preparation> Preparer::prepare(Envelope envelope, const Wo
     }
   }
   auto preparation = std::make_shared<Preparation>(cache);
-  Pass pass(store_, decisions_, tuning, *preparation, usable, cache != nullptr, deterministic_);
+  Pass pass(store_, decisions_, tuning, *preparation, usable, cache != nullptr, determinism_);
   pass.plan(envelope, budget_);
   if (pass.outgrew_workspace()) {
     limit_to(workspace, envelope.base);

@@ -40,8 +40,9 @@ using PrepareTuning = std::function<PlanPtr(const TuningTarget&, const PlanPtr& 
 
 class Preparer {
  public:
-  Preparer(PlanStore& store, const Decisions& decisions, std::size_t budget, bool deterministic)
-      : store_(store), decisions_(decisions), budget_(budget), deterministic_(deterministic) {}
+  Preparer(PlanStore& store, const Decisions& decisions, std::size_t budget,
+           Determinism determinism)
+      : store_(store), decisions_(decisions), budget_(budget), determinism_(determinism) {}
 
   /// `cache` is the store's, under the ownership of its context. Without one, plans are built only
   /// to learn their workspace.
@@ -57,7 +58,7 @@ class Preparer {
   PlanStore& store_;
   const Decisions& decisions_;
   std::size_t budget_;
-  bool deterministic_;
+  Determinism determinism_;
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<const Preparation>> alive_;
 };

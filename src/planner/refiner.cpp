@@ -62,7 +62,7 @@ bool Refiner::refine(const Problem& problem, BuildOrder order) {
   const Key key = Key::exact(problem);
   if (!store_.cache().has_room_sparing_covers(key.view())) return true;
   const auto pick = [&](const Plans& plans) {
-    return order.goal == Goal::best ? plans.own : plans.cover;
+    return order.goal == Goal::best ? plans.own() : plans.cover();
   };
   const PlanPtr before = pick(store_.cache().peek(key.view()));
   const auto plans = store_.acquire(problem, order, Admission::sparing_covers);

@@ -35,8 +35,6 @@ Grade grade_to_beat(const Selection& selection) {
 
 }  // namespace
 
-Rounding fixed_rounding(const Schema& schema) { return learned_rounding(schema, ~0U); }
-
 void limit_to(const Workspace& workspace, Problem& problem) {
   // A power of two, so that a workspace whose size varies does not make every call a new problem.
   problem.workspace_limit =
@@ -52,19 +50,19 @@ Selection Selector::find(const Problem& problem, KeyView key, const UsableWorksp
     selection.tuned = tuned;
     if (settled) return selection;
   } else {
-    if (!deterministic_) {
+    if (determinism_.adapts()) {
       const Key family = Key::family(problem);
       find_cover(problem, family.view(), usable, purpose, selection);
       if (!selection.plan) find_coarse(problem, key, family.view(), usable, purpose, selection);
       if (!selection.plan && store_.frozen())
         find_without_workspace(problem, family.view(), selection);
-    } else if (!decisions_.find(key, Role::own)) {
-      offer_in_bucket(problem, fixed_rounding(*problem.schema), usable, purpose, selection);
+    } else if (const auto rounding = fixed_rounding(problem, key)) {
+      offer_in_bucket(problem, *rounding, usable, purpose, selection);
     }
     if (!selection.plan) return selection;
     selection.path = Path::covered;
   }
-  if (purpose == Purpose::to_explain || deterministic_ || store_.frozen()) return selection;
+  if (purpose == Purpose::to_explain || !determinism_.adapts() || store_.frozen()) return selection;
   const Grade grade = grade_to_beat(selection);
   if (decisions_.any() && !selection.too_large && decisions_.has_better(key, grade)) {
     refiner_.restore(problem, key);
@@ -74,6 +72,10 @@ Selection Selector::find(const Problem& problem, KeyView key, const UsableWorksp
     refiner_.note_problem(problem, key, grade);
   }
   return selection;
+}
+
+std::optional<Rounding> Selector::fixed_rounding(const Problem& problem, KeyView key) const {
+  return decisions_.has_own(key) ? std::nullopt : determinism_.fixed_rounding(*problem.schema);
 }
 
 bool Selector::offer_in_bucket(const Problem& problem, const Rounding& rounding,
@@ -206,9 +208,9 @@ bool Selector::follow_decisions(const Problem& problem, const UsableWorkspace& u
   if (own || (cover && cover->rounding.empty())) {
     const auto plans = store_.acquire(problem, {.goal = Goal::quick}, Admission::ordinary);
     if (!plans) return false;
-    const bool restoring = offer(plans->own, usable, selection) && !plans->settled && own;
+    const bool restoring = offer(plans->own(), usable, selection) && !plans->settled() && own;
     if (restoring) refiner_.restore(problem, key.view());
-    selection.tuned = plans->own_tuned || restoring;
+    selection.tuned = plans->tuned(Role::own) || restoring;
     return true;
   }
   if (const auto rounding =
@@ -216,15 +218,15 @@ bool Selector::follow_decisions(const Problem& problem, const UsableWorkspace& u
     const auto bucket = bucket_of(problem, *rounding);
     store_.families().declare(family.view(), *rounding);
     const Plans plans = bucket ? plans_of(*bucket, &*rounding) : Plans();
-    if (offer_bucket(plans.cover, problem, usable, selection) || selection.too_large) {
-      selection.tuned = plans.cover_tuned;
+    if (offer_bucket(plans.cover(), problem, usable, selection) || selection.too_large) {
+      selection.tuned = plans.tuned(Role::cover);
       selection.rounding = rounding;
       return true;
     }
   }
   return !tunes(purpose) && std::ranges::any_of(cover_index.agnostic, [&](const StoredKey& entry) {
     if (!decisions_.find(entry.view(), Role::cover)) return false;
-    PlanPtr plan = plans_of(problem_of(entry.view()), nullptr).cover;
+    PlanPtr plan = plans_of(problem_of(entry.view()), nullptr).cover();
     return plan && plan->candidate().reach == Reach::family && plan->accepts(problem) &&
            offer(std::move(plan), usable, selection);
   });
@@ -232,13 +234,10 @@ bool Selector::follow_decisions(const Problem& problem, const UsableWorkspace& u
 
 void Selector::plan_miss(const Problem& problem, const UsableWorkspace& usable, bool cached,
                          Purpose purpose, Selection& selection) const {
-  if (deterministic_) {
-    const bool has_own = decisions_.find(Key::exact(problem).view(), Role::own) != nullptr;
-    return plan_fine(problem,
-                     has_own ? std::nullopt : std::optional(fixed_rounding(*problem.schema)),
-                     usable, cached, selection);
+  if (!cached || !determinism_.adapts()) {
+    return plan_fine(problem, fixed_rounding(problem, Key::exact(problem).view()), usable, cached,
+                     selection);
   }
-  if (!cached) return plan_fine(problem, std::nullopt, usable, cached, selection);
   const Key family = Key::family(problem);
   const std::optional<Coarsening> coarsening =
       purpose == Purpose::to_tune_now ? std::nullopt : store_.kinds().coarsening(problem);
@@ -263,8 +262,9 @@ bool Selector::plan_coarse(const Problem& problem, const Coarsening& coarsening,
   if (!bucket) return false;
   const auto plans =
       store_.acquire(*bucket, {.goal = Goal::cover, .rounding = &*rounding}, Admission::ordinary);
-  if (!plans || !offer_bucket(plans->cover, problem, usable, selection)) return selection.too_large;
-  selection.tuned = plans->cover_tuned;
+  if (!plans || !offer_bucket(plans->cover(), problem, usable, selection))
+    return selection.too_large;
+  selection.tuned = plans->tuned(Role::cover);
   selection.rounding = rounding;
   return true;
 }
@@ -273,7 +273,7 @@ void Selector::plan_fine(const Problem& problem, const std::optional<Rounding>& 
                          const UsableWorkspace& usable, bool cached, Selection& selection) const {
   const auto obtain = [&](const Problem& target, BuildOrder order) {
     if (cached) return store_.acquire(target, order, Admission::ordinary);
-    if (!deterministic_) order.wanted = 1;
+    if (determinism_.adapts()) order.wanted = 1;
     return store_.build_uncached(target, order);
   };
   // A neighbour of a bucket that refused would most likely be refused by another one too.
@@ -281,8 +281,9 @@ void Selector::plan_fine(const Problem& problem, const std::optional<Rounding>& 
   if (const auto bucket = try_bucket ? bucket_of(problem, *rounding) : std::nullopt;
       bucket && *bucket != problem) {
     const auto plans = obtain(*bucket, {.goal = Goal::cover, .rounding = &*rounding});
-    if (plans && (offer_bucket(plans->cover, problem, usable, selection) || selection.too_large)) {
-      selection.tuned = plans->cover_tuned;
+    if (plans &&
+        (offer_bucket(plans->cover(), problem, usable, selection) || selection.too_large)) {
+      selection.tuned = plans->tuned(Role::cover);
       selection.rounding = rounding;
       return;
     }
@@ -290,8 +291,8 @@ void Selector::plan_fine(const Problem& problem, const std::optional<Rounding>& 
   const Rounding* const as_bucket =
       try_bucket && bucket_of(problem, *rounding) == problem ? &*rounding : nullptr;
   if (const auto plans = obtain(problem, {.goal = Goal::quick, .rounding = as_bucket})) {
-    offer(plans->own, usable, selection);
-    selection.tuned = plans->own_tuned;
+    offer(plans->own(), usable, selection);
+    selection.tuned = plans->tuned(Role::own);
   }
 }
 

@@ -39,8 +39,8 @@ struct Selection {
 
 class Selector {
  public:
-  Selector(PlanStore& store, const Decisions& decisions, Refiner& refiner, bool deterministic)
-      : store_(store), decisions_(decisions), refiner_(refiner), deterministic_(deterministic) {}
+  Selector(PlanStore& store, const Decisions& decisions, Refiner& refiner, Determinism determinism)
+      : store_(store), decisions_(decisions), refiner_(refiner), determinism_(determinism) {}
 
   /// What the cache has.
   Selection find(const Problem& problem, KeyView key, const UsableWorkspace& usable,
@@ -51,9 +51,10 @@ class Selector {
   /// The rounding that leads from the problem to a bucket that has a decision, if one does.
   std::optional<Rounding> decided_rounding(const Problem& problem,
                                            const Decisions::CoverIndex& cover_index) const;
-  bool deterministic() const { return deterministic_; }
 
  private:
+  /// The context's fixed rounding, unless the problem has a decision of its own.
+  std::optional<Rounding> fixed_rounding(const Problem& problem, KeyView key) const;
   void find_cover(const Problem& problem, KeyView family_key, const UsableWorkspace& usable,
                   Purpose purpose, Selection& selection) const;
   bool offer_in_bucket(const Problem& problem, const Rounding& rounding,
@@ -77,11 +78,8 @@ class Selector {
   PlanStore& store_;
   const Decisions& decisions_;
   Refiner& refiner_;
-  bool deterministic_;
+  Determinism determinism_;
 };
-
-/// The one rounding of deterministic contexts.
-Rounding fixed_rounding(const Schema& schema);
 
 /// Makes it the problem whose plans all fit this workspace of a caller's.
 void limit_to(const Workspace& workspace, Problem& problem);

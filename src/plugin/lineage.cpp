@@ -63,7 +63,7 @@ std::shared_ptr<Lineage> Lineage::restore(Context context, const SavedPlugin& sa
   auto lineage = std::make_shared<Lineage>(context, graphs);
   // All of them first, since a profile's sizes may have their plans in another's file. A
   // deterministic context loads none.
-  if (!Access::planner(context).deterministic()) {
+  if (Access::planner(context).determinism().allows_new_decisions()) {
     for (const SavedProfile& profile : saved.profiles) {
       for (const std::vector<std::byte>& plans : profile.plan_files) context.load(plans);
     }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/plan_cache.hpp"
+#include "planner/plans.hpp"
 #include "runtime/plan.hpp"
 
 namespace hotplan::impl {
@@ -30,7 +30,7 @@ struct PlanEntry {
   Candidate candidate;
   std::string provider_version{};
   std::string device_model{};
-  bool settled = false;  ///< As Plans::settled.
+  bool settled = false;  ///< As Plans::settled().
   bool tuned = false;
   double seconds = 0;             ///< 0 if it was not timed.
   std::vector<Timing> timings{};  ///< Of all that were timed, the untuned choice first.

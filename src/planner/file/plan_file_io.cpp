@@ -154,8 +154,8 @@ EntryPtr PlanFileIo::entry_for(KeyView key, const Plans& plans, Role role) const
   EntryPtr decided = decisions_.find(key, role);
   if (decided && decisions_.found_wrong(key, decided->candidate)) return nullptr;
   const Problem problem = problem_of(key);
-  const std::vector<SavedSpacing> rounding = role == Role::cover && plans.rounding
-                                                 ? to_saved(*problem.schema, *plans.rounding)
+  const std::vector<SavedSpacing> rounding = role == Role::cover && plans.rounding()
+                                                 ? to_saved(*problem.schema, *plans.rounding())
                                                  : std::vector<SavedSpacing>();
   if (decided && plan && decided->candidate.same_as(plan->candidate())) {
     PlanEntry completed = *decided;
@@ -164,15 +164,15 @@ EntryPtr PlanFileIo::entry_for(KeyView key, const Plans& plans, Role role) const
     return std::make_shared<const PlanEntry>(std::move(completed));
   }
   const Candidate* const candidate =
-      plan ? &plan->candidate() : (role == Role::cover ? plans.stand_in.get() : nullptr);
+      plan ? &plan->candidate() : (role == Role::cover ? plans.stand_in() : nullptr);
   // The cover's entry stands for the problem's own plan too, unless there is another.
-  if (candidate == nullptr || !plans.worth_saving || (role == Role::own && plan == plans.cover) ||
+  if (candidate == nullptr || !plans.saved() || (role == Role::own && plan == plans.cover()) ||
       decisions_.found_wrong_in_family(problem, *candidate) ||
       (decided && (decided->tuned || decided->candidate.grade <= candidate->grade))) {
     return decided;
   }
   PlanEntry entry = plan ? describe(problem, role, *plan) : describe(problem, role, *candidate);
-  entry.settled = plans.settled && plan == plans.own;
+  entry.settled = plans.settled() && plan == plans.own();
   entry.rounding = rounding;
   return std::make_shared<const PlanEntry>(std::move(entry));
 }

@@ -30,7 +30,7 @@ void Planner::tune(std::span<const Task> tasks, const detail::PackedTuneOptions&
   if (options.share >= options.share_count) {
     reject("tune", "share is {}, but there are {} shares", options.share, options.share_count);
   }
-  if (selector_.deterministic() || store_.frozen()) {
+  if (!determinism_.allows_new_decisions() || store_.frozen()) {
     fail(ErrorCode::unsupported, "tune", "the context is {}",
          store_.frozen() ? "frozen" : "deterministic");
   }

@@ -195,7 +195,7 @@ void TuningJob::decide(const PlanPtr& winner, const std::vector<Measurement>& me
   PlanEntry entry = services_.plan_files.describe(problem, target_.role(), *winner);
   entry.tuned = tuned;
   entry.settled = winner->grade() == Grade::preferred || (tuned && !target_.rounding) ||
-                  (held.settled && held.own == default_);
+                  (held.settled() && held.own() == default_);
   if (target_.rounding) entry.rounding = to_saved(*problem.schema, *target_.rounding);
   for (const Measurement& measurement : measurements) {
     const std::string name = measurement.plan->candidate().full_name();
@@ -207,17 +207,16 @@ void TuningJob::decide(const PlanPtr& winner, const std::vector<Measurement>& me
   if (tuned && logs(LogLevel::info)) {
     log(LogLevel::info, "tuned {}: {}", entry.line, winner->candidate().full_name());
   }
-  const Replacement replacement{
-      .role = target_.role(),
-      .plan = winner,
-      .settled = entry.settled,
-      .tuned = tuned || winner == default_,
-      .wrong = default_is_wrong_ && winner != default_ ? default_ : nullptr};
+  const Choice choice{.role = target_.role(),
+                      .plan = winner,
+                      .settled = entry.settled,
+                      .tuned = tuned || winner == default_,
+                      .wrong = default_is_wrong_ && winner != default_ ? default_ : nullptr};
   services_.decisions.add(problem, {std::make_shared<const PlanEntry>(std::move(entry)), remarks_},
                           true);
-  services_.store.cache().replace(key.view(), replacement);
+  services_.store.cache().replace(key.view(), choice);
   // The cache may evict what a restart needs to run on until the winner is restored.
-  const Candidate* const stand_in = held.cover ? &held.cover->candidate() : held.stand_in.get();
+  const Candidate* const stand_in = held.cover() ? &held.cover()->candidate() : held.stand_in();
   if (winner->candidate().reach == Reach::exact && stand_in != nullptr &&
       !services_.decisions.found_wrong(key.view(), *stand_in)) {
     services_.decisions.add(problem,

@@ -1,0 +1,46 @@
+// What a context promises about the bits of its results, and what that rules out in planning.
+#pragma once
+
+#include <hotplan/detail/packing.hpp>
+
+#include <optional>
+
+#include "planner/rounding.hpp"
+
+namespace hotplan::impl {
+
+/// The planner asks these questions and never reads the option itself. So a stricter promise is a
+/// new level here, and a new question only where it rules out something new.
+class Determinism {
+ public:
+  /// Each level includes the promises of those before it.
+  enum class Level : std::uint8_t {
+    none,
+    /// The same call gives the same bits, whatever was called, prepared or evicted before.
+    same_call,
+  };
+
+  /// Promises nothing.
+  Determinism() = default;
+  explicit Determinism(const detail::PackedContextOptions& options)
+      : level_(options.deterministic ? Level::same_call : Level::none) {}
+
+  /// The one rounding for all of an op's problems. Without one the planner chooses buckets from
+  /// what it has seen.
+  std::optional<Rounding> fixed_rounding(const Schema& schema) const {
+    return adapts() ? std::nullopt : std::optional(learned_rounding(schema, ~0U));
+  }
+  /// Whether a call's plan may depend on other calls, or on how the call came to be planned. That
+  /// allows learned and coarse buckets, sharing shape-agnostic plans, and refinement.
+  bool adapts() const { return level_ < Level::same_call; }
+  /// Whether another plan may serve when the chosen one cannot be built, is still being restored,
+  /// or finds no memory for its workspace.
+  bool allows_substitutes() const { return level_ < Level::same_call; }
+  /// Whether decisions may be added after the context is made, by tuning or by loading.
+  bool allows_new_decisions() const { return level_ < Level::same_call; }
+
+ private:
+  Level level_ = Level::none;
+};
+
+}  // namespace hotplan::impl
