@@ -30,6 +30,8 @@ add_library(hotplan SHARED
   runtime/provider.cpp
   runtime/provider_library.cpp
   runtime/provider_set.cpp
+  runtime/read_mostly_mutex.cpp
+  runtime/sharded.cpp
   runtime/streams.cpp
   runtime/worker.cpp
   sample/comparison.cpp

@@ -41,14 +41,25 @@ int main() {
 
   fmt::print("{} hits; making the context and the plan took {} allocations\n", hits,
              allocations_before);
-  for (unsigned threads = 1; threads <= std::min(8U, std::thread::hardware_concurrency());
-       threads *= 2) {
-    const double rate =
-        bench::calls_a_second(static_cast<int>(threads), 1'000'000, [&] { return call; });
+  const auto rate_of = [&](int threads) {
+    std::vector<double> rates(5);
+    for (double& rate : rates)
+      rate = bench::calls_a_second(threads, 1'000'000, [&] { return call; });
+    const double rate = bench::median(rates);
     fmt::print("{} threads on one entry: {:.1f} million hits a second\n", threads, rate / 1e6);
+    return rate;
+  };
+  const double alone = rate_of(1);
+  double speedup = 1;
+  int threads = 1;
+  while (2 * threads <= static_cast<int>(std::min(8U, std::thread::hardware_concurrency()))) {
+    threads *= 2;
+    speedup = rate_of(threads) / alone;
   }
   bench::Scorecard card;
-  card.at_most("time of a hit (median round), ns", 1e9 * bench::median(rounds), 300);
+  card.at_most("time of a hit (median round), ns", 1e9 * bench::median(rounds), 200);
+  card.at_least(fmt::format("hits of {} threads over those of one", threads), speedup,
+                threads / 2.0);
   card.at_most("allocations in all hits", static_cast<double>(allocations), 0);
   card.at_most("calls that were not hits", kRounds * kCallsPerRound - static_cast<double>(hits), 0);
   card.print();

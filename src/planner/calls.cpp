@@ -101,7 +101,7 @@ void Planner::run_step(const KeyedProblem& keyed, const Buffers& buffers, const 
     return dispatch(call, options, usable, tuning, &memo);
   }
   (memo.hit ? counters_.hits : counters_.covered).add();
-  launch(call, options, usable, memo.plan, memo.hit);
+  launch(call, options, usable, *memo.plan, memo.hit);
 }
 
 void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& options,
@@ -113,14 +113,17 @@ void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& option
   if (memo != nullptr && selection.plan && !missed && !selection.too_large && !selection.coarse &&
       !selection.without_workspace && !logs(LogLevel::debug) &&
       selection.plan->grade() == Grade::preferred && (tuning == Tuning::off || selection.tuned)) {
-    memo->plan = selection.plan;
+    memo->plan = selection.plan->shared_from_this();
     memo->hit = selection.path == Path::hit;
   }
   if (!selection.plan) selection = select_within(options.workspace, call, options, missed);
   if (recorder_) recorder_->note(call.problem(), call.key());
   const bool hit = !missed && selection.path == Path::hit;
-  Counter& found = hit ? counters_.hits : counters_.covered;
-  (missed ? counters_.misses : found).add();
+  if (missed) {
+    counters_.misses.add();
+  } else {
+    (hit ? counters_.hits : counters_.covered).add();
+  }
   if (logs(LogLevel::debug)) {
     const char* const how = hit ? "hit" : "covered";
     log(LogLevel::debug, "{} on {}: {}", missed ? "miss" : how,
@@ -131,7 +134,7 @@ void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& option
     return;
   }
   if (selection.without_workspace) limit_to(Workspace(nullptr, 0), call);
-  launch(call, options, usable, selection.plan, hit);
+  launch(call, options, usable, *selection.plan, hit);
 }
 
 bool Planner::tune_call(const Launch& launch, const UsableWorkspace& usable, Tuning tuning,
@@ -140,10 +143,11 @@ bool Planner::tune_call(const Launch& launch, const UsableWorkspace& usable, Tun
   const auto bucket =
       selection.rounding ? bucket_of(launch.problem, *selection.rounding) : std::nullopt;
   const TuningTarget target{bucket ? *bucket : launch.problem, selection.rounding};
+  const PlanPtr current = selection.plan->shared_from_this();
   if (tuning == Tuning::incremental) {
-    return tuner_.try_trial(target, selection.plan, limits, launch, usable);
+    return tuner_.try_trial(target, current, limits, launch, usable);
   }
-  PlanPtr winner = tuner_.tune_now(target, selection.plan, limits);
+  PlanPtr winner = tuner_.tune_now(target, current, limits);
   if (usable.fits(*winner) && (!bucket || winner->accepts(launch.problem))) {
     selection.plan = std::move(winner);
   } else if (launch.problem.use.empty() &&
@@ -154,8 +158,8 @@ bool Planner::tune_call(const Launch& launch, const UsableWorkspace& usable, Tun
 }
 
 void Planner::launch(Invocation& call, const detail::PackedCallOptions& options,
-                     const UsableWorkspace& usable, const PlanPtr& plan, bool hit) {
-  const auto launch_or_fall_back = [&](const PlanPtr& chosen, bool as_built) {
+                     const UsableWorkspace& usable, const Plan& plan, bool hit) {
+  const auto launch_or_fall_back = [&](const Plan& chosen, bool as_built) {
     Launch launch = launch_of(call, options);
     try {
       launch.as_built = as_built;
@@ -163,11 +167,11 @@ void Planner::launch(Invocation& call, const detail::PackedCallOptions& options,
     } catch (const LaunchDeclined&) {
       if (!call.problem().use.empty()) throw;
       launch.as_built = false;
-      launcher_.launch(general_plan(call.problem()), launch, usable);
+      launcher_.launch(*general_plan(call.problem()), launch, usable);
     }
   };
   try {
-    launch_or_fall_back(plan, hit && plan->candidate().reach != Reach::family);
+    launch_or_fall_back(plan, hit && plan.candidate().reach != Reach::family);
   } catch (const NoWorkspace& error) {
     // Another plan would give other bits, and `use` may rule out every plan that needs none.
     if (!determinism_.allows_substitutes() || !call.problem().use.empty()) throw;
@@ -175,7 +179,7 @@ void Planner::launch(Invocation& call, const detail::PackedCallOptions& options,
       log(LogLevel::warning, "{}; such calls run on plans that need no workspace", error.what());
     }
     bool missed = false;
-    launch_or_fall_back(select_within(Workspace(nullptr, 0), call, options, missed).plan, false);
+    launch_or_fall_back(*select_within(Workspace(nullptr, 0), call, options, missed).plan, false);
   }
 }
 

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstdint>
 
+#include "runtime/sharded.hpp"
+
 namespace hotplan::impl {
 
 class Counter {
@@ -14,10 +16,24 @@ class Counter {
   std::atomic<std::uint64_t> value_{0};
 };
 
+/// For what a call counts when it builds nothing.
+class ShardedCounter {
+ public:
+  void add() { shards_.local().add(); }
+  std::uint64_t read() const {
+    std::uint64_t sum = 0;
+    shards_.for_each([&](const Counter& shard) { sum += shard.read(); });
+    return sum;
+  }
+
+ private:
+  Sharded<Counter> shards_;
+};
+
 /// Stats tells what each means.
 struct Counters {
-  Counter hits;
-  Counter covered;
+  ShardedCounter hits;
+  ShardedCounter covered;
   Counter misses;
   Counter builds;
   Counter queries;

@@ -12,8 +12,8 @@
 
 #include "core/key.hpp"
 #include "planner/file/entry.hpp"
-#include "planner/read_mostly_mutex.hpp"
 #include "planner/rounding.hpp"
+#include "runtime/read_mostly_mutex.hpp"
 
 namespace hotplan::impl {
 

@@ -18,10 +18,10 @@ bool expired(const Family::Declared& declared) { return declared.lease.expired()
 
 bool Family::leased() const { return !std::ranges::all_of(declared, expired); }
 
-std::shared_ptr<const Family> Families::find(KeyView family) const {
+Borrowed<Family> Families::find(KeyView family) const {
   const std::shared_lock lock(mutex_);
   const auto found = records_.find(family);
-  return found == records_.end() ? nullptr : found->second.family;
+  return found == records_.end() ? Borrowed<Family>() : mutex_.borrow(found->second.family);
 }
 
 void Families::make_room() {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/key.hpp"
-#include "planner/read_mostly_mutex.hpp"
+#include "planner/borrowed.hpp"
 #include "planner/rounding.hpp"
 #include "runtime/plan.hpp"
 
@@ -40,7 +40,7 @@ struct Family {
 /// A record is never changed in place, so readers use it without the lock.
 class Families {
  public:
-  std::shared_ptr<const Family> find(KeyView family) const;
+  Borrowed<Family> find(KeyView family) const;
 
   /// Notes which sizes differ from the family's first. Returns their rounding, if any do.
   /// `also_varying` are sizes that have differed in other families of its kind.
@@ -61,7 +61,7 @@ class Families {
   void update(KeyView family, const Change& change);
   void make_room();
 
-  mutable ReadMostlyMutex mutex_;
+  mutable LendingMutex<Family> mutex_;
   std::unordered_map<KeyView, Record, KeyHash> records_;
   std::deque<KeyView> oldest_first_;
 };

@@ -12,8 +12,8 @@
 #include "core/key.hpp"
 #include "planner/builder.hpp"
 #include "planner/families.hpp"
-#include "planner/read_mostly_mutex.hpp"
 #include "planner/rounding.hpp"
+#include "runtime/read_mostly_mutex.hpp"
 
 namespace hotplan::impl {
 

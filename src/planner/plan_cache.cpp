@@ -12,27 +12,20 @@ const PlanCache::Entry* PlanCache::find(KeyView key) const {
   return found == entries_.end() ? nullptr : found->second.get();
 }
 
-void PlanCache::touch(const Entry& entry) const {
-  constexpr auto kRelaxed = std::memory_order_relaxed;
-  if (entry.used.load(kRelaxed) != clock_.load(kRelaxed)) {
-    entry.used.store(clock_.fetch_add(1, kRelaxed) + 1, kRelaxed);
-  }
-}
-
 PlanCache::Found PlanCache::own(KeyView key) const {
   const std::shared_lock lock(mutex_);
   const Entry* const entry = find(key);
   if (entry == nullptr) return {};
-  touch(*entry);
-  return {entry->plans.own(), entry->plans.settled(), entry->plans.tuned(Role::own)};
+  recency_.note_use(entry->mark);
+  return {mutex_.borrow(entry->plans.own()), entry->plans.settled(), entry->plans.tuned(Role::own)};
 }
 
 PlanCache::Found PlanCache::cover(KeyView key) const {
   const std::shared_lock lock(mutex_);
   const Entry* const entry = find(key);
   if (entry == nullptr) return {};
-  touch(*entry);
-  return {entry->plans.cover(), true, entry->plans.tuned(Role::cover)};
+  recency_.note_use(entry->mark);
+  return {mutex_.borrow(entry->plans.cover()), true, entry->plans.tuned(Role::cover)};
 }
 
 Plans PlanCache::peek(KeyView key) const {
@@ -41,9 +34,9 @@ Plans PlanCache::peek(KeyView key) const {
   return entry == nullptr ? Plans() : entry->plans;
 }
 
-void PlanCache::list(Entry& entry) {
-  entry.used = entry.listed = entry.unlisted.key() = ++clock_;
-  order_.insert(std::move(entry.unlisted));
+void PlanCache::list(Entry& entry, std::uint64_t time) {
+  entry.unlisted.key() = time;
+  entry.listed = order_.insert(std::move(entry.unlisted));
 }
 
 void PlanCache::remove(Entry& entry, Evicted& evicted) {
@@ -58,13 +51,12 @@ void PlanCache::remove(Entry& entry, Evicted& evicted) {
 bool PlanCache::evict_oldest(bool spare_covers, Evicted& evicted) {
   for (auto at = order_.begin(); at != order_.end();) {
     Entry& entry = *at->second;
-    if (const std::uint64_t old = entry.listed; entry.used != old) {
-      auto node = order_.extract(at);
-      node.key() = entry.listed = entry.used;
-      order_.insert(std::move(node));
-      at = order_.upper_bound(old);
-    } else if (spare_covers && entry.plans.cover()) {
+    if (spare_covers && entry.plans.cover()) {
       ++at;
+    } else if (const std::uint64_t old = at->first, used = entry.mark.last_use(); used > old) {
+      entry.unlisted = order_.extract(at);
+      list(entry, used);
+      at = order_.lower_bound(old);
     } else {
       remove(entry, evicted);
       ++evictions_;
@@ -88,16 +80,18 @@ Plans PlanCache::store(KeyView key, const Plans& plans, Admission admission) {
         !evict_oldest(admission == Admission::sparing_covers, evicted)) {
       return {};
     }
-    auto entry = std::make_unique<Entry>(key);
+    auto entry = std::make_unique<Entry>(key, recency_.new_mark());
     const KeyView own_key = entry->key.view();
     found = entries_.emplace(own_key, std::move(entry)).first;
-    list(*found->second);
+    list(*found->second, recency_.note_change());
+  } else {
+    recency_.note_change();
+    recency_.note_use(found->second->mark);
   }
   Entry& entry = *found->second;
   replaced = entry.plans;
   entry.plans.merge(plans);
   end_epoch();
-  touch(entry);
   if (admission == Admission::pinned && entry.pins++ == 0) {
     entry.unlisted = order_.extract(entry.listed);
   }
@@ -127,7 +121,7 @@ void PlanCache::unpin(KeyView key) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = *entries_.at(key);
   if (--entry.pins != 0) return;
-  list(entry);
+  list(entry, recency_.note_change());
   trim(evicted);
 }
 

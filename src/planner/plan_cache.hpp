@@ -1,4 +1,4 @@
-// Plans by problem: an LRU whose lookups take only a shared lock.
+// Plans by problem: an LRU whose lookups write only to their thread's shard.
 #pragma once
 
 #include <atomic>
@@ -9,8 +9,9 @@
 #include <vector>
 
 #include "core/key.hpp"
+#include "planner/borrowed.hpp"
 #include "planner/plans.hpp"
-#include "planner/read_mostly_mutex.hpp"
+#include "planner/recency.hpp"
 
 namespace hotplan::impl {
 
@@ -23,7 +24,7 @@ enum class Admission : std::uint8_t {
 class PlanCache {
  public:
   struct Found {
-    PlanPtr plan;
+    Borrowed<Plan> plan;
     bool settled = false;
     bool tuned = false;
   };
@@ -58,17 +59,18 @@ class PlanCache {
 
  private:
   struct Entry;
-  using Order = std::map<std::uint64_t, Entry*>;
+  using Order = std::multimap<std::uint64_t, Entry*>;
 
   /// It brings all the memory that listing and evicting it take, so that those cannot fail.
   struct Entry {
-    explicit Entry(KeyView view) : key(view), unlisted(Order{{0, this}}.extract(0)) {}
+    Entry(KeyView view, Recency::Mark new_mark)
+        : key(view), mark(std::move(new_mark)), unlisted(Order{{0, this}}.extract(0)) {}
 
     StoredKey key;
     Plans plans;
     std::size_t pins = 0;
-    mutable std::atomic<std::uint64_t> used{0};
-    std::uint64_t listed = 0;   ///< Its place in order_, which lags behind `used`.
+    Recency::Mark mark;
+    Order::iterator listed;     ///< Its place in order_, which lags behind `mark`.
     Order::node_type unlisted;  ///< Its node, while that is not in order_.
     std::unique_ptr<Entry> evicted_before;
   };
@@ -85,14 +87,13 @@ class PlanCache {
   };
 
   const Entry* find(KeyView key) const;
-  void touch(const Entry& entry) const;
-  void list(Entry& entry);
+  void list(Entry& entry, std::uint64_t time);
   void remove(Entry& entry, Evicted& evicted);
   bool evict_oldest(bool spare_covers, Evicted& evicted);
   void trim(Evicted& evicted);
 
-  mutable ReadMostlyMutex mutex_;
-  mutable std::atomic<std::uint64_t> clock_{0};
+  mutable LendingMutex<Plan> mutex_;
+  mutable Recency recency_;
   std::unordered_map<KeyView, std::unique_ptr<Entry>, KeyHash> entries_;
   Order order_;  // the entries that are not pinned
   std::atomic<std::size_t> capacity_;

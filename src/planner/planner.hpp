@@ -92,7 +92,7 @@ class Planner : public std::enable_shared_from_this<Planner> {
   Selection select_within(const Workspace& workspace, Invocation& call,
                           const detail::PackedCallOptions& options, bool& missed);
   void launch(Invocation& call, const detail::PackedCallOptions& options,
-              const UsableWorkspace& usable, const PlanPtr& plan, bool hit);
+              const UsableWorkspace& usable, const Plan& plan, bool hit);
   /// Returns whether it launched the call. It may replace the selection's plan.
   bool tune_call(const Launch& launch, const UsableWorkspace& usable, Tuning tuning,
                  const TuningLimits& limits, Selection& selection);

@@ -9,7 +9,7 @@
 #include "core/envelope.hpp"
 #include "core/files.hpp"
 #include "core/key.hpp"
-#include "planner/read_mostly_mutex.hpp"
+#include "runtime/read_mostly_mutex.hpp"
 
 namespace hotplan::impl {
 

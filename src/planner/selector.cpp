@@ -7,7 +7,7 @@ namespace hotplan::impl {
 namespace {
 
 /// Returns whether the plan is the selection's now.
-bool offer(PlanPtr plan, const UsableWorkspace& usable, Selection& selection) {
+bool offer(Borrowed<Plan> plan, const UsableWorkspace& usable, Selection& selection) {
   if (!usable.fits(*plan)) {
     selection.too_large = true;
     return false;
@@ -16,7 +16,7 @@ bool offer(PlanPtr plan, const UsableWorkspace& usable, Selection& selection) {
   return true;
 }
 
-bool offer_bucket(PlanPtr plan, const Problem& problem, const UsableWorkspace& usable,
+bool offer_bucket(Borrowed<Plan> plan, const Problem& problem, const UsableWorkspace& usable,
                   Selection& selection) {
   if (!plan) return false;
   if (plan->accepts(problem)) return offer(std::move(plan), usable, selection);
@@ -92,7 +92,7 @@ bool Selector::offer_in_bucket(const Problem& problem, const Rounding& rounding,
 
 void Selector::find_cover(const Problem& problem, KeyView family_key, const UsableWorkspace& usable,
                           Purpose purpose, Selection& selection) const {
-  const std::shared_ptr<const Family> family = store_.families().find(family_key);
+  const Borrowed<Family> family = store_.families().find(family_key);
   if (!family) return;
   const auto in_bucket = [&](const Rounding& rounding) {
     return offer_in_bucket(problem, rounding, usable, purpose, selection);
@@ -115,7 +115,7 @@ void Selector::find_cover(const Problem& problem, KeyView family_key, const Usab
     return;
   }
   for (const Family::Agnostic& agnostic : family->agnostic) {
-    PlanPtr plan = store_.cache().cover(agnostic.entry.view()).plan;
+    Borrowed<Plan> plan = store_.cache().cover(agnostic.entry.view()).plan;
     if (plan && plan->candidate().reach == Reach::family && plan->accepts(problem) &&
         offer(std::move(plan), usable, selection)) {
       return count_call(nullptr);
@@ -141,7 +141,7 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family,
     offer_in_bucket(problem, coarse_grid(problem, variation, level), usable, purpose, selection);
   }
   if (selection.plan) {
-    selection.coarse = selection.plan == dispatch || !selection.tuned;
+    selection.coarse = selection.plan.get() == dispatch.get() || !selection.tuned;
     if (counts && selection.coarse) {
       refiner_.note_bucket(problem, family, nullptr, grade_to_beat(selection), variation.slots);
     }
@@ -160,12 +160,12 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family,
 
 void Selector::find_without_workspace(const Problem& problem, KeyView family_key,
                                       Selection& selection) const {
-  const std::shared_ptr<const Family> family = store_.families().find(family_key);
+  const Borrowed<Family> family = store_.families().find(family_key);
   if (!family) return;
   Problem limited = problem;
   limited.workspace_limit = 0;
   for (const Family::Agnostic& agnostic : family->agnostic) {
-    PlanPtr plan = store_.cache().cover(agnostic.entry.view()).plan;
+    Borrowed<Plan> plan = store_.cache().cover(agnostic.entry.view()).plan;
     if (plan && plan->candidate().reach == Reach::family && plan->workspace_bytes() == 0 &&
         plan->accepts(limited)) {
       selection.plan = std::move(plan);

@@ -27,7 +27,7 @@ struct Selection {
   // Not defaulted: `Selection()` would then clear the whole rounding on every call.
   Selection() noexcept {}  // NOLINT(modernize-use-equals-default)
 
-  PlanPtr plan;
+  Borrowed<Plan> plan;
   Path path = Path::miss;
   bool bucket_refused = false;
   bool too_large = false;  ///< There is a plan, but its workspace does not fit the caller's.

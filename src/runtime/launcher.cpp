@@ -8,6 +8,11 @@ namespace {
 /// Long enough that a server between requests keeps its workspace.
 constexpr std::chrono::seconds kIdle{5};
 
+/// Looks first, since taking a reference writes to a count that all threads share.
+void keep_alive(const Plan& plan, Keepalive& keepalive) {
+  if (!keepalive.holds(&plan)) keepalive.add(plan.shared_from_this());
+}
+
 }  // namespace
 
 UsableWorkspace::UsableWorkspace(const Workspace& workspace) {
@@ -33,22 +38,22 @@ Launcher::~Launcher() {
   free_resources_of_destroyed_graphs();
 }
 
-void Launcher::launch(const PlanPtr& plan, const Launch& launch, const UsableWorkspace& usable) {
-  const bool needs_workspace = plan->workspace_bytes() != 0;
+void Launcher::launch(const Plan& plan, const Launch& launch, const UsableWorkspace& usable) {
+  const bool needs_workspace = plan.workspace_bytes() != 0;
   void* const workspace = needs_workspace ? usable.aligned : nullptr;
   if (usable.keepalive != nullptr) {
-    if (usable.captured || (asynchronous_ && plan->owns_device_state()))
-      usable.keepalive->add(plan);
-    plan->run(launch, workspace);
+    if (usable.captured || (asynchronous_ && plan.owns_device_state()))
+      keep_alive(plan, *usable.keepalive);
+    plan.run(launch, workspace);
     return;
   }
   const std::uint64_t capture = asynchronous_ ? device_.capture_id(launch.stream) : 0;
-  const bool keeps_plan = capture != 0 || (asynchronous_ && plan->owns_device_state());
-  const std::uint64_t borrowed = workspace == nullptr ? plan->workspace_bytes() : 0;
-  if (!keeps_plan && borrowed == 0) return plan->run(launch, workspace);
+  const bool keeps_plan = capture != 0 || (asynchronous_ && plan.owns_device_state());
+  const std::uint64_t borrowed = workspace == nullptr ? plan.workspace_bytes() : 0;
+  if (!keeps_plan && borrowed == 0) return plan.run(launch, workspace);
   const auto run = [&](void* memory, Keepalive& keepalive) {
-    if (keeps_plan) keepalive.add(plan);
-    plan->run(launch, borrowed == 0 ? workspace : memory);
+    if (keeps_plan) keep_alive(plan, keepalive);
+    plan.run(launch, borrowed == 0 ? workspace : memory);
   };
   with_resources(capture, launch.stream, borrowed, std::cref(run));
 }

@@ -33,7 +33,7 @@ class Launcher {
   ~Launcher();
 
   /// Inside a DeviceScope. The plan's workspace must fit in `usable`.
-  void launch(const PlanPtr& plan, const Launch& launch, const UsableWorkspace& usable);
+  void launch(const Plan& plan, const Launch& launch, const UsableWorkspace& usable);
   /// Lends `bytes` of the context's workspace to several launches, which pass its argument on to
   /// launch().
   void batch(void* stream, std::uint64_t bytes,

@@ -49,7 +49,7 @@ class LaunchDeclined : public Error {
 };
 
 /// A built candidate.
-class Plan {
+class Plan : public std::enable_shared_from_this<Plan> {
  public:
   Plan(Candidate candidate, std::uint64_t workspace_bytes, bool owns_device_state)
       : candidate_(std::move(candidate)),

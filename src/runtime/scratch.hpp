@@ -47,11 +47,16 @@ class Scratch {
 /// Keeps objects alive, each once.
 class Keepalive {
  public:
+  bool holds(const void* object) const {
+    const auto is_it = [&](const auto& held) { return held.get() == object; };
+    return std::any_of(objects_.rbegin(), objects_.rend(), is_it);
+  }
   template <class T>
   void add(const std::shared_ptr<T>& object) {
-    const auto is_it = [&](const auto& held) { return held.get() == object.get(); };
-    if (std::none_of(objects_.rbegin(), objects_.rend(), is_it)) objects_.push_back(object);
+    if (!holds(object.get())) objects_.push_back(object);
   }
+  /// Keeps its capacity, so that adding the same objects again allocates nothing.
+  void clear() { objects_.clear(); }
   std::size_t size() const { return objects_.size(); }
 
  private:

@@ -1,5 +1,7 @@
 #include "runtime/streams.hpp"
 
+#include <shared_mutex>
+
 #include "core/log.hpp"
 
 namespace hotplan::impl {
@@ -25,24 +27,39 @@ Streams::~Streams() {
   }
 }
 
+Streams::Lease Streams::try_lease(std::uint64_t identity) {
+  const std::shared_lock lock(mutex_);
+  const auto found = slots_.find(identity);
+  if (found == slots_.end()) return {};
+  std::unique_lock free(found->second->mutex, std::try_to_lock);
+  return free ? Lease{.slot = found->second.get(), .lock = std::move(free)} : Lease();
+}
+
 Streams::Lease Streams::lease_any() {
   const std::scoped_lock lock(mutex_);
   for (const auto& [identity, slot] : slots_) {
-    if (std::unique_lock free(slot->mutex, std::try_to_lock); free) return {slot, std::move(free)};
+    if (std::unique_lock free(slot->mutex, std::try_to_lock); free) {
+      last_borrowed_.local() = identity;
+      return {.slot = slot.get(), .lock = std::move(free)};
+    }
   }
-  auto slot = std::make_shared<Slot>();
-  slots_.emplace(slots_made_++, slot);
-  return {slot, std::unique_lock(slot->mutex, std::try_to_lock), true};
+  last_borrowed_.local() = slots_made_;
+  Slot& slot = *slots_.emplace(slots_made_++, std::make_shared<Slot>()).first->second;
+  return {.slot = &slot, .lock = std::unique_lock(slot.mutex, std::try_to_lock), .fresh = true};
 }
 
 Streams::Lease Streams::lease(void* stream) {
-  Lease leased = device_.asynchronous() ? lease_own(stream) : lease_any();
+  const bool own = device_.asynchronous();
+  // Threads that go back to the slot they had last soon have one each, and stop colliding.
+  const std::uint64_t identity =
+      own ? device_.stream_identity(stream, false) : last_borrowed_.local().load();
+  if (Lease leased = try_lease(identity); leased.slot != nullptr) return leased;
+  Lease leased = own ? lease_own(identity) : lease_any();
   if (leased.fresh) on_new_slot_();
   return leased;
 }
 
-Streams::Lease Streams::lease_own(void* stream) {
-  const std::uint64_t identity = device_.stream_identity(stream, false);
+Streams::Lease Streams::lease_own(std::uint64_t identity) {
   for (;;) {
     Lease lease;
     std::unique_lock lock(mutex_);
@@ -54,7 +71,8 @@ Streams::Lease Streams::lease_own(void* stream) {
     auto found = slots_.find(identity);
     lease.fresh = found == slots_.end();
     if (lease.fresh) found = slots_.emplace(identity, std::make_shared<Slot>()).first;
-    lease.slot = found->second;
+    lease.waited_for = found->second;
+    lease.slot = lease.waited_for.get();
     lock.unlock();
     lease.lock = std::unique_lock(lease.slot->mutex);
     if (!lease.slot->reclaimed) return lease;
@@ -123,8 +141,10 @@ bool Streams::reclaim(Clock::duration idle) {
     Slot& slot = *entry.second;
     const std::unique_lock free(slot.mutex, std::try_to_lock);
     if (!free || (slot.last_launch && !device_.event_done(slot.last_launch->get()))) return false;
-    if (slot.resources.used.size() != 0)
-      freed_objects.emplace_back().objects = std::exchange(slot.resources.used, {});
+    if (slot.resources.used.size() != 0) {
+      freed_objects.emplace_back().objects = slot.resources.used;
+      slot.resources.used.clear();
+    }
     if (Clock::now() - slot.last_used < idle) return false;
     freed_slots.push_back(entry.second);
     slot.reclaimed = true;

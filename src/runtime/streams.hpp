@@ -1,6 +1,7 @@
 // Launches that need something of the context until they end: its workspace, or their plan.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "runtime/plan.hpp"
+#include "runtime/read_mostly_mutex.hpp"
 #include "runtime/scratch.hpp"
 
 namespace hotplan::impl {
@@ -35,16 +37,18 @@ class Streams {
   bool reclaim(Clock::duration idle);
 
  private:
-  struct Slot {
+  struct alignas(kFalseSharingBytes) Slot {
     std::mutex mutex;
     StreamResources resources;
     std::unique_ptr<Event> last_launch;
     Clock::time_point last_used;
     bool reclaimed = false;
   };
+  /// reclaim() leaves a locked slot alone, so only a thread that has to wait needs a reference.
   struct Lease {
-    std::shared_ptr<Slot> slot;
-    std::unique_lock<std::mutex> lock;
+    Slot* slot = nullptr;
+    std::shared_ptr<Slot> waited_for{};
+    std::unique_lock<std::mutex> lock{};
     bool fresh = false;
   };
   /// What a busy stream no longer needs once it has passed an event.
@@ -54,7 +58,9 @@ class Streams {
   };
 
   Lease lease(void* stream);
-  Lease lease_own(void* stream);
+  /// Empty if there is no such slot, or it is in use.
+  Lease try_lease(std::uint64_t identity);
+  Lease lease_own(std::uint64_t identity);
   Lease lease_any();
   void* grow(Slot& slot, std::uint64_t bytes);
   void retire(Slot& slot);
@@ -63,9 +69,10 @@ class Streams {
   Device& device_;
   ScratchMeter meter_;
   std::function<void()> on_new_slot_;
-  std::mutex mutex_;  // taken after a slot's, or with only a try for that
+  ReadMostlyMutex mutex_;  // taken after a slot's, or with only a try for that
   std::unordered_map<std::uint64_t, std::shared_ptr<Slot>> slots_;
   std::uint64_t slots_made_ = 0;
+  Sharded<std::atomic<std::uint64_t>> last_borrowed_;  // on the CPU
   std::vector<Retired> retired_;
 };
 

@@ -78,6 +78,11 @@ TEST_F(Cache, EvictsTheLeastRecentlyUsed) {
   EXPECT_EQ(visit(context, {4, 2, 5, 3, 2, 5, 4}), "hhhmhhm");
 }
 
+TEST_F(Cache, TheLastUseCountsNotTheFirstSinceAMiss) {
+  Context context = open({.capacity = 3});
+  EXPECT_EQ(visit(context, {2, 3, 4, 2, 3, 4, 2, 5, 2, 4, 3}), "mmmhhhhmhhm");
+}
+
 TEST_F(Cache, ShrinkingKeepsTheMostRecent) {
   Context context = open();
   EXPECT_EQ(visit(context, {2, 3, 4, 5, 3, 2}), "mmmmhh");

@@ -89,6 +89,69 @@ TEST_F(Threads, NothingIsBuiltOnceFreezeHasReturned) {
   EXPECT_EQ(context.stats().builds, builds);
 }
 
+// More than there are shards and hazard slots, so that threads share both.
+constexpr int kCrowd = 140;
+
+TEST_F(Threads, HitsAreCountedExactlyAlsoThoseOfExitingThreads) {
+  struct CallsAtExit {
+    std::function<void()> call;
+    ~CallsAtExit() { call(); }
+  };
+  script().offer({{.name = "silent", .silent = true}});
+  Context context = open();
+  call(context);
+  std::latch all_alive(kCrowd);
+  on_threads(kCrowd, [&](int) {
+    // Made before the library's own thread_local objects, so destroyed after them.
+    thread_local const CallsAtExit last{[&] { call(context); }};
+    call(context);
+    all_alive.arrive_and_wait();
+    for (int turn = 0; turn < 8; ++turn) call(context);
+  });
+  EXPECT_EQ(context.stats().hits, kCrowd * 10);
+}
+
+TEST_F(Threads, AnEvictedPlanLivesUntilItsLastCallEndsAndNoLonger) {
+  std::latch all_inside(kCrowd + 1);
+  std::latch evicted(1);
+  Candidate blocking = bucket();
+  blocking.accepts = [&](const Problem& problem) {
+    if (m_of(problem) != 130) return true;
+    if (!evicted.try_wait()) all_inside.count_down();
+    evicted.wait();
+    return true;
+  };
+  script().offer({blocking});
+  Context context = open();
+  context.prepare("gemm dtype=bf16 m=129..136 n=16 k=16");
+  {
+    const std::jthread callers(
+        [&] { on_threads(kCrowd, [&](int) { call(context, {.m = 130}); }); });
+    all_inside.arrive_and_wait();
+    context.clear();
+    EXPECT_EQ(context.stats().entries, 0);
+    EXPECT_EQ(script().record().live_plans, 1);
+    evicted.count_down();
+  }
+  EXPECT_EQ(context.stats().covered, kCrowd);
+  EXPECT_EQ(script().record().live_plans, 0);
+}
+
+TEST_F(Threads, AHitOnAnyThreadSavesAnEntryFromEviction) {
+  script().offer({exact()});
+  Context context = open({.capacity = 3});
+  sweep(context, 2, 4);
+  for (int turn = 0; turn < 50; ++turn) call(context, {.m = 3});
+  std::jthread([&] { call(context, {.m = 2}); }).join();
+  call(context, {.m = 5});
+  // However far the first thread's clock had run, a later change puts both level.
+  std::jthread([&] { call(context, {.m = 2}); }).join();
+  call(context, {.m = 6});
+  const std::uint64_t hits = context.stats().hits;
+  for (const int m : {2, 5, 6}) call(context, {.m = m});
+  EXPECT_EQ(context.stats().hits, hits + 3);
+}
+
 /// Calls, while a few of the threads also prepare, resize, clear and wait.
 void expect_right_under_churn(Context context) {
   constexpr int kTurns = 200;

@@ -158,7 +158,7 @@ void Tuner::run_trial(Incremental& tuning, TrialSchedule& schedule, TrialSchedul
                       const Launch& launch, const UsableWorkspace& usable) {
   try {
     trial.watch.start(launch.stream);
-    launcher_.launch(schedule.plan_of(trial), launch, usable);
+    launcher_.launch(*schedule.plan_of(trial), launch, usable);
     trial.watch.stop(launch.stream);
   } catch (...) {
     schedule.exclude(trial);
