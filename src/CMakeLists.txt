@@ -33,6 +33,8 @@ add_library(hotplan_objects OBJECT
   runtime/provider.cpp
   runtime/provider_library.cpp
   runtime/provider_set.cpp
+  runtime/read_mostly_mutex.cpp
+  runtime/sharded.cpp
   runtime/streams.cpp
   runtime/support.cpp
   runtime/worker.cpp
@@ -53,6 +55,7 @@ add_library(hotplan_objects OBJECT
   planner/plan_cache.cpp
   planner/plan_store.cpp
   planner/planner.cpp
+  planner/plans.cpp
   planner/preparation.cpp
   planner/recorder.cpp
   planner/refiner.cpp

@@ -43,7 +43,7 @@ void detail::tune(Context& context, const Graph& graph, const PackedTuneOptions&
   const auto list_tasks = [&](std::size_t budget) {
     const impl::GraphData& data = Access::state(graph);
     return impl::list_tasks(
-        impl::list_buckets(impl::apply_passes(data), pack(CallOptions()), budget, false));
+        impl::list_buckets(impl::apply_passes(data), pack(CallOptions()), budget, impl::Determinism()));
   };
   run_tasks(context, list_tasks, options, report);
 }

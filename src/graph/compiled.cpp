@@ -23,7 +23,7 @@ Compiled::Compiled(std::shared_ptr<Planner> owner, const GraphData& source,
   options.use = use;
   options.workspace = {};
   const std::vector<BucketList> buckets =
-      list_buckets(graph, options, planner->prepare_budget(), planner->deterministic());
+      list_buckets(graph, options, planner->prepare_budget(), planner->determinism());
   check_corners(source, options);
   preparation = planner->prepare(buckets, options);
   step_workspace_bytes = std::max(preparation->aligned_workspace_bytes, kLeastStepWorkspace);

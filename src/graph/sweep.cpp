@@ -183,13 +183,12 @@ class StepSweep {
 
 std::vector<BucketList> list_buckets(const GraphData& graph,
                                      const detail::PackedCallOptions& options, std::size_t budget,
-                                     bool deterministic) {
+                                     Determinism determinism) {
   StepSweep sweep(graph, options);
   std::vector<BucketList> lists;
   for (const GraphOp& op : graph.ops()) {
     std::vector<StoredKey> problems = sweep.problems_of(op);
-    const auto fixed =
-        deterministic ? std::optional(fixed_rounding(op.op->schema())) : std::nullopt;
+    const auto fixed = determinism.fixed_rounding(op.op->schema());
     lists.push_back(
         located([&] { return op.name(); }, [&] { return list_buckets(problems, budget, fixed); }));
   }

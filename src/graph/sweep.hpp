@@ -5,6 +5,7 @@
 
 #include "graph/graph_data.hpp"
 #include "planner/bucket_list.hpp"
+#include "planner/determinism.hpp"
 
 namespace hotplan::impl {
 
@@ -12,7 +13,7 @@ namespace hotplan::impl {
 /// at some sizes. `budget` is for each op.
 std::vector<BucketList> list_buckets(const GraphData& graph,
                                      const detail::PackedCallOptions& options, std::size_t budget,
-                                     bool deterministic);
+                                     Determinism determinism);
 
 /// Throws if an op is not valid where each of its sizes is smallest or largest. That is where a
 /// view leaves its tensor, in the ops that repeat others or that a pass has replaced.

@@ -1,4 +1,4 @@
-// Plans by problem: an LRU whose lookups take only a shared lock.
+// Plans by problem: an LRU whose lookups write only to their thread's shard.
 #pragma once
 
 #include <atomic>
@@ -9,42 +9,11 @@
 #include <vector>
 
 #include "core/key.hpp"
-#include "planner/read_mostly_mutex.hpp"
-#include "planner/rounding.hpp"
-#include "runtime/plan.hpp"
+#include "planner/borrowed.hpp"
+#include "planner/plans.hpp"
+#include "planner/recency.hpp"
 
 namespace hotplan::impl {
-
-/// What a plan is to a problem. The numbers are those of plan files.
-enum class Role : std::uint8_t { own = 0, cover = 1 };
-
-/// What is known of one problem. A bucket is kept under the problem that stands for it.
-struct Plans {
-  PlanPtr own;               ///< For the problem itself.
-  PlanPtr cover;             ///< For the problems near it that it accepts.
-  bool cover_known = false;  ///< With no cover: none is to be had, so nobody need ask again.
-  bool settled = false;      ///< No better-graded candidate than `own` is left to build.
-  bool own_tuned = false;
-  bool cover_tuned = false;
-  /// False if it has only been a crowded kind's coarse bucket. Loaded from a file, that would pass
-  /// for a declared bucket, and its problems would never be refined.
-  bool worth_saving = false;
-  /// Where no cover was built: the candidate that a restart can run on until `own` is restored.
-  std::shared_ptr<const Candidate> stand_in{};
-  std::shared_ptr<const Rounding> rounding{};  ///< What led to the problem, if it is a bucket.
-
-  const PlanPtr& as(Role role) const { return role == Role::own ? own : cover; }
-  bool tuned(Role role) const { return role == Role::own ? own_tuned : cover_tuned; }
-};
-
-/// A plan that takes another's place, whatever their grades.
-struct Replacement {
-  Role role;
-  PlanPtr plan;
-  bool settled;
-  bool tuned;
-  PlanPtr wrong{};  ///< It must not stay in the other role either.
-};
 
 enum class Admission : std::uint8_t {
   ordinary,
@@ -55,7 +24,7 @@ enum class Admission : std::uint8_t {
 class PlanCache {
  public:
   struct Found {
-    PlanPtr plan;
+    Borrowed<Plan> plan;
     bool settled = false;
     bool tuned = false;
   };
@@ -75,7 +44,7 @@ class PlanCache {
   /// Merges with what is there, and returns the result; nothing if it was left out.
   Plans store(KeyView key, const Plans& plans, Admission admission);
   /// Does nothing without an entry.
-  void replace(KeyView key, const Replacement& replacement);
+  void replace(KeyView key, const Choice& choice);
   void unpin(KeyView key);
   bool has_room_sparing_covers(KeyView key) const;
 
@@ -90,17 +59,18 @@ class PlanCache {
 
  private:
   struct Entry;
-  using Order = std::map<std::uint64_t, Entry*>;
+  using Order = std::multimap<std::uint64_t, Entry*>;
 
   /// It brings all the memory that listing and evicting it take, so that those cannot fail.
   struct Entry {
-    explicit Entry(KeyView view) : key(view), unlisted(Order{{0, this}}.extract(0)) {}
+    Entry(KeyView view, Recency::Mark new_mark)
+        : key(view), mark(std::move(new_mark)), unlisted(Order{{0, this}}.extract(0)) {}
 
     StoredKey key;
     Plans plans;
     std::size_t pins = 0;
-    mutable std::atomic<std::uint64_t> used{0};
-    std::uint64_t listed = 0;   ///< Its place in order_, which lags behind `used`.
+    Recency::Mark mark;
+    Order::iterator listed;     ///< Its place in order_, which lags behind `mark`.
     Order::node_type unlisted;  ///< Its node, while that is not in order_.
     std::unique_ptr<Entry> evicted_before;
   };
@@ -117,14 +87,13 @@ class PlanCache {
   };
 
   const Entry* find(KeyView key) const;
-  void touch(const Entry& entry) const;
-  void list(Entry& entry);
+  void list(Entry& entry, std::uint64_t time);
   void remove(Entry& entry, Evicted& evicted);
   bool evict_oldest(bool spare_covers, Evicted& evicted);
   void trim(Evicted& evicted);
 
-  mutable ReadMostlyMutex mutex_;
-  mutable std::atomic<std::uint64_t> clock_{0};
+  mutable LendingMutex<Plan> mutex_;
+  mutable Recency recency_;
   std::unordered_map<KeyView, std::unique_ptr<Entry>, KeyHash> entries_;
   Order order_;  // the entries that are not pinned
   std::atomic<std::size_t> capacity_;
