@@ -19,7 +19,8 @@ listing=$(git ls-files --cached --others --exclude-standard -- "$@")
 sources=()
 python=()
 while IFS= read -r file; do
-  [[ -f $file ]] || continue
+  # What a release left behind stays byte for byte.
+  [[ -f $file && $file != tests/*/fixtures/* ]] || continue
   case $file in
     *.c | *.h | *.cpp | *.hpp | *.cu | *.cuh) sources+=("$file") ;;
     *.py | *.pyi) python+=("$file") ;;
