@@ -32,6 +32,8 @@ struct PlanEntry {
   std::string device_model{};
   bool settled = false;  ///< As Plans::settled.
   bool tuned = false;
+  /// Release 1.0 had none, so its entries stand for the calls with them too.
+  bool knows_ignorable_options = true;
   double seconds = 0;             ///< 0 if it was not timed.
   std::vector<Timing> timings{};  ///< Of all that were timed, the untuned choice first.
   std::vector<SavedSpacing> rounding{};

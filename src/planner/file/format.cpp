@@ -21,6 +21,7 @@ constexpr std::size_t kHeaderBytes = 24;
 constexpr std::size_t kFrameBytes = 16;
 constexpr std::uint8_t kSettled = 1;
 constexpr std::uint8_t kTuned = 2;
+constexpr std::uint8_t kKnowsIgnorableOptions = 4;
 
 Writer payload_of(const PlanEntry& entry) {
   Writer out;
@@ -32,7 +33,8 @@ Writer payload_of(const PlanEntry& entry) {
   out.put(static_cast<std::uint8_t>(entry.role));
   out.put(static_cast<std::uint8_t>(entry.candidate.grade));
   out.put(static_cast<std::uint8_t>(entry.candidate.reach));
-  out.put(static_cast<std::uint8_t>((entry.settled ? kSettled : 0) | (entry.tuned ? kTuned : 0)));
+  out.put(static_cast<std::uint8_t>((entry.settled ? kSettled : 0) | (entry.tuned ? kTuned : 0) |
+                                    (entry.knows_ignorable_options ? kKnowsIgnorableOptions : 0)));
   out.put(entry.seconds);
   out.count(entry.timings.size());
   for (const Timing& timing : entry.timings) {
@@ -90,6 +92,7 @@ EntryPtr parse_payload(Bytes payload) {
   entry->candidate.reach = static_cast<Reach>(reach);
   entry->settled = (flags & kSettled) != 0;
   entry->tuned = (flags & kTuned) != 0;
+  entry->knows_ignorable_options = (flags & kKnowsIgnorableOptions) != 0;
   return entry->fits_its_role() ? entry : nullptr;
 }
 

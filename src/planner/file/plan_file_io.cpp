@@ -19,6 +19,17 @@ void sort_by_line(std::vector<EntryPtr>& entries) {
       entries, {}, [](const EntryPtr& entry) { return std::tie(entry->line, entry->role); });
 }
 
+/// The problem of the same call with `tf32`, if release 1.0 did not tell the two apart.
+std::optional<Problem> with_ignorable_tf32(Problem problem) {
+  const int slot = problem.schema->tf32_option;
+  if (slot == kNoSlot || !problem.schema->options[slot].ignorable || problem.options[slot] != 0) {
+    return std::nullopt;
+  }
+  problem.options[slot] = 1;
+  finish(problem);
+  return problem.options[slot] != 0 ? std::optional(problem) : std::nullopt;
+}
+
 /// Keeps the best of the entries that compete, in the place of the first.
 class Merger {
  public:
@@ -102,6 +113,9 @@ LoadResult PlanFileIo::load(std::span<const std::byte> bytes, std::string_view s
   const PlanFile file = decode_plan_file(bytes, subject);
   LoadResult result{.damaged = file.damaged};
   const bool any_cached = store_.cache().counts().entries != 0;
+  const auto adopt = [&](const Problem& problem, const EntryPtr& entry) {
+    if (decisions_.add(problem, {entry}, false) && any_cached) store_.follow(problem, entry);
+  };
   std::vector<EntryPtr> foreign;
   for (const EntryPtr& entry : file.entries) {
     const std::optional<Problem> problem = problem_of_own(*entry);
@@ -110,7 +124,13 @@ LoadResult PlanFileIo::load(std::span<const std::byte> bytes, std::string_view s
       continue;
     }
     ++result.loaded;
-    if (decisions_.add(*problem, {entry}, false) && any_cached) store_.follow(*problem, entry);
+    adopt(*problem, entry);
+    if (entry->knows_ignorable_options) continue;
+    if (const std::optional<Problem> with_tf32 = with_ignorable_tf32(*problem)) {
+      auto twin = std::make_shared<PlanEntry>(*entry);
+      twin->line = to_line(*with_tf32);
+      adopt(*with_tf32, twin);
+    }
   }
   result.foreign = foreign.size();
   if (!foreign.empty()) {

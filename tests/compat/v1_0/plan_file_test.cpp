@@ -128,6 +128,24 @@ TEST(Release1_0, ItsChoicesAreFollowedForEveryOp) {
   }
 }
 
+TEST(Release1_0, ItsAttentionEntriesAlsoServeCallsWithTf32) {
+  for (const char* line : {"attention heads=2 s_q=128 s_kv=128 d_qk=32",
+                           "attention heads=2 s_q=122 s_kv=122 d_qk=32"}) {
+    EXPECT_EQ(followed(line, {.tf32 = true}), "cpu/tiled_192") << line;
+  }
+  EXPECT_EQ(followed("attention s_q=7 s_kv=7 d_qk=7", {.tf32 = true}, {released_provider}),
+            "released/all");
+}
+
+TEST(Release1_0, TodaysEntriesServeOnlyTheirOwnProblem) {
+  Context writer({.device = "cpu"});
+  writer.prepare("attention s_q=7 s_kv=7 d_qk=7");
+  Context reader({.device = "cpu"});
+  const LoadResult first = reader.load(writer.save());
+  EXPECT_GT(first.loaded, 0);
+  EXPECT_EQ(writer.load(reader.save()).loaded, first.loaded);
+}
+
 TEST(Release1_0, ItsProviderGetsBackThePlansThatItSaved) {
   EXPECT_EQ(followed("gemm m=7 n=7 k=7", {}, {released_provider}), "released/all");
   EXPECT_EQ(followed("attention s_q=7 s_kv=7 d_qk=7", {}, {released_provider}), "released/all");
