@@ -36,7 +36,7 @@ wheel: configure
 	@CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) scripts/install-hotplan-wheel.sh build/$(PRESET)
 
 test-python: wheel
-	OMP_WAIT_POLICY=passive .venv/bin/pytest --quiet $(ARGS)
+	OMP_WAIT_POLICY=passive HOTPLAN_BUILD_DIR=build/$(PRESET) .venv/bin/pytest --quiet $(ARGS)
 
 bench: wheel
 	@scripts/install-wheels.sh bench

@@ -8,7 +8,7 @@ namespace hotplan::python {
 using ContextClass = nb::class_<BoundContext>;
 
 ContextClass bind_context(nb::module_& module);
-void bind_ops(ContextClass& context);
+void bind_ops(nb::module_& module, ContextClass& context);
 void bind_torch(nb::module_& module);
 void bind_graphs(nb::module_& module, ContextClass& context);
 

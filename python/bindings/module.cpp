@@ -26,7 +26,7 @@ void bind(nb::module_& module) {
   module.attr("__version__") = version();
   module.attr("_cuda_major") = HOTPLAN_CUDA_MAJOR;
   ContextClass context = bind_context(module);
-  bind_ops(context);
+  bind_ops(module, context);
   bind_torch(module);
   bind_graphs(module, context);
 }

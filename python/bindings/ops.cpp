@@ -149,8 +149,11 @@ class Method {
 
 }  // namespace
 
-void bind_ops(ContextClass& context) {
+void bind_ops(nb::module_& module, ContextClass& context) {
+  nb::list names;
+  module.attr("_ops") = names;
   for (const detail::Signature& op : detail::signatures()) {
+    names.append(to_text(op.name));
     context.def(
         std::string(op.name).c_str(),
         [method = Method(op)](BoundContext& self, const nb::args& positional,

@@ -6,6 +6,7 @@ from typing_extensions import Self, Unpack
 
 __version__: str
 _cuda_major: int
+_ops: list[str]
 
 # Anything with DLPack or the buffer protocol.
 _Array: TypeAlias = Any
@@ -139,6 +140,7 @@ class Context:
     def device(self) -> str: ...
     @property
     def capacity(self) -> int | None: ...
+    # The ops, from scripts/write_stubs.py.
     def gemm(
         self,
         a: _Array,
@@ -223,6 +225,7 @@ class Context:
         out: _Array | None = None,
         **options: Unpack[_CallOptions],
     ) -> _Array: ...
+    # End of the ops.
     def prepare(self, line: str, **options: Unpack[_CallOptions]) -> Prepared: ...
     def compile(self, graph: Graph, **options: Unpack[_CallOptions]) -> Program: ...
     @overload

@@ -5,10 +5,10 @@
 
 #include <optional>
 
-#include "core/borrowed.hpp"
 #include "core/call_memo.hpp"
 #include "core/op.hpp"
 #include "core/problem.hpp"
+#include "core/thread_scratch.hpp"
 
 namespace hotplan::impl {
 
@@ -41,7 +41,7 @@ class Invocation {
   Problem validate(const Op& op, const detail::Call& call,
                    const detail::PackedCallOptions& options) const;
 
-  std::optional<Borrowed<CallMemo>> memo_;
+  std::optional<ThreadScratch<CallMemo>> memo_;
   const KeyedProblem* keyed_ = nullptr;
   Tensors tensors_{};
   Buffers buffers_{};

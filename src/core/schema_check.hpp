@@ -57,8 +57,9 @@ constexpr std::string_view fault_in(const Schema& schema) {
   };
   for (const ScalarSpec& scalar : schema.scalars) {
     if (scalar.enabled_by != kNoSlot && (!within(scalar.enabled_by, schema.options) ||
-                                         schema.options[scalar.enabled_by].values.size() != 2)) {
-      return "a scalar is enabled by no switch";
+                                         schema.options[scalar.enabled_by].values.size() != 2 ||
+                                         schema.options[scalar.enabled_by].name.empty())) {
+      return "a scalar is enabled by no switch, or by one that a line cannot name";
     }
     if (!is_parameter(scalar.name)) return "a scalar is no parameter";
   }

@@ -68,7 +68,7 @@ PlanPtr Builder::build_one(const Problem& problem, const Candidate& candidate,
                            std::span<const std::byte> saved) const {
   for (const PlanPtr& plan : order.reusable) {
     if (plan->candidate().same_as(candidate) && plan->grade() == candidate.grade &&
-        plan->accepts(problem)) {
+        plan->grade_for(problem) == candidate.grade) {
       return plan;
     }
   }

@@ -111,8 +111,8 @@ void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& option
   // A step skips the lookup only for a final plan: lookups are what get the others refined or
   // tuned.
   if (memo != nullptr && selection.plan && !missed && !selection.too_large && !selection.coarse &&
-      !selection.without_workspace && !logs(LogLevel::debug) &&
-      selection.plan->grade() == Grade::preferred && (tuning == Tuning::off || selection.tuned)) {
+      !logs(LogLevel::debug) && selection.grade == Grade::preferred &&
+      (tuning == Tuning::off || selection.tuned)) {
     memo->plan = selection.plan->shared_from_this();
     memo->hit = selection.path == Path::hit;
   }
@@ -133,7 +133,6 @@ void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& option
       tune_call(launch_of(call, options), usable, tuning, limits_for(tuning, options), selection)) {
     return;
   }
-  if (selection.without_workspace) limit_to(Workspace(nullptr, 0), call);
   launch(call, options, usable, *selection.plan, hit);
 }
 

@@ -12,6 +12,7 @@ bool offer(Borrowed<Plan> plan, const UsableWorkspace& usable, Selection& select
     selection.too_large = true;
     return false;
   }
+  selection.grade = plan->grade();
   selection.plan = std::move(plan);
   return true;
 }
@@ -19,9 +20,14 @@ bool offer(Borrowed<Plan> plan, const UsableWorkspace& usable, Selection& select
 bool offer_bucket(Borrowed<Plan> plan, const Problem& problem, const UsableWorkspace& usable,
                   Selection& selection) {
   if (!plan) return false;
-  if (plan->accepts(problem)) return offer(std::move(plan), usable, selection);
-  selection.bucket_refused = true;
-  return false;
+  const Grade grade = plan->grade_for(problem).value_or(Grade::fallback);
+  if (grade == Grade::fallback) {
+    selection.bucket_refused = true;
+    return false;
+  }
+  if (!offer(std::move(plan), usable, selection)) return false;
+  selection.grade = grade;
+  return true;
 }
 
 bool tunes(Purpose purpose) {
@@ -30,7 +36,7 @@ bool tunes(Purpose purpose) {
 
 /// A coarse bucket's candidate is preferred for other sizes than the call's.
 Grade grade_to_beat(const Selection& selection) {
-  return std::max(selection.plan->grade(), selection.coarse ? Grade::adequate : Grade::preferred);
+  return std::max(selection.grade, selection.coarse ? Grade::adequate : Grade::preferred);
 }
 
 }  // namespace
@@ -54,8 +60,10 @@ Selection Selector::find(const Problem& problem, KeyView key, const UsableWorksp
       const Key family = Key::family(problem);
       find_cover(problem, family.view(), usable, purpose, selection);
       if (!selection.plan) find_coarse(problem, key, family.view(), usable, purpose, selection);
-      if (!selection.plan && store_.frozen())
-        find_without_workspace(problem, family.view(), selection);
+      if (!selection.plan && store_.frozen()) {
+        const Borrowed<Family> known = store_.families().find(family.view());
+        if (known) find_agnostic(problem, *known, Grade::fallback, usable, selection);
+      }
     } else if (const auto rounding = fixed_rounding(problem, key)) {
       offer_in_bucket(problem, *rounding, usable, purpose, selection);
     }
@@ -98,7 +106,7 @@ void Selector::find_cover(const Problem& problem, KeyView family_key, const Usab
     return offer_in_bucket(problem, rounding, usable, purpose, selection);
   };
   const auto count_call = [&](const Rounding* rounding) {
-    const Grade grade = selection.plan->grade();
+    const Grade grade = selection.grade;
     if (purpose != Purpose::to_run || grade == Grade::preferred || store_.frozen() ||
         (rounding != nullptr && selection.tuned))
       return;
@@ -114,13 +122,21 @@ void Selector::find_cover(const Problem& problem, KeyView family_key, const Usab
        decided_rounding(problem, decisions_.cover_index(family_key)))) {
     return;
   }
-  for (const Family::Agnostic& agnostic : family->agnostic) {
+  if (find_agnostic(problem, *family, Grade::adequate, usable, selection)) count_call(nullptr);
+}
+
+bool Selector::find_agnostic(const Problem& problem, const Family& family, Grade worst,
+                             const UsableWorkspace& usable, Selection& selection) const {
+  for (const Family::Agnostic& agnostic : family.agnostic) {
     Borrowed<Plan> plan = store_.cache().cover(agnostic.entry.view()).plan;
-    if (plan && plan->candidate().reach == Reach::family && plan->accepts(problem) &&
-        offer(std::move(plan), usable, selection)) {
-      return count_call(nullptr);
-    }
+    if (!plan || plan->candidate().reach != Reach::family) continue;
+    const std::optional<Grade> grade = plan->grade_for(problem);
+    if (!grade || *grade > worst || (selection.plan && *grade >= selection.grade)) continue;
+    if (!offer(std::move(plan), usable, selection)) continue;
+    selection.grade = *grade;
+    if (grade == Grade::preferred) break;
   }
+  return static_cast<bool>(selection.plan);
 }
 
 void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family,
@@ -134,7 +150,7 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family,
   const bool counts = purpose != Purpose::to_explain && !store_.frozen();
   const bool may_dispatch = dispatch && usable.fits(*dispatch);
   if (may_dispatch && dispatch->accepts(problem)) {
-    selection.plan = dispatch;
+    offer(dispatch, usable, selection);
   }
   // Buckets that were built before the kind came to its present level still serve.
   for (int level = Spacing::kLearned - 1; level >= coarsest && !selection.plan; --level) {
@@ -151,27 +167,10 @@ void Selector::find_coarse(const Problem& problem, KeyView key, KeyView family,
   const double seconds =
       selection.bucket_refused ? kinds.most_unplanned_seconds() : least_planned_seconds;
   if (!may_dispatch || (kinds.least_seconds(problem) >= seconds && !store_.frozen())) return;
-  selection.plan = dispatch;
+  offer(dispatch, usable, selection);
   selection.coarse = true;
   if (const auto rounding = counts ? coarse_rounding(problem, variation, coarsest) : std::nullopt) {
     refiner_.note_bucket(problem, family, &*rounding, dispatch->grade());
-  }
-}
-
-void Selector::find_without_workspace(const Problem& problem, KeyView family_key,
-                                      Selection& selection) const {
-  const Borrowed<Family> family = store_.families().find(family_key);
-  if (!family) return;
-  Problem limited = problem;
-  limited.workspace_limit = 0;
-  for (const Family::Agnostic& agnostic : family->agnostic) {
-    Borrowed<Plan> plan = store_.cache().cover(agnostic.entry.view()).plan;
-    if (plan && plan->candidate().reach == Reach::family && plan->workspace_bytes() == 0 &&
-        plan->accepts(limited)) {
-      selection.plan = std::move(plan);
-      selection.without_workspace = true;
-      return;
-    }
   }
 }
 

@@ -28,12 +28,12 @@ struct Selection {
   Selection() noexcept {}  // NOLINT(modernize-use-equals-default)
 
   Borrowed<Plan> plan;
+  Grade grade = Grade::preferred;  ///< The plan's, for this problem. Only find() fills it in.
   Path path = Path::miss;
   bool bucket_refused = false;
   bool too_large = false;  ///< There is a plan, but its workspace does not fit the caller's.
   bool coarse = false;     ///< The plan is a crowded kind's, and a finer one may be faster.
   bool tuned = true;       ///< If not, the plan's entry has yet to be tuned.
-  bool without_workspace = false;    ///< The plan accepts the problem only at a limit of 0.
   std::optional<Rounding> rounding;  ///< What led to its bucket. Not filled in `to_run`.
 };
 
@@ -62,9 +62,10 @@ class Selector {
   /// What a crowded kind has for a problem that nothing finer covers.
   void find_coarse(const Problem& problem, KeyView key, KeyView family,
                    const UsableWorkspace& usable, Purpose purpose, Selection& selection) const;
-  /// For a frozen context. A plan may refuse a problem only so that one with workspace gets built.
-  void find_without_workspace(const Problem& problem, KeyView family_key,
-                              Selection& selection) const;
+  /// The family's shape-agnostic plan with the best grade for the problem, if that is no worse than
+  /// `worst`.
+  bool find_agnostic(const Problem& problem, const Family& family, Grade worst,
+                     const UsableWorkspace& usable, Selection& selection) const;
   /// Returns whether the selection is final.
   bool plan_coarse(const Problem& problem, const Coarsening& coarsening,
                    const UsableWorkspace& usable, Selection& selection) const;

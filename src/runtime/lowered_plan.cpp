@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/borrowed.hpp"
 #include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/line.hpp"
+#include "core/thread_scratch.hpp"
 
 namespace hotplan::impl {
 namespace {
@@ -49,7 +49,7 @@ class LoweredPlan final : public Plan {
   }
 
   std::optional<Grade> grade_for(const Problem& problem) const override {
-    const Borrowed<Lowering> lowering;
+    const ThreadScratch<Lowering> lowering;
     if (!lower_alike(problem, *lowering)) return std::nullopt;
     for (int step = 0; step < lowering->size(); ++step) {
       const Problem& part = lowering->problem(step);
@@ -64,7 +64,7 @@ class LoweredPlan final : public Plan {
 
   void run(const Launch& launch, void* workspace) const override {
     if (launch.as_built) return run(*built_, launch, static_cast<std::byte*>(workspace));
-    const Borrowed<Lowering> lowering;
+    const ThreadScratch<Lowering> lowering;
     if (!lower_alike(launch.problem, *lowering)) {
       fail(ErrorCode::provider_failure, to_line(launch.problem), "{} does not accept this",
            candidate().full_name());

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/borrowed.hpp"
 #include "core/fail.hpp"
 #include "core/op.hpp"
+#include "core/thread_scratch.hpp"
 #include "runtime/lowered_plan.hpp"
 
 namespace hotplan::impl {
@@ -65,7 +65,7 @@ class LoweringProvider final : public Provider {
   void offer(const Problem& problem, std::uint32_t /*wanted*/, Offers& offers) const override {
     const Lowerings& lowerings = *problem.op->lowerings();
     std::vector<Candidate> found;
-    const Borrowed<Lowering> scratch;
+    const ThreadScratch<Lowering> scratch;
     Lowering& lowering = *scratch;
     for (int which = 0; which < std::ssize(lowerings.names()); ++which) {
       const std::string candidate(lowerings.names()[which]);

@@ -53,7 +53,7 @@ TEST_F(Cli, ExplainListsCandidatesAndRefusals) {
   const Json result = json_of("hotplan explain gemm dtype=bf16 m=512 n=512 k=512");
   EXPECT_EQ(result.at("candidates").front().at("name"), "cpu/packed");
   EXPECT_EQ(result.at("candidates").back().at("grade"), "fallback");
-  EXPECT_THAT(result.at("refusals").dump(), HasSubstr("CBLAS has no 16-bit types"));
+  EXPECT_THAT(result.at("refusals").dump(), HasSubstr("it does not take a in bf16"));
 }
 
 TEST_F(Cli, ExplainTakesTheLargestProblemOfAnEnvelope) {

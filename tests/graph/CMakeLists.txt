@@ -3,6 +3,7 @@ hotplan_add_tests(graph_tests
   device_test.cpp
   file_test.cpp
   limits_test.cpp
+  passes_test.cpp
   program_test.cpp
   scalar_test.cpp)
 target_link_libraries(graph_tests PRIVATE mock_fixture)

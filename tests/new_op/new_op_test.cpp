@@ -78,7 +78,7 @@ TEST_F(NewOp, PassesItsConformanceCasesOnEveryCandidate) {
 
 TEST_F(NewOp, HasLinesThatReadBack) {
   for (const char* const line :
-       {"scan n=4", "scan n=4 x13=1 mode=absolute hint=2 cap=0 uncapped=1"}) {
+       {"scan n=4", "scan n=4 capped=1", "scan n=4 x13=1 mode=absolute hint=2 cap=0 uncapped=1"}) {
     EXPECT_EQ(Problem(Problem(line).line()), Problem(line)) << Problem(line).line();
   }
   EXPECT_NE(Problem("scan n=4 cap=0"), Problem("scan n=4"));
@@ -174,6 +174,7 @@ TEST_F(NewOp, APlanIsAFallbackForAProblemOnlyWhereNothingMayBeBuilt) {
   frozen.freeze();
   EXPECT_EQ(Scan(100).run(frozen), 200);
   EXPECT_EQ(serving(frozen, "scan n=100"), "current/short");
+  EXPECT_TRUE(fails_with(ErrorCode::unsupported, "frozen", [&] { Scan(6).run(frozen); }));
 }
 
 TEST_F(NewOp, LoweringsNestThreeDeepAndAreSavedWhole) {
@@ -199,14 +200,13 @@ TEST_F(NewOp, RunsInAGraphThatWasSaved) {
       {{"x", "x"}, {"x2", "x"}, {"x3", "x"}, {"cap", 5.0}, {"out", "t"}, {"offsets", "totals"}});
   graph.add("scan", {{"x", "t"}, {"mode", "negated"}, {"out", "y"}, {"offsets", "totals"}});
   const Program program = context.compile(Graph::from_json(graph.to_json()));
-  const std::uint64_t builds = context.stats().builds;
   for (const std::int64_t n : {13, 0, 20}) {
     Scan call(n);
     program.run(
         {{"x", call.tensors[kX]}, {"y", call.tensors[kOut]}, {"totals", call.tensors[kOffsets]}});
     EXPECT_EQ(call.offsets.back(), -5 * n);
   }
-  EXPECT_EQ(context.stats().builds, builds);
+  EXPECT_EQ(context.stats().misses, 0);
 }
 
 }  // namespace

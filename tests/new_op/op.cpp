@@ -31,7 +31,7 @@ constexpr auto kOperands = std::to_array<OperandSpec>(
      {.name = "uncapped", .optional = true, .output = true}});
 constexpr auto kModes = std::to_array<std::string_view>({"plain", "negated", "absolute"});
 constexpr auto kOptions = std::to_array<OptionSpec>(
-    {{"mode", kModes}, {.name = "hint", .ignorable = true}, {.values = kSwitch}});
+    {{"mode", kModes}, {.name = "hint", .ignorable = true}, {"capped", kSwitch}});
 constexpr auto kScalars = std::to_array<ScalarSpec>({{"cap", 0, kCapped}});
 
 constexpr std::uint32_t kF32 = HOTPLAN_TYPE(HOTPLAN_DTYPE_F32);

@@ -23,7 +23,7 @@ set(hotplan ${prefix}/bin/hotplan)
 set(with_example --device cpu --provider ${SCRATCH}/build/example.so)
 expect_output("example/rows +preferred +family +yes.*cpu/general"
   ${hotplan} explain ${with_example} "rms_norm rows=8 width=64 weight=1")
-expect_output("example/rows +it takes only f32"
+expect_output("example +it does not take x in bf16"
   ${hotplan} explain ${with_example} "rms_norm dtype=bf16 rows=8 width=64")
 expect_output("example +it does not know the operand residual"
   ${hotplan} explain ${with_example} "rms_norm rows=8 width=64 residual=1")

@@ -202,25 +202,6 @@ TEST_F(Choice, PrepareOutlastsAPassingFailure) {
   EXPECT_EQ(builds_of("general"), 0);
 }
 
-TEST_F(Choice, AFrozenContextTriesShapeAgnosticPlansAtAWorkspaceLimitOfZero) {
-  Candidate modest = family(Grade::preferred);
-  modest.accepts = [](const Problem& problem) {
-    return m_of(problem) <= 8 || (m_of(problem) <= 32 && problem.workspace_limit == 0);
-  };
-  for (const std::uint64_t bytes : {0, 256}) {
-    script().offer({needing(bytes, modest)});
-    Context context = open();
-    call(context, {.m = 8});
-    context.freeze();
-    call(context, {.m = 32});
-    EXPECT_EQ(last_candidate(), bytes == 0 ? "family" : "general");
-    EXPECT_EQ(script().last_run().problem.workspace_limit == 0, bytes == 0);
-    call(context, {.m = 33});
-    EXPECT_EQ(last_candidate(), "general");
-    EXPECT_EQ(paths(context), bytes == 0 ? "0h 1c 2m" : "0h 0c 3m");
-  }
-}
-
 TEST_F(Choice, AFrozenContextTakesTheGeneralPathAndCountsIt) {
   script().offer({exact()});
   Context context = open();

@@ -98,3 +98,14 @@ def test_the_stub_matches_the_module(name):
             assert parameters(ast.parse(f"{signature}: ...").body[0]) == parameters(
                 function
             )
+
+
+def test_the_stub_has_each_ops_types_and_defaults():
+    tree = ast.parse((PACKAGE / "_core.pyi").read_text())
+    (stub,) = (node for node in tree.body if getattr(node, "name", None) == "Context")
+    written = {function.name: ast.unparse(function) for function in stub.body}
+    assert "gemm" in _core._ops
+    for name in _core._ops:
+        signature = getattr(_core.Context, name).__nb_signature__[0][0]
+        wanted = ast.unparse(ast.parse(f"{signature}: ..."))
+        assert written[name] == wanted, "run scripts/write_stubs.py"

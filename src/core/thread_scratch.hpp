@@ -7,12 +7,12 @@ namespace hotplan::impl {
 
 /// One of the thread's idle objects, as its last user left it, or else a new one.
 template <class T>
-class Borrowed {
+class ThreadScratch {
  public:
-  Borrowed() : node_(idle != nullptr ? std::exchange(idle, idle->next) : make_node()) {}
-  Borrowed(const Borrowed&) = delete;
-  Borrowed& operator=(const Borrowed&) = delete;
-  ~Borrowed() {
+  ThreadScratch() : node_(idle != nullptr ? std::exchange(idle, idle->next) : make_node()) {}
+  ThreadScratch(const ThreadScratch&) = delete;
+  ThreadScratch& operator=(const ThreadScratch&) = delete;
+  ~ThreadScratch() {
     if (exited) {
       delete node_;
     } else {
