@@ -20,13 +20,13 @@ bool offer(Borrowed<Plan> plan, const UsableWorkspace& usable, Selection& select
 bool offer_bucket(Borrowed<Plan> plan, const Problem& problem, const UsableWorkspace& usable,
                   Selection& selection) {
   if (!plan) return false;
-  const Grade grade = plan->grade_for(problem).value_or(Grade::fallback);
-  if (grade == Grade::fallback) {
+  const std::optional<Grade> grade = plan->grade_for(problem);
+  if (!plan->accepts_at(grade)) {
     selection.bucket_refused = true;
     return false;
   }
   if (!offer(std::move(plan), usable, selection)) return false;
-  selection.grade = grade;
+  selection.grade = grade.value_or(Grade::fallback);
   return true;
 }
 

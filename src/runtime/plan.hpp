@@ -71,8 +71,8 @@ class Plan : public std::enable_shared_from_this<Plan> {
   /// another grade than its candidate's.
   virtual std::optional<Grade> grade_for(const Problem& problem) const = 0;
   /// Whether it can run the problem, and is not a mere fallback there alone.
-  bool accepts(const Problem& problem) const {
-    const std::optional<Grade> own = grade_for(problem);
+  bool accepts(const Problem& problem) const { return accepts_at(grade_for(problem)); }
+  bool accepts_at(std::optional<Grade> own) const {
     return own && (*own != Grade::fallback || grade() == Grade::fallback);
   }
   virtual void run(const Launch& launch, void* workspace) const = 0;

@@ -206,7 +206,7 @@ TEST_F(NewOp, RunsInAGraphThatWasSaved) {
         {{"x", call.tensors[kX]}, {"y", call.tensors[kOut]}, {"totals", call.tensors[kOffsets]}});
     EXPECT_EQ(call.offsets.back(), -5 * n);
   }
-  EXPECT_EQ(context.stats().misses, 0);
+  EXPECT_EQ(context.stats().misses, 1) << "only a fallback runs three terms of no length";
 }
 
 }  // namespace
