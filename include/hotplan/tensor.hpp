@@ -2,6 +2,7 @@
 
 #include <hotplan/provider.h>
 #include <hotplan/export.hpp>
+#include <hotplan/sdk/types.hpp>
 
 #include <array>
 #include <concepts>
@@ -31,11 +32,7 @@ HOTPLAN_API std::size_t element_size(DType dtype) noexcept;
 
 /// The DType of a C++ type; none if it has none.
 template <class T>
-inline constexpr DType dtype_of = std::same_as<std::remove_cv_t<T>, float>          ? DType::f32
-                                  : std::same_as<std::remove_cv_t<T>, double>       ? DType::f64
-                                  : std::same_as<std::remove_cv_t<T>, std::int32_t> ? DType::i32
-                                  : std::same_as<std::remove_cv_t<T>, bool>         ? DType::boolean
-                                                                                    : DType::none;
+inline constexpr DType dtype_of = static_cast<DType>(sdk::kTypeOf<std::remove_cv_t<T>>);
 
 /// A parameter that takes sizes or strides as `{2, 3}`, a vector, an array or a span.
 class Extents : public std::span<const std::int64_t> {

@@ -2,7 +2,7 @@
 // candidates, so the ratios matter and the device's own speed does not.
 #pragma once
 
-#include <hotplan/provider.h>
+#include <hotplan/sdk/types.hpp>
 
 #include <cmath>
 #include <cstdint>
@@ -20,8 +20,8 @@ struct Rates {
   double flops_f64;
 
   constexpr double flops(std::int32_t dtype, bool tf32 = false) const {
-    if (dtype == HOTPLAN_DTYPE_F64) return flops_f64;
-    if (dtype != HOTPLAN_DTYPE_F32) return flops_16_bit;
+    const int bytes = sdk::element_size(dtype);
+    if (bytes != 4) return bytes > 4 ? flops_f64 : flops_16_bit;
     return tf32 ? flops_tf32 : flops_f32;
   }
 };

@@ -33,7 +33,7 @@ Input as_input(const Matrix& matrix, Shape shape) {
 }
 
 bool has_blas_type(const Matrix& matrix) {
-  return matrix.dtype == HOTPLAN_DTYPE_F32 || matrix.dtype == HOTPLAN_DTYPE_F64;
+  return matrix.dtype == sdk::kTypeOf<float> || matrix.dtype == sdk::kTypeOf<double>;
 }
 
 }  // namespace
@@ -88,11 +88,9 @@ void blas_multiply(const Matrix& a, const Matrix& b, const Matrix& out, Shape sh
             a.data<Real>(), left.leading, b.data<Real>(), right.leading, static_cast<Real>(beta),
             result, leading_dimension(out, shape));
   };
-  if (out.dtype == HOTPLAN_DTYPE_F64) {
-    call(cblas_dgemm, out.data<double>());
-  } else {
-    call(cblas_sgemm, out.data<float>());
-  }
+  if (out.dtype == sdk::kTypeOf<double>) return call(cblas_dgemm, out.data<double>());
+  sdk::require_type<float>(out.dtype);
+  call(cblas_sgemm, out.data<float>());
 }
 
 }  // namespace hotplan::cpu

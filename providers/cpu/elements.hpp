@@ -1,7 +1,7 @@
 // The element types, and conversions that are free of branches so that loops over them vectorize.
 #pragma once
 
-#include <hotplan/provider.h>
+#include <hotplan/sdk/types.hpp>
 
 #include <bit>
 #include <cstdint>
@@ -15,25 +15,41 @@ namespace hotplan::cpu {
 enum class Half : std::uint16_t {};
 enum class BFloat16 : std::uint16_t {};
 
+}  // namespace hotplan::cpu
+
+template <>
+inline constexpr std::int32_t hotplan::sdk::kTypeOf<hotplan::cpu::Half> = HOTPLAN_DTYPE_F16;
+template <>
+inline constexpr std::int32_t hotplan::sdk::kTypeOf<hotplan::cpu::BFloat16> = HOTPLAN_DTYPE_BF16;
+
+namespace hotplan::cpu {
+
 /// The type that sums of T are kept in.
 template <class T>
 using Accumulator = std::conditional_t<std::is_same_v<T, double>, double, float>;
 
-/// Calls `body(T{})` for the type T of `dtype`, which must be one that accumulates in Real.
+/// Calls `body(T{})` for the type T of `dtype`. Throws unless that accumulates in Real.
 template <class Real, class Body>
 void with_element_type(std::int32_t dtype, const Body& body) {
   if constexpr (std::is_same_v<Real, float>) {
-    if (dtype == HOTPLAN_DTYPE_F16) return body(Half{});
-    if (dtype == HOTPLAN_DTYPE_BF16) return body(BFloat16{});
+    sdk::visit_type<float, Half, BFloat16>(dtype, body);
+  } else {
+    sdk::visit_type<Real>(dtype, body);
   }
-  body(Real{});
 }
 
-/// Calls `body(Real{})` for the type that `dtype` accumulates in.
+/// Calls `body(Real{})` for the type that `dtype` accumulates in. Throws if it has none.
 template <class Body>
 void with_accumulator_type(std::int32_t dtype, const Body& body) {
-  if (dtype == HOTPLAN_DTYPE_F64) return body(double{});
+  if (dtype == sdk::kTypeOf<double>) return body(double{});
+  sdk::require_type<float, Half, BFloat16>(dtype);
   body(float{});
+}
+
+inline int accumulator_bytes(std::int32_t dtype) {
+  int bytes = 0;
+  with_accumulator_type(dtype, [&](auto real) { bytes = sizeof real; });
+  return bytes;
 }
 
 namespace detail {

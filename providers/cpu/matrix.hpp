@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 namespace hotplan::cpu {
 
@@ -31,7 +32,7 @@ struct Matrix {
 template <class Real>
 Matrix row_major(Real* data, std::int64_t row_stride) {
   return {reinterpret_cast<std::byte*>(data), 0, row_stride, 1,
-          sizeof(Real) == sizeof(double) ? HOTPLAN_DTYPE_F64 : HOTPLAN_DTYPE_F32};
+          sdk::kTypeOf<std::remove_const_t<Real>>};
 }
 
 struct Shape {

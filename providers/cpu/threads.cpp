@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <exception>
 
 namespace hotplan::cpu {
 namespace {
@@ -56,6 +57,7 @@ ThreadLimit::~ThreadLimit() {
 void detail::run_on_threads(std::int64_t count, void (*task)(const void*, std::int64_t),
                             const void* body) {
   const int wanted = available_threads();
+  std::exception_ptr failure;
   // Always the whole team: libgomp allocates, and ends or starts threads, when its size changes.
 #pragma omp parallel
   {
@@ -65,8 +67,14 @@ void detail::run_on_threads(std::int64_t count, void (*task)(const void*, std::i
       return w * (count / workers) + std::min(w, count % workers);
     };
     const std::int64_t end = worker < workers ? start_of(worker + 1) : 0;
-    for (std::int64_t index = start_of(worker); index < end; ++index) task(body, index);
+    try {
+      for (std::int64_t index = start_of(worker); index < end; ++index) task(body, index);
+    } catch (...) {  // One that left the region would end the process.
+#pragma omp critical
+      failure = std::current_exception();
+    }
   }
+  if (failure) std::rethrow_exception(failure);
 }
 
 }  // namespace hotplan::cpu

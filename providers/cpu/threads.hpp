@@ -39,7 +39,7 @@ namespace detail {
 void run_on_threads(std::int64_t count, void (*task)(const void*, std::int64_t), const void* body);
 }
 
-/// Calls `body(index)`, which must not throw, for each index below `count`. `cost` is that of the
+/// Calls `body(index)` for each index below `count`. `cost` is that of the
 /// whole loop, in vectorized multiply-adds; a cheap loop stays on the calling thread.
 template <class Body>
 void parallel_for(std::int64_t count, double cost, const Body& body) {

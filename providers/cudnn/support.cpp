@@ -82,7 +82,8 @@ View view_of(const hotplan_layout& layout) {
 
 std::string refusal(const Platform& platform, const sdk::Problem& problem) {
   if (const char* const fault = known_fault(platform, problem)) return fault;
-  if (problem.operand(HOTPLAN_ATTENTION_Q).dtype == HOTPLAN_DTYPE_F32) {
+  if (const std::int32_t dtype = problem.operand(HOTPLAN_ATTENTION_Q).dtype;
+      dtype != HOTPLAN_DTYPE_F16 && dtype != HOTPLAN_DTYPE_BF16) {
     return "it takes f16 and bf16 only";
   }
   if (problem.has(HOTPLAN_ATTENTION_MASK)) {

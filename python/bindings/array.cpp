@@ -54,30 +54,26 @@ const Framework& framework_of(const Argument& array) {
   return known.emplace(type.inc_ref().ptr(), framework).first->second;
 }
 
-DType dtype_of(nb::dlpack::dtype type) {
-  using Code = nb::dlpack::dtype_code;
-  const auto is = [&](Code code, int bits) {
-    return type.code == static_cast<std::uint8_t>(code) && type.bits == bits && type.lanes == 1;
-  };
-  return is(Code::Bfloat, 16)  ? DType::bf16
-         : is(Code::Float, 16) ? DType::f16
-         : is(Code::Float, 32) ? DType::f32
-         : is(Code::Float, 64) ? DType::f64
-         : is(Code::Int, 32)   ? DType::i32
-         : is(Code::Bool, 8)   ? DType::boolean
-                               : DType::none;
+DType dtype_of(nb::dlpack::dtype given) {
+  for (const sdk::TypeInfo& type : sdk::kTypes) {
+    if (given.code == type.dlpack_code && given.bits == 8 * type.bytes && given.lanes == 1) {
+      return static_cast<DType>(type.dtype);
+    }
+  }
+  return DType::none;
 }
 
 DType dtype_of(const Py_buffer& buffer) {
   constexpr std::string_view kNativeOrders = PY_LITTLE_ENDIAN ? "@=<" : "@=>";
   std::string_view format = buffer.format;
   if (format.find_first_of(kNativeOrders) == 0) format.remove_prefix(1);
-  return format == "f"                                              ? DType::f32
-         : format == "d"                                            ? DType::f64
-         : format == "e"                                            ? DType::f16
-         : format == "?"                                            ? DType::boolean
-         : (format == "i" || format == "l") && buffer.itemsize == 4 ? DType::i32
-                                                                    : DType::none;
+  for (const sdk::TypeInfo& type : sdk::kTypes) {
+    if (buffer.itemsize == type.bytes && format.size() == 1 &&
+        format.find_first_of(type.buffer_formats) == 0) {
+      return static_cast<DType>(type.dtype);
+    }
+  }
+  return DType::none;
 }
 
 /// CuPy divides a stride in bytes by an unsigned size, so a negative one may arrive as a huge one
@@ -232,8 +228,8 @@ Tensor ArrayView::tensor() const {
   if (dtype_ == DType::none) {
     const nb::object type =
         nb::getattr(array_.value, "dtype", nb::getattr(array_.value, "format", nb::str("bytes")));
-    array_.wrong_type("holds " + first_line(type) +
-                      ", not float16, bfloat16, float32, float64, int32 or bool");
+    array_.wrong_type("holds " + first_line(type) + ", not " +
+                      sdk::type_names(&sdk::TypeInfo::array_name));
   }
   return {writable_ ? Address(data_) : Address(static_cast<const void*>(data_)), dtype_,
           std::span(sizes_.data(), rank_), std::span(strides_.data(), rank_)};

@@ -8,42 +8,35 @@
 namespace hotplan::impl {
 namespace {
 
-/// A 16-bit IEEE-style format.
-struct HalfFormat {
-  unsigned fraction_bits;
-  int bias;
-
-  unsigned infinity() const { return static_cast<unsigned>((2 * bias) + 1) << fraction_bits; }
-};
-constexpr HalfFormat kF16{10, 15};
-constexpr HalfFormat kBf16{7, 127};
-constexpr unsigned kSignBit = 0x8000;
+using sdk::TypeInfo;
+using sdk::TypeKind;
 
 double power_of_two(int exponent) {
   return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52U);
 }
 
-double decode(HalfFormat format, unsigned bits) {
-  const unsigned magnitude = bits & ~kSignBit;
-  const double sign = (bits & kSignBit) != 0 ? -1.0 : 1.0;
-  if (magnitude > format.infinity()) return std::numeric_limits<double>::quiet_NaN();
-  if (magnitude == format.infinity()) return sign * std::numeric_limits<double>::infinity();
-  const unsigned field = std::max(magnitude >> format.fraction_bits, 1U);
-  const unsigned steps = magnitude - ((field - 1) << format.fraction_bits);
-  return sign * steps * power_of_two(static_cast<int>(field - format.fraction_bits) - format.bias);
+/// These two are for the 16-bit formats, which C++ lacks.
+double decode(const TypeInfo& type, std::uint64_t bits) {
+  const std::uint64_t magnitude = bits & ~type.sign_bit();
+  const double sign = (bits & type.sign_bit()) != 0 ? -1.0 : 1.0;
+  if (magnitude > type.exponent_mask()) return std::numeric_limits<double>::quiet_NaN();
+  if (magnitude == type.exponent_mask()) return sign * std::numeric_limits<double>::infinity();
+  const int field = std::max(static_cast<int>(magnitude >> type.fraction_bits), 1);
+  const int steps = static_cast<int>(magnitude) - ((field - 1) << type.fraction_bits);
+  return sign * steps * power_of_two(field - type.fraction_bits - type.exponent_bias());
 }
 
-std::uint16_t encode(HalfFormat format, double value) {
-  const unsigned sign = std::signbit(value) ? kSignBit : 0;
-  if (std::isnan(value)) return kSignBit - 1;
-  const int exponent = std::max(std::ilogb(value), 1 - format.bias);
-  if (exponent > format.bias) return static_cast<std::uint16_t>(sign | format.infinity());
-  const double steps = std::nearbyint(
-      std::abs(value) * power_of_two(static_cast<int>(format.fraction_bits) - exponent));
+std::uint64_t encode(const TypeInfo& type, double value) {
+  const std::uint64_t sign = std::signbit(value) ? type.sign_bit() : 0;
+  if (std::isnan(value)) return type.sign_bit() - 1;
+  const int bias = type.exponent_bias();
+  const int exponent = std::max(std::ilogb(value), 1 - bias);
+  if (exponent > bias) return sign | type.exponent_mask();
+  const double steps =
+      std::nearbyint(std::abs(value) * power_of_two(type.fraction_bits - exponent));
   // The leading bit of `steps` carries into the exponent's field.
-  const auto field = static_cast<unsigned>(exponent + format.bias - 1);
-  return static_cast<std::uint16_t>(
-      sign | ((field << format.fraction_bits) + static_cast<unsigned>(steps)));
+  const auto field = static_cast<std::uint64_t>(exponent + bias - 1);
+  return sign | ((field << type.fraction_bits) + static_cast<std::uint64_t>(steps));
 }
 
 template <class T>
@@ -51,59 +44,42 @@ void write(std::byte* address, T value) {
   std::memcpy(address, &value, sizeof value);
 }
 
+bool is_16_bit_float(const TypeInfo& type) {
+  return type.kind == TypeKind::floating_point && type.bytes == 2;
+}
+
+template <class Body>
+auto with_native_type(const TypeInfo& type, const Body& body) {
+  return sdk::visit_type<float, double, std::int32_t>(type.dtype, body);
+}
+
 }  // namespace
 
 double load_element(DType dtype, const std::byte* address) {
-  switch (dtype) {
-    case DType::f32:
-      return read_as<float>(address);
-    case DType::f16:
-      return decode(kF16, read_as<std::uint16_t>(address));
-    case DType::bf16:
-      return decode(kBf16, read_as<std::uint16_t>(address));
-    case DType::f64:
-      return read_as<double>(address);
-    case DType::i32:
-      return read_as<std::int32_t>(address);
-    default:
-      return *address != std::byte{0} ? 1.0 : 0.0;
-  }
+  const TypeInfo& type = type_info(dtype);
+  if (type.kind == TypeKind::boolean) return *address != std::byte{0} ? 1.0 : 0.0;
+  if (is_16_bit_float(type)) return decode(type, read_as<std::uint16_t>(address));
+  return with_native_type(type, [&]<class T>(T /*type*/) -> double { return read_as<T>(address); });
 }
 
 void store_element(DType dtype, std::byte* address, double value) {
-  switch (dtype) {
-    case DType::f32:
-      return write(address, static_cast<float>(value));
-    case DType::f16:
-      return write(address, encode(kF16, value));
-    case DType::bf16:
-      return write(address, encode(kBf16, value));
-    case DType::f64:
-      return write(address, value);
-    case DType::i32:
-      return write(address, static_cast<std::int32_t>(value));
-    default:
-      return write(address, value > 0);
-  }
+  const TypeInfo& type = type_info(dtype);
+  if (type.kind == TypeKind::boolean) return write(address, value > 0);
+  if (is_16_bit_float(type)) return write(address, static_cast<std::uint16_t>(encode(type, value)));
+  with_native_type(type, [&]<class T>(T /*type*/) { write(address, static_cast<T>(value)); });
 }
 
 double epsilon(DType dtype) {
-  switch (dtype) {
-    case DType::f16:
-      return 0x1p-10;
-    case DType::bf16:
-      return 0x1p-7;
-    case DType::f64:
-      return 0x1p-52;
-    default:
-      return 0x1p-23;
-  }
+  const TypeInfo& type = type_info(dtype);
+  return type.kind == TypeKind::floating_point ? power_of_two(-type.fraction_bits) : 0;
 }
 
 double least_tolerance(DType dtype) {
-  if (dtype == DType::f16) return 0x1p-24;
-  return dtype == DType::f64 ? std::numeric_limits<double>::min()
-                             : std::numeric_limits<float>::min();
+  const TypeInfo& type = type_info(dtype);
+  if (type.kind != TypeKind::floating_point) return 0;
+  // Kernels may flush what is subnormal in the type that they compute in, which is f32 at least.
+  const bool keeps_subnormals = type.exponent_bits < type_info(DType::f32).exponent_bits;
+  return power_of_two(1 - type.exponent_bias() - (keeps_subnormals ? type.fraction_bits : 0));
 }
 
 }  // namespace hotplan::impl

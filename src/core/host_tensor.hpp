@@ -2,6 +2,8 @@
 // no conversion with the providers.
 #pragma once
 
+#include <hotplan/sdk/types.hpp>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -19,10 +21,14 @@ T read_as(const std::byte* address) {
   return value;
 }
 
+inline const sdk::TypeInfo& type_info(DType dtype) {
+  return sdk::type_info(static_cast<std::int32_t>(dtype));
+}
+
 double load_element(DType dtype, const std::byte* address);
 /// Rounds to the nearest.
 void store_element(DType dtype, std::byte* address, double value);
-/// The distance from 1 to the next larger value.
+/// The distance from 1 to the next larger value; 0 for a type that does not round.
 double epsilon(DType dtype);
 /// The least error that a result of this type is allowed, for values too small to round well.
 double least_tolerance(DType dtype);

@@ -16,23 +16,6 @@ constexpr std::array<std::string_view, 6> kCommonKeys{"dtype", "align", kTf32Opt
 constexpr std::string_view kDtypeSuffix = "_dtype";
 constexpr std::string_view kAlignSuffix = "_align";
 
-constexpr auto kDtypeNames = std::to_array<std::pair<std::string_view, DType>>({
-    {"f32", DType::f32},
-    {"fp32", DType::f32},
-    {"float32", DType::f32},
-    {"f16", DType::f16},
-    {"fp16", DType::f16},
-    {"float16", DType::f16},
-    {"bf16", DType::bf16},
-    {"bfloat16", DType::bf16},
-    {"f64", DType::f64},
-    {"fp64", DType::f64},
-    {"float64", DType::f64},
-    {"i32", DType::i32},
-    {"int32", DType::i32},
-    {"bool", DType::boolean},
-});
-
 class Parser {
  public:
   explicit Parser(std::string_view line)
@@ -163,7 +146,7 @@ class Parser {
     const auto value = words_.value(key, suffix);
     if (!value) return std::nullopt;
     if (const auto type = dtype_named(*value)) return type;
-    refuse(fmt::format("{}{}", key, suffix), *value, "is not f32, f16, bf16, f64, i32 or bool");
+    refuse(fmt::format("{}{}", key, suffix), *value, "is not " + sdk::type_names());
   }
 
   std::optional<int> given_alignment(std::string_view key, std::string_view suffix = {}) const {
@@ -307,8 +290,10 @@ class Parser {
 }  // namespace
 
 std::optional<DType> dtype_named(std::string_view lower) {
-  for (const auto& [name, type] : kDtypeNames) {
-    if (name == lower) return type;
+  for (const sdk::TypeInfo& type : sdk::kTypes) {
+    if (lower == type.name || lower == type.array_name || (lower == type.alias && !lower.empty())) {
+      return static_cast<DType>(type.dtype);
+    }
   }
   return std::nullopt;
 }

@@ -1,4 +1,4 @@
-#include <hotplan/sdk/problem.hpp>
+#include <hotplan/sdk/types.hpp>
 #include <hotplan/tensor.hpp>
 
 #include <algorithm>
@@ -36,9 +36,9 @@ std::int64_t next_stride(std::int64_t stride, std::int64_t size, Extents sizes) 
 }  // namespace
 
 const char* to_string(DType dtype) noexcept {
-  constexpr std::array kNames{"none", "f32", "f16", "bf16", "f64", "i32", "bool"};
-  const auto index = static_cast<std::size_t>(dtype);
-  return index < kNames.size() ? kNames[index] : "unknown";
+  if (dtype == DType::none) return "none";
+  const sdk::TypeInfo* const type = sdk::find_type(static_cast<std::int32_t>(dtype));
+  return type != nullptr ? type->name : "unknown";
 }
 
 std::size_t element_size(DType dtype) noexcept {

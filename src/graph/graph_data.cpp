@@ -54,9 +54,9 @@ const char* to_string(NameKind kind) {
 double as_typed(const NamedScalar& scalar, double value) {
   const DType type = scalar.scalar.dtype();
   bool fits = std::isfinite(value);
-  if (type == DType::i32)
-    fits =
-        value == std::trunc(value) && std::abs(value) <= std::numeric_limits<std::int32_t>::max();
+  if (const sdk::TypeInfo& info = type_info(type); info.kind == sdk::TypeKind::integer) {
+    fits = value == std::trunc(value) && std::abs(value) < static_cast<double>(info.sign_bit());
+  }
   if (type == DType::f32) fits = std::abs(value) <= std::numeric_limits<float>::max();
   std::array<std::byte, sizeof(double)> element{};
   if (fits) store_element(type, element.data(), value);

@@ -167,7 +167,7 @@ class Node {
   }
   DType dtype() const {
     const std::optional<DType> type = dtype_named(lower_case(text()));
-    if (!type) refuse("'" + text() + "' is not f32, f16, bf16, f64, i32 or bool");
+    if (!type) refuse("'" + text() + "' is not " + sdk::type_names());
     return *type;
   }
 

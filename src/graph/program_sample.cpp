@@ -22,10 +22,14 @@ bool must_be_non_negative(const GraphData& graph, int tensor) {
   });
 }
 
+bool holds_indices(const GraphTensor& tensor) {
+  return type_info(tensor.dtype).kind == sdk::TypeKind::integer;
+}
+
 /// Weights get the scale of a trained layer's, so that values neither vanish nor overflow with
 /// depth.
 double scale_for(const GraphTensor& tensor, SizeValues sizes) {
-  if (tensor.dtype == DType::i32)
+  if (holds_indices(tensor))
     return sizes.empty()
                ? 1
                : static_cast<double>(std::min<std::int64_t>(std::ranges::max(sizes), 1 << 30));
@@ -69,7 +73,7 @@ void ProgramSampleData::fill(std::size_t index, ByteRange range) {
   memory.poison_window();
   const double scale = scale_for(tensor, largest_sizes(graph_));
   const bool non_negative =
-      tensor.dtype == DType::i32 || must_be_non_negative(graph_, static_cast<int>(index));
+      holds_indices(tensor) || must_be_non_negative(graph_, static_cast<int>(index));
   Random random((seed_ * kMostGraphItems) + index);
   for (std::int64_t at = range.begin; at < range.end;
        at += static_cast<std::int64_t>(element_size(tensor.dtype))) {

@@ -41,22 +41,26 @@ struct Difference {
   double size;
 };
 
-/// Calls `body` with the mask of the type's exponent, as an integer of the type's size.
+/// Calls `body` with the bits that are all set in a poisoned element and in none that is finite, as
+/// an integer of the type's size.
 template <class Body>
-auto with_exponent_mask(DType type, const Body& body) {
-  if (type == DType::f16) return body(std::uint16_t{0x7C00});
-  if (type == DType::bf16) return body(std::uint16_t{0x7F80});
-  if (type == DType::f64) return body(std::uint64_t{0x7FF0000000000000});
-  return body(std::uint32_t{0x7F800000});
+auto with_exponent_mask(DType dtype, const Body& body) {
+  const sdk::TypeInfo& type = type_info(dtype);
+  const std::uint64_t mask =
+      type.kind == sdk::TypeKind::floating_point ? type.exponent_mask() : ~std::uint64_t{0};
+  if (type.bytes == 2) return body(static_cast<std::uint16_t>(mask));
+  if (type.bytes == 4) return body(static_cast<std::uint32_t>(mask));
+  if (type.bytes == 8) return body(mask);
+  sdk::refuse_type(type.dtype);
 }
 
 /// Tuning spends its time in the loops over whole outputs, so they know the element's size.
 template <class Bits>
 Difference largest_difference(const HostTensor& one, const HostTensor& other, std::int64_t row) {
   const Layout& layout = one.layout();
+  const bool is_float = sizeof(Bits) == sizeof(float) && dtype(layout) == dtype_of<float>;
   const auto value = [&](const std::byte* address) -> double {
-    if constexpr (sizeof(Bits) == sizeof(float)) return read_as<float>(address);
-    return load_element(dtype(layout), address);
+    return is_float ? read_as<float>(address) : load_element(dtype(layout), address);
   };
   const std::int64_t start = one.offset(Row(layout, row).index());
   const std::int64_t length = row_length(layout);
@@ -67,7 +71,7 @@ Difference largest_difference(const HostTensor& one, const HostTensor& other, st
   if (step == sizeof(Bits) && std::memcmp(ones, others, length * step) == 0) return largest;
   for (std::int64_t column = 0; column < length; ++column) {
     const std::int64_t at = column * step;
-    if (sizeof(Bits) != sizeof(float) && read_as<Bits>(ones + at) == read_as<Bits>(others + at)) {
+    if (!is_float && read_as<Bits>(ones + at) == read_as<Bits>(others + at)) {
       continue;
     }
     const double size = std::abs(value(ones + at) - value(others + at));

@@ -1,4 +1,5 @@
-hotplan_add_tests(sdk_tests abi_layout.cpp api_layout.cpp scalar_test.cpp versions_test.cpp)
+hotplan_add_tests(sdk_tests abi_layout.cpp api_layout.cpp scalar_test.cpp
+  types_test.cpp versions_test.cpp)
 target_link_libraries(sdk_tests PRIVATE hotplan)
 
 # Providers named "v1" and "v2", which differ only in the ABI version that they state.

@@ -2,28 +2,12 @@
 #pragma once
 
 #include <hotplan/provider.h>
+#include <hotplan/sdk/types.hpp>
 
 #include <cstddef>
 #include <cstdint>
 
 namespace hotplan::sdk {
-
-constexpr int element_size(std::int32_t dtype) {
-  switch (dtype) {
-    case HOTPLAN_DTYPE_F64:
-      return 8;
-    case HOTPLAN_DTYPE_F32:
-    case HOTPLAN_DTYPE_I32:
-      return 4;
-    case HOTPLAN_DTYPE_F16:
-    case HOTPLAN_DTYPE_BF16:
-      return 2;
-    case HOTPLAN_DTYPE_BOOL:
-      return 1;
-    default:
-      return 0;
-  }
-}
 
 /// The largest power of two, up to 16, that divides every stride in bytes, but for one unit stride.
 constexpr int stride_alignment(const hotplan_layout& layout) {

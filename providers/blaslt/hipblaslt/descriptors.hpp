@@ -2,6 +2,7 @@
 #pragma once
 
 #include <hipblaslt/hipblaslt.h>
+#include <hotplan/sdk/types.hpp>
 
 #include <cstdint>
 
@@ -13,7 +14,9 @@ namespace hotplan::hipblaslt {
 inline hipDataType data_type(std::int32_t dtype) {
   if (dtype == HOTPLAN_DTYPE_F16) return HIP_R_16F;
   if (dtype == HOTPLAN_DTYPE_BF16) return HIP_R_16BF;
-  return dtype == HOTPLAN_DTYPE_F64 ? HIP_R_64F : HIP_R_32F;
+  if (dtype == HOTPLAN_DTYPE_F32) return HIP_R_32F;
+  if (dtype == HOTPLAN_DTYPE_F64) return HIP_R_64F;
+  sdk::refuse_type(dtype);
 }
 
 inline hipblasLtEpilogue_t epilogue_of(const blaslt::Operation& operation) {

@@ -3,13 +3,20 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
-#include <hotplan/provider.h>
+#include <hotplan/sdk/types.hpp>
 
 #include <array>
 #include <cstdint>
-#include <stdexcept>
-#include <string>
 #include <type_traits>
+
+namespace hotplan::sdk {
+
+template <>
+inline constexpr std::int32_t kTypeOf<__half> = HOTPLAN_DTYPE_F16;
+template <>
+inline constexpr std::int32_t kTypeOf<__nv_bfloat16> = HOTPLAN_DTYPE_BF16;
+
+}  // namespace hotplan::sdk
 
 namespace hotplan::cuda {
 
@@ -36,21 +43,10 @@ __device__ Element narrow(Accumulator<Element> value) {
 inline constexpr std::array<std::int32_t, 4> kFloatTypes{HOTPLAN_DTYPE_F32, HOTPLAN_DTYPE_F16,
                                                          HOTPLAN_DTYPE_BF16, HOTPLAN_DTYPE_F64};
 
-/// Calls `visit` with a value of the element type that `dtype` stands for.
+/// Calls `visit` with a value of the element type that `dtype` stands for. Throws for another.
 template <class Visitor>
 auto with_float_type(std::int32_t dtype, const Visitor& visit) {
-  switch (dtype) {
-    case HOTPLAN_DTYPE_F32:
-      return visit(float{});
-    case HOTPLAN_DTYPE_F16:
-      return visit(__half{});
-    case HOTPLAN_DTYPE_BF16:
-      return visit(__nv_bfloat16{});
-    case HOTPLAN_DTYPE_F64:
-      return visit(double{});
-    default:
-      throw std::runtime_error("type " + std::to_string(dtype) + " is not a floating-point type");
-  }
+  return sdk::visit_type<float, __half, __nv_bfloat16, double>(dtype, visit);
 }
 
 inline constexpr std::array<std::int32_t, 3> kTypesUpToF32{HOTPLAN_DTYPE_F32, HOTPLAN_DTYPE_F16,
@@ -59,8 +55,12 @@ inline constexpr std::array<std::int32_t, 3> kTypesUpToF32{HOTPLAN_DTYPE_F32, HO
 /// The same for an op without f64.
 template <class Visitor>
 auto with_type_up_to_f32(std::int32_t dtype, const Visitor& visit) {
-  if (dtype == HOTPLAN_DTYPE_F32) return visit(float{});
-  return dtype == HOTPLAN_DTYPE_F16 ? visit(__half{}) : visit(__nv_bfloat16{});
+  return sdk::visit_type<float, __half, __nv_bfloat16>(dtype, visit);
+}
+
+template <class Visitor>
+auto with_16_bit_type(std::int32_t dtype, const Visitor& visit) {
+  return sdk::visit_type<__half, __nv_bfloat16>(dtype, visit);
 }
 
 }  // namespace hotplan::cuda

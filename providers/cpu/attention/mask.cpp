@@ -17,13 +17,14 @@ constexpr std::int64_t kTileKeys = MaskSummary::kTileKeys;
 
 /// Of a tile in which every element has these bits.
 Masking masking_of(std::int32_t dtype, std::uint32_t bits) {
-  if (dtype == HOTPLAN_DTYPE_BOOL) return bits != 0 ? Masking::shown : Masking::hidden;
+  const sdk::TypeInfo& type = sdk::type_info(dtype);
+  if (type.kind == sdk::TypeKind::boolean) return bits != 0 ? Masking::shown : Masking::hidden;
   if (bits == 0) return Masking::shown;
-  // The lowest f16 is only -65504, and scores do tell beside it.
-  if (dtype == HOTPLAN_DTYPE_F16) return bits == 0xfc00 ? Masking::hidden : Masking::mixed;
-  const std::uint32_t minus_infinity = dtype == HOTPLAN_DTYPE_BF16 ? 0xff80 : 0xff800000;
+  const std::uint64_t minus_infinity = type.sign_bit() | type.exponent_mask();
   if (bits == minus_infinity) return Masking::hidden;
-  return bits == minus_infinity - 1 ? Masking::lowest : Masking::mixed;
+  // The lowest f16 is only -65504, and scores do tell beside it.
+  const bool is_lowest = bits == minus_infinity - 1 && dtype != sdk::kTypeOf<Half>;
+  return is_lowest ? Masking::lowest : Masking::mixed;
 }
 
 /// Finds the tiles whose elements all have the same bits. Rows are compared with the first one
@@ -111,13 +112,10 @@ void summarize(const Call& call, const Block& block, Range chunk, std::int64_t r
 MaskSummary::MaskSummary(const Call& call, const Block& block, Range chunk, std::int64_t row_step)
     : chunk_(chunk) {
   const std::span tiles = std::span(tiles_).first(ceil_div(chunk.size(), kTileKeys));
-  if (call.mask_dtype() == HOTPLAN_DTYPE_BOOL) {
-    summarize<std::uint8_t>(call, block, chunk, row_step, tiles);
-  } else if (call.mask_dtype() == HOTPLAN_DTYPE_F32) {
-    summarize<std::uint32_t>(call, block, chunk, row_step, tiles);
-  } else if (call.mask_dtype() != HOTPLAN_DTYPE_NONE) {
-    summarize<std::uint16_t>(call, block, chunk, row_step, tiles);
-  }
+  if (call.mask_dtype() == HOTPLAN_DTYPE_NONE) return;
+  sdk::visit_type<bool, float, Half, BFloat16>(call.mask_dtype(), [&]<class T>(T /*type*/) {
+    summarize<sdk::BitsOf<T>>(call, block, chunk, row_step, tiles);
+  });
 }
 
 MaskSummary::Run MaskSummary::run_from(std::int64_t key) const {
@@ -140,7 +138,7 @@ Range MaskSummary::masked_part(Range keys) const {
 }
 
 void load_mask_row(const Matrix& mask, std::int64_t keys, float* added, std::int64_t step) {
-  if (mask.dtype == HOTPLAN_DTYPE_BOOL) {
+  if (mask.dtype == sdk::kTypeOf<bool>) {
     // A table, because a branch on an irregular mask is mispredicted.
     static constexpr float kAdded[]{kHidden, 0};
     const auto* const attends = mask.data<std::uint8_t>();

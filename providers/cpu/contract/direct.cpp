@@ -265,7 +265,7 @@ double estimate_seconds(const sdk::Problem& problem) {
     return seconds(runs_along_k(operand) || runs_along(side, side.unit_in(operand)));
   };
   const std::int32_t type = problem.operand(kA).dtype;
-  const double columns = type == HOTPLAN_DTYPE_F64 ? kRowBytes / 8 : kRowBytes / 4;
+  const double columns = static_cast<double>(kRowBytes) / accumulator_bytes(type);
   const double moving = m * k * std::ceil(n / columns) * per_element(groups.m, kA) +
                         n * k * std::ceil(m / kRows) * per_element(groups.n, kB) +
                         m * n * per_element(groups.n, kOut);

@@ -128,9 +128,10 @@ class GeneralPlan final : public sdk::Plan {
     const std::int32_t to = launch.problem().operand(kOut).dtype;
     const double alpha = launch.scalar(HOTPLAN_COPY_ALPHA);
     if (from == to && alpha == 1) {
-      if (from == HOTPLAN_DTYPE_F64) return blocks.copy<double, double>(std::identity());
-      if (from == HOTPLAN_DTYPE_F32) return blocks.copy<float, float>(std::identity());
-      return blocks.copy<Half, Half>(std::identity());
+      const int bytes = sdk::element_size(from);
+      if (bytes == 8) return blocks.copy<double, double>(std::identity());
+      if (bytes == 4) return blocks.copy<float, float>(std::identity());
+      if (bytes == 2) return blocks.copy<Half, Half>(std::identity());
     }
     with_any_type(from, [&]<class In>(In /*type*/) {
       with_any_type(to, [&]<class Out>(Out /*type*/) {

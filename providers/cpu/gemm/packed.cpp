@@ -30,7 +30,7 @@ Blocking blocking_of(const Product& product, std::int64_t side) {
   const std::int64_t m = std::min(product.m, side);
   const std::int64_t n = std::min(product.n, side);
   const std::int64_t k = std::min(product.k, side);
-  const std::uint64_t element = product.a.dtype == HOTPLAN_DTYPE_F64 ? 8 : 4;
+  const std::uint64_t element = accumulator_bytes(product.a.dtype);
   return {m, n, k, element * static_cast<std::uint64_t>(m * k + k * n + m * n)};
 }
 

@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "common/cuda/launch.cuh"
+#include "common/cuda/numeric.cuh"
 #include "common/cuda/warp.cuh"
 #include "cuda/attention/mask_summary.cuh"
 
@@ -240,12 +241,11 @@ __global__ void __launch_bounds__(kThreads) scan_mask(const __grid_constant__ Sc
 constexpr int kFewThreads = 8;
 
 auto kernel_for(std::int32_t mask_dtype, int threads_of_row) {
-  const auto of = [&]<class Bits>(Bits) {
+  return sdk::visit_type<bool, float, __half, __nv_bfloat16>(mask_dtype, [&]<class T>(T) {
+    using Bits = sdk::BitsOf<T>;
     if (threads_of_row == kFewThreads) return scan_mask<Bits, kFewThreads>;
     return threads_of_row == kWarpSize ? scan_mask<Bits, kWarpSize> : scan_mask<Bits, kThreads>;
-  };
-  if (mask_dtype == HOTPLAN_DTYPE_BOOL) return of(std::uint8_t{});
-  return mask_dtype == HOTPLAN_DTYPE_F32 ? of(std::uint32_t{}) : of(std::uint16_t{});
+  });
 }
 
 struct Extents {
@@ -293,9 +293,9 @@ MaskSummaries MaskScan::launch(const Arguments& args, void* workspace, int* coun
   const int threads = suffice(kFewThreads) ? kFewThreads
                       : suffice(kWarpSize) ? kWarpSize
                                            : kThreads;
-  const bool f32 = args.mask_dtype == HOTPLAN_DTYPE_F32;
-  const bool f16 = args.mask_dtype == HOTPLAN_DTYPE_F16;
-  const std::uint32_t minus_infinity = f32 ? 0xff800000 : f16 ? 0xfc00 : 0xff80;
+  const sdk::TypeInfo& type = sdk::type_info(args.mask_dtype);
+  const bool f16 = type.dtype == sdk::kTypeOf<__half>;
+  const auto minus_infinity = static_cast<std::uint32_t>(type.sign_bit() | type.exponent_mask());
   launch_kernel(
       kernel_for(args.mask_dtype, threads), capped_grid(ceil_div(rows, kThreads / threads)),
       kThreads, stream,

@@ -9,8 +9,13 @@
 namespace hotplan::cuda::copy {
 
 inline Conversion conversion_of(const sdk::Launch& launch) {
-  return {launch.scalar(HOTPLAN_COPY_ALPHA), launch.problem().operand(copying::kX).dtype,
-          launch.problem().operand(copying::kOut).dtype};
+  const std::int32_t from = launch.problem().operand(copying::kX).dtype;
+  const std::int32_t to = launch.problem().operand(copying::kOut).dtype;
+  // The kernels choose among these, and cannot refuse another.
+  for (const std::int32_t dtype : {from, to}) {
+    sdk::require_type<float, __half, __nv_bfloat16, double>(dtype);
+  }
+  return {launch.scalar(HOTPLAN_COPY_ALPHA), from, to};
 }
 
 void load_general_kernels();

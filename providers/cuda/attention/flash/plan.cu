@@ -82,9 +82,9 @@ std::vector<Variant> variants_for(const sdk::Problem& problem) {
     variants = {problem.option(HOTPLAN_ATTENTION_TF32) != 0 ? f32_variant<false>(depth)
                                                             : f32_variant<true>(depth)};
   } else {
-    const auto of_type =
-        shape.dtype == HOTPLAN_DTYPE_F16 ? half_variants<__half> : half_variants<__nv_bfloat16>;
-    variants = of_type(depth, shape.alignment == 16);
+    variants = with_16_bit_type(shape.dtype, [&]<class Element>(Element) {
+      return half_variants<Element>(depth, shape.alignment == 16);
+    });
   }
   for (Variant& variant : variants) {
     allow_shared_memory(variant.kernel, variant.shared_bytes + variant.mask_bytes);

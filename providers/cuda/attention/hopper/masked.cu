@@ -25,7 +25,7 @@ std::span<const Variant> variants() {
 }  // namespace
 
 std::span<const Variant> masked_variants(std::int32_t dtype) {
-  return dtype == HOTPLAN_DTYPE_F16 ? variants<__half>() : variants<__nv_bfloat16>();
+  return with_16_bit_type(dtype, []<class Element>(Element) { return variants<Element>(); });
 }
 
 }  // namespace hotplan::cuda::attention::hopper
