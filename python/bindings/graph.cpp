@@ -3,6 +3,8 @@
 #include <hotplan/graph.hpp>
 #include <hotplan/program.hpp>
 
+#include <algorithm>
+
 #include "bindings.hpp"
 
 namespace hotplan::python {
@@ -17,8 +19,9 @@ struct BoundProgram {
 };
 
 DType dtype_named(const Argument& name) {
-  constexpr std::array<std::string_view, 6> kNames{"f32", "f16", "bf16", "f64", "i32", "bool"};
-  return static_cast<DType>(1 + name.choice(kNames));
+  std::array<std::string_view, sdk::kTypes.size()> names;
+  std::ranges::transform(sdk::kTypes, names.begin(), &sdk::TypeInfo::name);
+  return static_cast<DType>(sdk::kTypes.at(name.choice(names)).dtype);
 }
 
 Dim dim_of(const Argument& dim) {
