@@ -29,7 +29,9 @@ impl::GraphData& Graph::own() {
 Graph Graph::load(const std::filesystem::path& path) {
   Graph graph;
   as_errors([&] {
-    const impl::FileBytes bytes = impl::read_existing_file(path.native(), impl::kMaxGraphFileBytes);
+    const impl::FileBytes bytes = impl::read_existing_file(
+        path.native(), impl::kMaxGraphFileBytes,
+        [&](std::string_view start) { impl::check_graph_start(start, path.native()); });
     *graph.state_ = impl::read_graph({reinterpret_cast<const char*>(bytes.data()), bytes.size()},
                                      path.native());
   });

@@ -1,10 +1,13 @@
 #include "core/files.hpp"
 
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <filesystem>
 #include <span>
@@ -38,12 +41,48 @@ std::string behind_links(const std::string& given) {
   return path;
 }
 
+/// Only root can give a file away, but a member can give it to the group. Returns whether the group
+/// is the other file's now.
+bool copy_owners(const struct stat& other, int file) {
+  return fchown(file, other.st_uid, other.st_gid) == 0 ||
+         fchown(file, static_cast<uid_t>(-1), other.st_gid) == 0;
+}
+
+/// As far as the process and the file system can.
+void copy_access(const std::string& other, int file) {
+  constexpr const char* kAcl = "system.posix_acl_access";
+  struct stat status{};
+  if (stat(other.c_str(), &status) != 0) return;
+  mode_t mode = status.st_mode & 0777U;
+  // Another group has no more right to it than anyone had.
+  if (!copy_owners(status, file)) mode = (mode & 0707U) | ((mode & 07U) << 3U);
+  FileBytes acl(XATTR_SIZE_MAX);
+  const ssize_t size = getxattr(other.c_str(), kAcl, acl.data(), acl.size());
+  static_cast<void>(fremovexattr(file, kAcl));  // The folder's default.
+  static_cast<void>(fchmod(file, mode));
+  if (size > 0) static_cast<void>(fsetxattr(file, kAcl, acl.data(), size, 0));
+}
+
+/// Whatever the umask, since the guarded file may be shared later: anyone may read the empty lock
+/// file, and whoever may write the guarded one may write it.
+void share_lock_file(int lock, const std::string& guarded) {
+  struct stat status{};
+  // Anything else was put there by someone, and is not ours to open up.
+  if (fstat(lock, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size != 0 ||
+      status.st_nlink != 1) {
+    return;
+  }
+  copy_access(guarded, lock);
+  if (fstat(lock, &status) == 0) static_cast<void>(fchmod(lock, (status.st_mode & 0666U) | 0644U));
+}
+
 /// On a file of its own, since the one that it guards is replaced. That file stays: removing it
 /// would let two processes lock two different ones.
 class Lock {
  public:
-  explicit Lock(const std::string& path) : file_(open_lock(path)) {
+  Lock(const std::string& path, const std::string& guarded) : file_(open_lock(path)) {
     if (!file_) fail_with_errno(path, "cannot create the lock file");
+    share_lock_file(file_.get(), guarded);
     if (retrying([&] { return flock(file_.get(), LOCK_EX); }) != 0) {
       fail_with_errno(path, "cannot lock it");
     }
@@ -68,9 +107,7 @@ void write_new_file(const std::string& path, std::span<const std::byte> bytes,
                     const std::string& like) {
   const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
   if (!file) fail_with_errno(path, "cannot create it");
-  if (struct stat old{}; stat(like.c_str(), &old) == 0) {
-    static_cast<void>(fchmod(file.get(), old.st_mode & 0777U));  // Not every file system can.
-  }
+  copy_access(like, file.get());
   while (!bytes.empty()) {
     const ssize_t written = retrying([&] { return write(file.get(), bytes.data(), bytes.size()); });
     if (written < 0) fail_with_errno(path, "cannot write it");
@@ -113,7 +150,8 @@ std::string checked_path(std::string_view path) {
   return std::string(path);
 }
 
-std::optional<FileBytes> read_file(std::string_view path, std::size_t limit) {
+std::optional<FileBytes> read_file(std::string_view path, std::size_t limit,
+                                   const StartCheck& check_start) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   const Descriptor file(open(checked_path(path).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file && errno == ENOENT) return std::nullopt;
@@ -122,6 +160,9 @@ std::optional<FileBytes> read_file(std::string_view path, std::size_t limit) {
   if (!S_ISREG(status.st_mode)) fail(ErrorCode::bad_file, path, "it is not a regular file");
   const auto size = static_cast<std::size_t>(status.st_size);
   if (size > limit) {
+    std::array<char, 4096> start{};
+    const ssize_t got = retrying([&] { return read(file.get(), start.data(), start.size()); });
+    if (check_start && got > 0) check_start({start.data(), static_cast<std::size_t>(got)});
     fail(ErrorCode::bad_file, path, "it has {} bytes, but the limit is {} MiB", size, limit >> 20);
   }
   FileBytes bytes(size);
@@ -134,8 +175,9 @@ std::optional<FileBytes> read_file(std::string_view path, std::size_t limit) {
   return bytes;
 }
 
-FileBytes read_existing_file(std::string_view path, std::size_t limit) {
-  std::optional<FileBytes> bytes = read_file(path, limit);
+FileBytes read_existing_file(std::string_view path, std::size_t limit,
+                             const StartCheck& check_start) {
+  std::optional<FileBytes> bytes = read_file(path, limit, check_start);
   if (!bytes) fail(ErrorCode::file_not_found, path, "there is no such file");
   return std::move(*bytes);
 }
@@ -158,7 +200,7 @@ void update_file(std::string_view path, std::size_t limit,
   if (seen && faccessat(AT_FDCWD, target.c_str(), W_OK, AT_EACCESS) != 0) {
     fail_with_errno(target, "cannot write it");
   }
-  const Lock lock(target + ".lock");
+  const Lock lock(target + ".lock", target);
   const std::optional<FileBytes> current = read_file(target, limit);
   if (current != seen) wanted = change(current);
   // The lock lets all writers use one name, so a killed writer's is reused and none pile up.

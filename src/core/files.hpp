@@ -34,10 +34,15 @@ class Descriptor {
 /// Throws for one that is empty or has a zero byte.
 std::string checked_path(std::string_view path);
 
+/// Sees the start of a file that is too large, and throws if it has a better reason to refuse it.
+using StartCheck = std::function<void(std::string_view start)>;
+
 /// Empty if there is no such file. Throws for a larger one, or for what is not a regular file.
-std::optional<FileBytes> read_file(std::string_view path, std::size_t limit);
+std::optional<FileBytes> read_file(std::string_view path, std::size_t limit,
+                                   const StartCheck& check_start = {});
 /// The same, but throws file_not_found.
-FileBytes read_existing_file(std::string_view path, std::size_t limit);
+FileBytes read_existing_file(std::string_view path, std::size_t limit,
+                             const StartCheck& check_start = {});
 
 /// For a file that is not shared: the last writer wins, and no lock file is left.
 void write_file(std::string_view path, std::span<const std::byte> bytes);

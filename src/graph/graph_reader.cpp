@@ -286,15 +286,26 @@ GraphData read_root(const Node& root) {
 
 }  // namespace
 
+void check_graph_start(std::string_view start, std::string_view subject) {
+  using namespace std::string_view_literals;
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) {
+    fail(ErrorCode::bad_file, subject, "it is UTF-16; save it as UTF-8");
+  }
+  // Past a byte order mark, and the null bytes of UTF-16 without one.
+  const std::size_t first = start.find_first_not_of(" \t\r\n\0\xEF\xBB\xBF"sv);
+  if (first == std::string_view::npos || start[first] == '{' || start[first] == '/') return;
+  const bool binary = start.find('\0') != std::string_view::npos;
+  fail(binary ? ErrorCode::bad_file : ErrorCode::syntax, subject,
+       "it is not a graph file: one is a JSON object with the field {}", kGraphStamp);
+}
+
 GraphData read_graph(std::string_view text, std::string_view subject) {
+  check_graph_start(text, subject);
   return located([&] { return subject; },
                  [&] {
                    if (text.size() > kMaxGraphFileBytes) {
                      fail(ErrorCode::bad_file, "", "a graph file has at most {} MiB",
                           kMaxGraphFileBytes >> 20);
-                   }
-                   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
-                     fail(ErrorCode::bad_file, "", "it is UTF-16; save it as UTF-8");
                    }
                    const Document document(text);
                    return read_root(Node(document, document.root(), ""));

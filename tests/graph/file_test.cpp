@@ -108,6 +108,19 @@ TEST(GraphFile, ANullByteDoesNotEndIt) {
                          [] { Graph::from_json(fixture(1) + '\0' + fixture(2)); }));
 }
 
+TEST(GraphFile, AFileOfAnotherKindIsCalledNoGraphFileWhateverItsSize) {
+  const auto path = std::filesystem::temp_directory_path() / ("model" + std::to_string(getpid()));
+  std::ofstream(path) << "\x08\x09\x12\x07pytorch";  // How an ONNX file starts.
+  for (const std::uintmax_t size : {100, 5 << 20}) {
+    std::filesystem::resize_file(path, size);
+    EXPECT_TRUE(
+        fails_with(ErrorCode::bad_file, "it is not a graph file", [&] { Graph::load(path); }));
+  }
+  std::filesystem::remove(path);
+  EXPECT_TRUE(fails_with(ErrorCode::syntax, "it is not a graph file",
+                         [] { Graph::from_json("gemm m=1 n=1 k=1"); }));
+}
+
 TEST(GraphFile, AMessageSpellsOutTheBytesThatWouldNotPrint) {
   const auto with_name = [](const std::string& name) {
     return [=] { Graph::from_json(replaced(fixture(1), R"("w":)", name + ':')); };
