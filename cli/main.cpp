@@ -176,7 +176,7 @@ class CommandLine {
 };
 
 int complain(const char* message, Exit code) {
-  static_cast<void>(std::fprintf(stderr, "hotplan: %s\n", message));
+  static_cast<void>(std::fprintf(stderr, "hotplan: %s\n", printable(message).c_str()));
   return static_cast<int>(code);
 }
 

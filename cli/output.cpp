@@ -1,6 +1,7 @@
 #include "output.hpp"
 
 #include <fmt/core.h>
+#include <hotplan/error.hpp>
 
 #include <algorithm>
 #include <cstddef>
@@ -12,7 +13,7 @@ namespace {
 
 std::string cell_text(const Json& value) {
   if (value.is_null()) return {};
-  if (value.is_string()) return value.get<std::string>();
+  if (value.is_string()) return printable(value.get<std::string>());
   if (value.is_boolean()) return value.get<bool>() ? "yes" : "";
   if (value.is_number_float()) return fmt::format("{:.1f}", value.get<double>());
   if (!value.is_array()) return value.dump();

@@ -125,7 +125,7 @@ Exit plans(const CommonOptions& common, const PlansOptions& options) {
                 {"entries", std::move(entries)}});
     return Exit::success;
   }
-  fmt::print("{}: {} entries, {} damaged\n", options.file, total, listing.damaged);
+  fmt::print("{}: {} entries, {} damaged\n", printable(options.file), total, listing.damaged);
   print_entries(selected);
   if (options.prune) {
     fmt::print("\n{} {} entries and {} damaged ones.\n", rewrites ? "Removed" : "Would remove",

@@ -179,7 +179,8 @@ Exit report_wrong_results(const Json& result) {
   for (const Json& line : result.at("lines")) {
     for (const Json& run : line.at("runs")) {
       if (run.at("check").at("passed") == true) continue;
-      fmt::print(stderr, "hotplan: {}: wrong result: {}\n", line.at("origin").get<std::string>(),
+      fmt::print(stderr, "hotplan: {}: wrong result: {}\n",
+                 printable(line.at("origin").get<std::string>()),
                  run.at("check").at("failure").get<std::string>());
       exit = Exit::wrong_result;
     }

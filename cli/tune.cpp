@@ -121,7 +121,7 @@ void print_rank_report(const Json& result) {
   const Json& total = result.at("total");
   fmt::print("\n{} of {} items done, {} of them earlier. The plans are in {}.{}\n",
              total.at("items").dump(), result.at("share_items").dump(),
-             total.at("already_tuned").dump(), result.at("file").get<std::string>(),
+             total.at("already_tuned").dump(), printable(result.at("file").get<std::string>()),
              total.at("items") < result.at("share_items") ? " The same command resumes." : "");
   static_cast<void>(std::fflush(stdout));
 }
@@ -130,8 +130,8 @@ Exit report_wrong_candidates(const Workload& workload, const std::vector<TunedIt
   Exit exit = Exit::success;
   for (const auto& [result, wrong] : items) {
     if (!wrong) continue;
-    fmt::print(stderr, "hotplan: {}: {}: {}\n", workload[result.workload_index].origin, result.line,
-               result.note);
+    fmt::print(stderr, "hotplan: {}: {}: {}\n", printable(workload[result.workload_index].origin),
+               result.line, result.note);
     exit = Exit::wrong_result;
   }
   return exit;

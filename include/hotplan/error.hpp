@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace hotplan {
 
@@ -34,5 +35,9 @@ class HOTPLAN_API Error : public std::runtime_error {
 };
 
 HOTPLAN_API const char* to_string(ErrorCode code) noexcept;
+
+/// The text with `\xNN` for each byte of a control character other than a line feed, or of
+/// malformed UTF-8. Errors and log messages have been through it.
+HOTPLAN_API std::string printable(std::string_view text);
 
 }  // namespace hotplan

@@ -37,7 +37,6 @@ const char* to_string(ErrorCode code) noexcept {
   return "unknown";
 }
 
-namespace impl {
 namespace {
 
 /// The bytes of the UTF-8 character that starts the text; 0 if it is malformed or does not print.
@@ -59,8 +58,10 @@ std::size_t printable_length(std::string_view text) {
   return code >= kLeast[length] && code <= 0x10FFFF && !surrogate ? length : 0;
 }
 
-/// Messages quote their input, in which a null would end them and other bytes garble or hide.
-std::string escaped(std::string_view text) {
+}  // namespace
+
+// Messages quote their input, in which a null would end them and other bytes garble or hide.
+std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
     const std::size_t length = printable_length(text);
@@ -71,12 +72,12 @@ std::string escaped(std::string_view text) {
   return shown;
 }
 
-}  // namespace
+namespace impl {
 
 void throw_error(ErrorCode code, std::string_view subject, fmt::string_view format,
                  fmt::format_args args) {
   const std::string text = fmt::vformat(format, args);
-  throw Error(code, escaped(subject.empty() ? text : fmt::format("{}: {}", subject, text)));
+  throw Error(code, printable(subject.empty() ? text : fmt::format("{}: {}", subject, text)));
 }
 
 void rethrow_as_error() {
@@ -87,7 +88,7 @@ void rethrow_as_error() {
   } catch (const std::bad_alloc&) {
     throw Error(ErrorCode::out_of_memory, "out of memory");
   } catch (const std::exception& error) {
-    throw Error(ErrorCode::provider_failure, error.what());
+    throw Error(ErrorCode::provider_failure, printable(error.what()));
   }
 }
 

@@ -1,5 +1,7 @@
 #include "core/log.hpp"
 
+#include <hotplan/error.hpp>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -27,7 +29,7 @@ LogLevel level_from_environment() {
   if (found != kLevelNames.end()) return static_cast<LogLevel>(found - kLevelNames.begin());
   static_cast<void>(std::fprintf(
       stderr, "hotplan: warning: HOTPLAN_LOG is '%s', not off, error, warning, info or debug\n",
-      value));
+      printable(value).c_str()));
   return LogLevel::warning;
 }
 
@@ -47,7 +49,7 @@ bool logs(LogLevel level) noexcept { return level <= sink().level.load(std::memo
 
 void write_log(LogLevel level, fmt::string_view format, fmt::format_args args) noexcept {
   try {
-    const std::string text = fmt::vformat(format, args);
+    const std::string text = printable(fmt::vformat(format, args));
     std::unique_lock lock(process_mutex());
     const auto callback = sink().callback;
     lock.unlock();

@@ -28,6 +28,19 @@ TEST_F(CliPlans, ListsEntriesAndTheirOrigins) {
               ContainsRegex("^p: 6 entries, 0 damaged\n.*1 thread.*3 threads.* yes .*m=3 "));
 }
 
+TEST_F(Shell, AnEscapeCharacterInAFilesNameIsNeverPrintedRaw) {
+  write("work\x1b", "gemm m=2 n=2 k=2\n");
+  write("bad\x1b", "gemm m=\n");
+  for (const std::string command :
+       {"hotplan tune 'work\x1b' -o 'p\x1b' --device cpu", "hotplan plans 'p\x1b'",
+        "HOTPLAN_LOG=info hotplan explain gemm m=2 n=2 k=2 --device cpu --plan-file 'p\x1b'",
+        "hotplan run 'bad\x1b'", "hotplan plans 'absent\x1b'"}) {
+    const ShellResult result = sh(command);
+    EXPECT_THAT(result.out + result.err, HasSubstr("\\x1b")) << command;
+    EXPECT_EQ((result.out + result.err).find('\x1b'), std::string::npos) << command;
+  }
+}
+
 TEST_F(CliPlans, FiltersNarrowOneAnother) {
   EXPECT_THAT(plans("--foreign").at("entries").dump(), HasSubstr("3 threads"));
   EXPECT_EQ(count("--foreign"), 2);
