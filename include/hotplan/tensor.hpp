@@ -37,9 +37,24 @@ inline constexpr DType dtype_of = static_cast<DType>(sdk::kTypeOf<std::remove_cv
 /// A parameter that takes sizes or strides as `{2, 3}`, a vector, an array or a span.
 class Extents : public std::span<const std::int64_t> {
  public:
+  /// Takes any integer, where braces would refuse to narrow a `size_t`.
+  struct Item {
+    template <std::convertible_to<std::int64_t> Number>
+      requires(!std::floating_point<Number>)
+    Item(const Number& number) : value(static_cast<std::int64_t>(number)) {}
+
+    std::int64_t value;
+  };
+  static_assert(sizeof(Item) == sizeof(std::int64_t));
+
   using std::span<const std::int64_t>::span;
   Extents(std::span<const std::int64_t> values) : std::span<const std::int64_t>(values) {}
-  Extents(std::initializer_list<std::int64_t> values)
+  Extents(std::initializer_list<Item> items)
+      : std::span<const std::int64_t>(reinterpret_cast<const std::int64_t*>(items.begin()),
+                                      items.size()) {}
+  // A template, so that braces choose it only for numbers that need no conversion.
+  template <std::same_as<std::int64_t> Number>
+  Extents(std::initializer_list<Number> values)
       : std::span<const std::int64_t>(values.begin(), values.size()) {}
 };
 

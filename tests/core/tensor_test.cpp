@@ -22,6 +22,19 @@ TEST(Tensor, IsRowMajorUnlessMadeColumnMajor) {
   EXPECT_EQ(strides_of(Tensor::column_major(data.data(), {2, 3, 4})), (Values{1, 2, 6}));
 }
 
+TEST(Tensor, TakesSizesOfAnyIntegerType) {
+  std::array<float, 24> data{};
+  const auto make = [&](std::size_t rows, unsigned columns, std::int64_t depth) {
+    return Tensor(data.data(), {rows, columns, depth, 1}, {std::size_t{1}, rows, 0, -depth});
+  };
+  const Tensor tensor = make(2, 3, 4);
+  EXPECT_EQ(Values(tensor.sizes().begin(), tensor.sizes().end()), (Values{2, 3, 4, 1}));
+  EXPECT_EQ(strides_of(tensor), (Values{1, 2, 0, -4}));
+  const std::initializer_list<std::int64_t> list{4, 6};
+  EXPECT_EQ(Tensor(data.data(), list).size(1), 6);
+  EXPECT_TRUE(is_rejected("negative", [&] { make(SIZE_MAX, 1, 1); }));
+}
+
 TEST(Tensor, ViewsMoveNoData) {
   std::array<double, 24> data{};
   const Tensor tensor(data.data(), {2, 3, 4});
