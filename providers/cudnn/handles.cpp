@@ -18,14 +18,14 @@ namespace {
 
 }  // namespace
 
-HandlePool& HandlePool::of(int device_index) {
+HandlePool& HandlePool::of(ContextId context) {
   struct Pools {
     std::mutex mutex;
-    std::map<int, HandlePool> by_device;
+    std::map<ContextId, HandlePool> by_context;
   };
   static auto* const pools = new Pools;
   const std::scoped_lock lock(pools->mutex);
-  return pools->by_device[device_index];
+  return pools->by_context[context];
 }
 
 cudnnHandle_t HandlePool::take() {

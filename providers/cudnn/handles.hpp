@@ -6,10 +6,13 @@
 #include <mutex>
 #include <vector>
 
+#include "cudnn/current_context.hpp"
+
 namespace hotplan::cudnn {
 
-/// One for each device, kept for the process: destroying a handle synchronizes its device. None is
-/// made before it is needed, since the first loads hundreds of megabytes of libraries.
+/// One for each CUDA context, since a handle takes only the streams of the context that it was made
+/// in. They are kept for the process: destroying a handle synchronizes its device. None is made
+/// before it is needed, since the first loads hundreds of megabytes of libraries.
 class HandlePool {
  public:
   class Lease {
@@ -26,7 +29,7 @@ class HandlePool {
     cudnnHandle_t handle_;
   };
 
-  static HandlePool& of(int device_index);
+  static HandlePool& of(ContextId context);
 
   /// Called while a build holds one, this spares a launch during the next build from making one.
   void keep_a_spare();

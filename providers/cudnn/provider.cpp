@@ -3,10 +3,11 @@
 #include <hotplan/sdk/provider.hpp>
 
 #include <array>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
-#include <utility>
+#include <vector>
 
 #include "common/cuda/status.hpp"
 #include "common/cuda/throwaway_capture.hpp"
@@ -20,11 +21,35 @@ namespace {
 
 constexpr const char* kCandidate = "sdpa";
 
+/// A graph, with the handles of the CUDA context that it was made in.
+struct BoundGraph {
+  static BoundGraph plan(const sdk::Problem& problem) {
+    HandlePool& handles = HandlePool::of(current_context());
+    const HandlePool::Lease handle(handles, nullptr);
+    handles.keep_a_spare();
+    return {&handles, {handle.get(), translate(problem), problem.workspace_limit()}};
+  }
+
+  static BoundGraph restore(std::span<const std::byte> saved) {
+    HandlePool& handles = HandlePool::of(current_context());
+    // On a capturing stream the frontend skips its warm-up, whose cudaFree waits for the whole GPU.
+    const cuda::ThrowawayCapture capture;
+    const HandlePool::Lease handle(handles, capture.stream());
+    return {&handles, {handle.get(), saved}};
+  }
+
+  HandlePool* handles;
+  Graph graph;
+};
+
 class Plan final : public sdk::Plan {
  public:
-  Plan(HandlePool& handles, Graph graph) : handles_(handles), graph_(std::move(graph)) {}
+  explicit Plan(const sdk::BuildRequest& request)
+      : saved_(request.saved.begin(), request.saved.end()),
+        home_(current_context()),
+        built_(saved_.empty() ? BoundGraph::plan(request.problem) : BoundGraph::restore(saved_)) {}
 
-  std::uint64_t workspace_bytes() const override { return graph_.workspace_bytes(); }
+  std::uint64_t workspace_bytes() const override { return built_.graph.workspace_bytes(); }
   bool owns_device_state() const override { return true; }
 
   void run(const sdk::Launch& launch) const override {
@@ -40,7 +65,7 @@ class Plan final : public sdk::Plan {
 
   std::vector<std::byte> serialize() const override {
     const std::scoped_lock lock(mutex_);
-    return graph_.serialize();
+    return saved_form();
   }
 
   void preload() const {
@@ -54,11 +79,26 @@ class Plan final : public sdk::Plan {
   void execute(void* stream, const Pointers& pointers, float scale) const {
     // cuDNN does not promise that two threads may launch one plan at once.
     const std::scoped_lock lock(mutex_);
-    graph_.execute(HandlePool::Lease(handles_, stream).get(), pointers, scale);
+    const BoundGraph& bound = for_current_context();
+    bound.graph.execute(HandlePool::Lease(*bound.handles, stream).get(), pointers, scale);
   }
 
-  HandlePool& handles_;
-  Graph graph_;
+  /// The worker builds in the primary context, but a caller may launch in a context of its own.
+  const BoundGraph& for_current_context() const {
+    const ContextId context = current_context();
+    if (context == home_) return built_;
+    if (!copies_.contains(context)) copies_.emplace(context, BoundGraph::restore(saved_form()));
+    return copies_.at(context);
+  }
+
+  std::vector<std::byte> saved_form() const {
+    return saved_.empty() ? built_.graph.serialize() : saved_;
+  }
+
+  std::vector<std::byte> saved_;  ///< Empty unless it was restored.
+  ContextId home_;
+  BoundGraph built_;
+  mutable std::map<ContextId, BoundGraph> copies_;
   mutable std::mutex mutex_;
 };
 
@@ -80,8 +120,7 @@ class Provider final : public sdk::Provider {
   explicit Provider(int device_index)
       : sdk::Provider("cuDNN " + dotted(cudnnGetVersion()) + ", frontend " +
                       dotted(frontend_version())),
-        platform_(platform_of(device_index)),
-        handles_(HandlePool::of(device_index)) {}
+        platform_(platform_of(device_index)) {}
 
   void offer(const sdk::Problem& problem, const sdk::Offers& offers) const override {
     if (const std::string reason = refusal(platform_, problem); !reason.empty()) {
@@ -97,28 +136,13 @@ class Provider final : public sdk::Provider {
     if (const std::string reason = refusal(platform_, request.problem); !reason.empty()) {
       throw sdk::Declined(reason);
     }
-    auto plan = std::make_unique<Plan>(
-        handles_, request.saved.empty() ? plan_graph(request.problem) : restore(request.saved));
+    auto plan = std::make_unique<Plan>(request);
     if (request.preload) plan->preload();
     return plan;
   }
 
  private:
-  Graph plan_graph(const sdk::Problem& problem) const {
-    const HandlePool::Lease handle(handles_, nullptr);
-    handles_.keep_a_spare();
-    return {handle.get(), translate(problem), problem.workspace_limit()};
-  }
-
-  Graph restore(std::span<const std::byte> saved) const {
-    // On a capturing stream the frontend skips its warm-up, whose cudaFree waits for the whole GPU.
-    const cuda::ThrowawayCapture capture;
-    const HandlePool::Lease handle(handles_, capture.stream());
-    return {handle.get(), saved};
-  }
-
   Platform platform_;
-  HandlePool& handles_;
 };
 
 constexpr std::array<const hotplan_op_support*, 1> kOps{&support::kAttention};

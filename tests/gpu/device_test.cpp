@@ -1,4 +1,8 @@
 // Which memory and which device a call may use.
+#include <cudaTypedefs.h>
+#include <dlfcn.h>
+
+#include <chrono>
 #include <future>
 #include <memory>
 #include <string>
@@ -93,6 +97,33 @@ TEST_F(Device, AThreadThatNeverUsedCudaMayCallOnEveryDefaultStream) {
       EXPECT_EQ(cudaStreamSynchronize(target), cudaSuccess);
     }).get();
     EXPECT_TRUE(all_are(product.out.read(), 8192));
+  }
+}
+
+TEST_F(Device, PlansFromTheWorkerRunInTheCallersOwnCudaContext) {
+  void* const driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  using Create = CUresult (*)(CUcontext*, unsigned, CUdevice);
+  const auto create = reinterpret_cast<Create>(dlsym(driver, "cuCtxCreate_v2"));
+  const auto destroy = reinterpret_cast<PFN_cuCtxDestroy_v4000>(dlsym(driver, "cuCtxDestroy_v2"));
+  CUcontext made = nullptr;
+  ASSERT_EQ(create(&made, 0, 0), CUDA_SUCCESS);
+  const std::shared_ptr<CUctx_st> own(made, destroy);
+  const cuda::PrivateStream own_stream;
+  const CallOptions options{.stream = own_stream.get()};
+  Context guest({.device = "cuda", .refine_after = std::chrono::milliseconds(1)});
+  for (const char* line :
+       {"attention dtype=f16 heads=8 s_q=512 s_kv=512 d_qk=80",
+        "attention dtype=bf16 heads=8 s_q=2048 s_kv=2048 d_qk=128",
+        "gemm dtype=f16 m=33 n=64 k=4096", "contract dtype=f16 spec=akb,kn->bna extent=96"}) {
+    Sample sample(guest, Envelope(line));
+    for (int round = 0; round < 4; ++round) {
+      for (int call = 0; call < 500; ++call) sample.run(guest, options);
+      guest.wait();
+    }
+    EXPECT_EQ(sample.check(guest, options).failure, "") << line;
+  }
+  if (kHaveCudnn) {
+    EXPECT_GT(guest.stats().refinements, 0U);
   }
 }
 
