@@ -42,6 +42,14 @@ void follow_tf32_setting(Call& call, const Tensor& input) {
   if (precision.equal(nb::str("tf32"))) call.allow_tf32();
 }
 
+/// PyTorch gives a thread its OpenMP count only when that thread first asks for it.
+void follow_thread_setting() {
+  thread_local bool followed = false;
+  if (followed) return;
+  in_python([] { return torch().module.attr("get_num_threads")(); });
+  followed = true;
+}
+
 /// PyTorch refuses much that has a `__float__`, such as a tensor that wants a gradient.
 double plain_number(const Argument& argument) {
   PyObject* const value = argument.value.ptr();
@@ -112,6 +120,7 @@ nb::object run_linear(BoundContext& self, handle input, handle weight, handle bi
       of_rank(2, new_dense_result(call, input, Sizes::with_columns_of(args.a, args.b).view()));
   args.a = of_rank(2, args.a);
   follow_tf32_setting(call, args.a);
+  follow_thread_setting();
   return call.run<gemm>(self.context, args);
 }
 
@@ -122,6 +131,7 @@ nb::object run_einsum(BoundContext& self, handle a, handle b, handle equation) {
                     .b = call.tensor("b", b)};
   args.out = new_dense_result(call, a, contract_sizes(args.spec, args.a, args.b));
   follow_tf32_setting(call, args.a);
+  follow_thread_setting();
   return call.run<contract>(self.context, args);
 }
 
@@ -189,6 +199,7 @@ nb::object run_layer_norm(BoundContext& self, handle input, handle weight, handl
     call.argument("input", input).wrong_value("and its parameters have mixed types");
   }
   rows.read_input(input, args);
+  follow_thread_setting();
   return call.run<layer_norm>(self.context, args);
 }
 
@@ -202,6 +213,7 @@ nb::object run_rms_norm(BoundContext& self, handle input, handle weight, handle 
       .weight = rows.vector("weight", weight),
       .epsilon = eps.is_none() ? kDefaultEpsilon : plain_number(call.argument("eps", eps))};
   rows.read_input(input, args);
+  follow_thread_setting();
   return call.run<rms_norm>(self.context, args);
 }
 
@@ -251,6 +263,7 @@ nb::object run_attention(BoundContext& self, handle query, handle key, handle va
   }
   args.out = of_rank(4, new_attention_result(call, query, q, v, ResultOrder));
   follow_tf32_setting(call, q);
+  follow_thread_setting();
   return call.run<attention>(self.context, args);
 }
 

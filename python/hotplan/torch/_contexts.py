@@ -5,11 +5,13 @@ import os
 import torch
 from torch._C import _get_deterministic_algorithms
 
-from hotplan import Context
+from hotplan import Context, Error
 
 # By device, and by whether PyTorch is set to be deterministic.
 _contexts: dict[tuple[torch.device, bool], Context] = {}
 os.register_at_fork(after_in_child=_contexts.clear)
+# Why, for each device that could not be opened. Trying again would slow every call down.
+_unavailable: dict[torch.device, str] = {}
 
 
 def _as_tensors_have_it(device: torch.device) -> torch.device:
@@ -20,12 +22,28 @@ def _as_tensors_have_it(device: torch.device) -> torch.device:
     return device
 
 
+def _open(device: torch.device, deterministic: bool) -> Context:
+    if device not in _unavailable:
+        try:
+            context = Context(str(device), deterministic=deterministic)
+        except Error as error:
+            if error.code != "device_unavailable":
+                raise
+            _unavailable[device] = str(error)
+        else:
+            if (
+                device.type != "cuda"
+                or torch.cuda.get_device_capability(device)[0] >= 8
+            ):
+                return context
+            _unavailable[device] = f"{device} has a compute capability below 8.0"
+    raise Error(_unavailable[device], "device_unavailable")
+
+
 def context_of(device: torch.device) -> Context:
     """For a tensor's device."""
     key = device, _get_deterministic_algorithms()
-    return _contexts.get(key) or _contexts.setdefault(
-        key, Context(str(device), deterministic=key[1])
-    )
+    return _contexts.get(key) or _contexts.setdefault(key, _open(*key))
 
 
 def get_context(device: torch.device | str) -> Context:

@@ -25,6 +25,11 @@ Tensors = tuple[torch.Tensor | None, ...]
 # Tracers put the last two in the place of plain tensors.
 _PLAIN = (torch.Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
 _REFUSED = "calls like this one"
+_REASONS = {
+    "invalid_argument": _REFUSED,
+    "unsupported": _REFUSED,
+    "device_unavailable": "this device",
+}
 _warned: set[tuple[str, str]] = set()
 
 
@@ -79,11 +84,12 @@ def _lacks_strides(tensor: torch.Tensor | None) -> bool:
     return tensor is not None and (tensor.is_nested or tensor.layout != torch.strided)
 
 
-def _detail_of(refusal: Exception) -> str:
-    """Raises it again if it is a failure, and no mere refusal."""
-    if isinstance(refusal, Error) and refusal.code != "invalid_argument":
+def _reason_for(refusal: Exception) -> tuple[str, str]:
+    """With the detail for its warning. Raises it again if it is a failure, and no mere refusal."""
+    reason = _REASONS.get(refusal.code) if isinstance(refusal, Error) else _REFUSED
+    if reason is None:
         raise refusal
-    return f" ({refusal})"
+    return reason, f" ({refusal})"
 
 
 def _dense(result: torch.Tensor, first: torch.Tensor) -> torch.Tensor:
@@ -115,8 +121,8 @@ class DropIn:
             try:
                 return direct(context_of(arguments[0].device), *arguments)
             except (Error, TypeError) as refusal:
-                detail = _detail_of(refusal)
-            result = self.fall_back(arguments, _REFUSED, detail)
+                reason, detail = _reason_for(refusal)
+            result = self.fall_back(arguments, reason, detail)
             return empty(result, arguments[0]).copy_(result)
 
         definition = torch.library.custom_op(
@@ -149,8 +155,8 @@ class DropIn:
         try:
             return self.direct(context_of(tensors[0].device), *arguments)
         except (Error, TypeError, AttributeError) as refusal:  # The last is for a None.
-            detail = _detail_of(refusal)
-        return self.fall_back(arguments, _REFUSED, detail)
+            reason, detail = _reason_for(refusal)
+        return self.fall_back(arguments, reason, detail)
 
     def fall_back(
         self, arguments: tuple[Any, ...], reason: str, detail: str = ""

@@ -9,7 +9,9 @@ from torch.autograd import forward_ad
 from torch.nn import functional
 from torch.nn.attention.bias import causal_lower_right
 
+import hotplan
 import hotplan.torch as drop_in
+from hotplan.torch import _contexts, _functional
 
 X = torch.randn(2, 4, 8, 8, generator=torch.Generator().manual_seed(0))
 W = X[0, 0]
@@ -91,6 +93,52 @@ def test_a_drop_in_may_replace_the_function_that_it_falls_back_to(
     monkeypatch.setattr(torch, "einsum", drop_in.einsum)
     with pytest.warns(drop_in.FallbackWarning, match=reason):
         call(drop_in)
+
+
+@pytest.fixture
+def no_contexts(monkeypatch):
+    monkeypatch.setattr(_contexts, "_contexts", {})
+    monkeypatch.setattr(_contexts, "_unavailable", {})
+
+
+@pytest.mark.parametrize("linear", [drop_in.linear, torch.ops.hotplan.linear])
+def test_a_device_that_cannot_be_opened_is_tried_once_and_goes_to_pytorch(
+    monkeypatch, no_contexts, linear
+):
+    tries = []
+
+    def open_a_missing_gpu(device, **options):
+        tries.append(device)
+        return hotplan.Context("cuda:99", **options)
+
+    monkeypatch.setattr(_contexts, "Context", open_a_missing_gpu)
+    with pytest.warns(drop_in.FallbackWarning, match="cuda:99 is not") as caught:
+        for _ in range(2):
+            assert torch.equal(linear(X, W, None), functional.linear(X, W))
+    assert (len(caught), tries) == (1, ["cpu"])
+
+
+def test_a_gpu_without_kernels_counts_as_unavailable(monkeypatch, no_contexts):
+    context = hotplan.Context("cpu")
+    capabilities = [(7, 5), (8, 0)]
+    monkeypatch.setattr(_contexts, "Context", lambda *_, **__: context)
+    monkeypatch.setattr(
+        torch.cuda, "get_device_capability", lambda gpu: capabilities[gpu.index]
+    )
+    with pytest.raises(hotplan.Error, match="below 8.0") as caught:
+        drop_in.get_context("cuda:0")
+    assert caught.value.code == "device_unavailable"
+    assert drop_in.get_context("cuda:1") is context
+
+
+def test_an_op_that_no_provider_runs_goes_to_pytorch(monkeypatch):
+    monkeypatch.setattr(
+        _functional._linear,
+        "direct",
+        lambda context, x, w, _: context.gemm(x, w, use="nobody"),
+    )
+    with pytest.warns(drop_in.FallbackWarning, match="nobody"):
+        assert torch.equal(drop_in.linear(X, W), functional.linear(X, W))
 
 
 def test_another_device_goes_to_pytorch():
