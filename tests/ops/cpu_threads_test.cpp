@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 #include <omp.h>
+#include <pthread.h>
 
 #include <array>
 #include <future>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include "support/child_process.hpp"
+#include "support/conformance.hpp"
 #include "support/host_array.hpp"
 #include "support/varying_sizes.hpp"
 
@@ -64,6 +66,35 @@ TEST(CpuThreads, AForkedChildComputesAfterItsParentHas) {
     return first_failure(own, 2).empty() ? 0 : 1;
   };
   EXPECT_EQ(outcome_in_child(in_child), 0);
+}
+
+TEST(CpuThreads, EveryCandidateRunsOnAStackOf128KiB) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "a sanitizer enlarges every frame";
+#endif
+  const auto run_all = [](void* /*nothing*/) -> void* {
+    Context context({.device = "cpu"});
+    for (const char* line :
+         {"contract spec=akb,kn->bna extent=20", "contract dtype=f64 spec=bmk,bkn->bmn extent=20",
+          "gemm dtype=f16 batch=2 m=60 n=70 k=300 bias=1", "gemm dtype=bf16 batch=2 m=60 n=70 k=9",
+          "gemm dtype=f64 batch=2 m=12 n=70 k=300 bias=1", "gemm batch=70 m=3 n=3 k=3 bias=1",
+          "gemm m=130 n=130 k=130", "attention dtype=bf16 s_q=70 s_kv=300 d_qk=32 mask=1",
+          "batch_norm batch=9 channels=70 training=1", "layer_norm rows=5 width=70 bias=1",
+          "copy dtype=f64 size=70 size2=70 x=transposed"}) {
+      EXPECT_GT(count_passes(context, "cpu", line), 0) << line;
+      EXPECT_EQ(Sample(context, Envelope(line)).check(context).failure, "") << line;
+    }
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  ASSERT_EQ(pthread_attr_init(&attributes), 0);
+  ASSERT_EQ(pthread_attr_setstacksize(&attributes, 128 << 10), 0);
+  // So that no frame can step over it.
+  ASSERT_EQ(pthread_attr_setguardsize(&attributes, 1 << 20), 0);
+  pthread_t thread{};
+  ASSERT_EQ(pthread_create(&thread, &attributes, run_all, nullptr), 0);
+  EXPECT_EQ(pthread_join(thread, nullptr), 0);
+  EXPECT_EQ(pthread_attr_destroy(&attributes), 0);
 }
 
 TEST(CpuThreads, TheSameCallGivesTheSameBits) {

@@ -1,5 +1,4 @@
-// Runs every contraction: gathers small tiles onto the stack, multiplies those, and writes out in
-// place.
+// Runs every contraction: gathers small tiles, multiplies those, and writes out in place.
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -12,6 +11,7 @@
 #include "cpu/contract/lanes.hpp"
 #include "cpu/elements.hpp"
 #include "cpu/gemm/tile.hpp"
+#include "cpu/thread_buffer.hpp"
 #include "cpu/threads.hpp"
 
 namespace hotplan::cpu::contract {
@@ -25,7 +25,6 @@ using contraction::kC;
 using contraction::kOut;
 using contraction::TileSide;
 
-// A tile takes about 120 KiB of stack.
 constexpr int kRows = 48;
 constexpr int kDepth = 32;
 constexpr int kRowBytes = 1024;
@@ -60,7 +59,7 @@ class Contraction {
         out_(launch.buffer<Out>(kOut)),
         alpha_(static_cast<Real>(launch.scalar(HOTPLAN_CONTRACT_ALPHA))),
         beta_(static_cast<Real>(launch.scalar(HOTPLAN_CONTRACT_BETA))),
-        depth_(groups.k.volume()),
+        depth_(alpha_ == 0 ? 0 : groups.k.volume()),
         rows_(groups.m, kA, kRows, kLead, 1),
         columns_(groups.n, kB, kColumns, kLead, 1) {
     for (const int operand : {kA, kB, kOut}) {
@@ -156,9 +155,10 @@ class Contraction {
   }
 
   void multiply(const Tile& tile, const Tile* next) const {
-    alignas(64) Real a[kDepth * kRows];
-    alignas(64) Real b[kDepth * kColumns];
-    alignas(64) Real sums[kRows * kColumns];
+    constexpr int kInputs = kDepth * (kRows + kColumns);
+    Real* const a = thread_buffer_of<Real, kInputs + kRows * kColumns>();
+    Real* const b = a + kDepth * kRows;
+    Real* const sums = a + kInputs;
     // Whole vectors: each column that was left over would take a pass of its own.
     const auto width = static_cast<int>(ceil_div(tile.columns.count(), kLead) * kLead);
     const Shape shape{tile.rows.count(), width};

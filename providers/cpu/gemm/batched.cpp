@@ -14,6 +14,7 @@
 #include "cpu/gemm/operands.hpp"
 #include "cpu/gemm/tile.hpp"
 #include "cpu/gemm/tiny.hpp"
+#include "cpu/thread_buffer.hpp"
 #include "cpu/transpose.hpp"
 
 namespace hotplan::cpu::gemm {
@@ -88,12 +89,12 @@ class WidePanel {
   Real* rows_;
 };
 
-/// The rows whose sums fit the stack while the panels of a long k pass.
+/// The rows whose sums fit the buffer while the panels of a long k pass.
 constexpr std::int64_t kHeldRows = 144;
 /// Where k is one panel. More would make too few blocks for the threads.
 constexpr std::int64_t kMostRows = 528;
 
-/// A block's stack holds the sums, and panels in the rest, in rows of a panel's width.
+/// A block's buffer holds the sums, and panels in the rest, in rows of a panel's width.
 constexpr std::int64_t kBufferRows = 48 + 256;
 constexpr std::int64_t kMostPanels = 8;
 
@@ -109,7 +110,7 @@ void multiply_block(const Product& block) {
   using Real = typename Panel::Real;
   [[maybe_unused]] const typename Panel::Session session;
   const bool holds_sums = block.k > Panel::kDepth;
-  alignas(64) Real buffer[kBufferRows * Panel::kColumns];
+  Real* const buffer = thread_buffer_of<Real, kBufferRows * Panel::kColumns>();
   Real* const storage = buffer + (holds_sums ? kHeldRows : Panel::kRows) * Panel::kColumns;
   std::array<Panel, kMostPanels> panels;
   const std::int64_t count = ceil_div(block.n, Panel::kColumns);
