@@ -46,14 +46,20 @@ Real relu(Real x) {
   return x < 0 ? 0 : x;
 }
 
+/// So that a gate of 0 makes 0 of minus infinity, and not NaN. Keeps a NaN.
+template <class Real>
+Real at_least_lowest(Real x) {
+  return x < std::numeric_limits<Real>::lowest() ? std::numeric_limits<Real>::lowest() : x;
+}
+
 template <class Real>
 Real silu(Real x) {
-  return x / (1 + exponential(-x));
+  return at_least_lowest(x) / (1 + exponential(-x));
 }
 
 template <class Real>
 Real gelu(Real x) {
-  return x * normal_cdf(x);
+  return at_least_lowest(x) * normal_cdf(x);
 }
 
 /// (1 + tanh(u)) / 2 is the logistic function of 2u, which does not cancel for negative u.
@@ -61,7 +67,7 @@ template <class Real>
 Real gelu_tanh(Real x) {
   constexpr auto kScale = static_cast<Real>(2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi);
   constexpr auto kCubic = static_cast<Real>(0.044715);
-  return x / (1 + exponential(-kScale * (x + kCubic * x * x * x)));
+  return at_least_lowest(x) / (1 + exponential(-kScale * (x + kCubic * x * x * x)));
 }
 
 }  // namespace hotplan::cpu

@@ -83,10 +83,12 @@ void blas_multiply(const Matrix& a, const Matrix& b, const Matrix& out, Shape sh
   const Input left = as_input(a, {shape.rows, depth});
   const Input right = as_input(b, {depth, shape.columns});
   const auto call = [&]<class Real>(auto routine, Real* result) {
+    // Not every kernel of a BLAS skips a and b for an alpha of 0.
+    const int terms = static_cast<Real>(alpha) == 0 ? 0 : static_cast<int>(depth);
     routine(CblasRowMajor, left.transpose, right.transpose, static_cast<int>(shape.rows),
-            static_cast<int>(shape.columns), static_cast<int>(depth), static_cast<Real>(alpha),
-            a.data<Real>(), left.leading, b.data<Real>(), right.leading, static_cast<Real>(beta),
-            result, leading_dimension(out, shape));
+            static_cast<int>(shape.columns), terms, static_cast<Real>(alpha), a.data<Real>(),
+            left.leading, b.data<Real>(), right.leading, static_cast<Real>(beta), result,
+            leading_dimension(out, shape));
   };
   if (out.dtype == sdk::kTypeOf<double>) return call(cblas_dgemm, out.data<double>());
   sdk::require_type<float>(out.dtype);

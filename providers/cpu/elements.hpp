@@ -4,6 +4,7 @@
 #include <hotplan/sdk/types.hpp>
 
 #include <bit>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -100,6 +101,15 @@ inline Half round_to_half(float value) {
   return static_cast<Half>(half | ((bits >> 16) & 0x8000));
 }
 
+/// An inexact result gets an odd last bit, so that a second rounding to fewer bits meets no false
+/// tie.
+inline float round_to_odd(double value) {
+  const auto nearest = static_cast<float>(value);
+  const std::uint32_t too_far = std::abs(nearest) > std::abs(value) ? 1 : 0;
+  const std::uint32_t inexact = nearest != value ? 1 : 0;
+  return std::bit_cast<float>((std::bit_cast<std::uint32_t>(nearest) - too_far) | inexact);
+}
+
 }  // namespace detail
 
 template <class T>
@@ -120,6 +130,16 @@ T narrow(Accumulator<T> value) {
     return detail::round_to_bfloat16(value);
   } else {
     return value;
+  }
+}
+
+/// Like narrow(), and rounds only once from f64 too.
+template <class T, class Real>
+T round_to(Real value) {
+  if constexpr (std::is_same_v<Real, double> && sizeof(T) < sizeof(float)) {
+    return narrow<T>(detail::round_to_odd(value));
+  } else {
+    return narrow<T>(static_cast<Accumulator<T>>(value));
   }
 }
 

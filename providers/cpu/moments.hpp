@@ -22,8 +22,9 @@ struct Sums {
   /// Whether a variance taken from these would lose more than 2 bits to cancellation.
   bool off_centre(std::int64_t count) const {
     const double sum = values;
-    return sum * sum > 0.75 * static_cast<double>(count) * squares || std::isinf(squares);
+    return sum * sum > 0.75 * static_cast<double>(count) * squares;
   }
+  bool overflowed() const { return !std::isfinite(squares); }
 };
 
 /// Trivial, so that large arrays of it cost nothing until they are used.
@@ -108,6 +109,19 @@ Sums sums_around(float centre, Run<typename P::Element> run, std::int64_t count)
           total(squares) + static_cast<float>(tail_squares)};
 }
 
+/// For values whose squares overflow f32. Unless `centred`, the mean is taken to be 0.
+template <class T>
+[[gnu::cold, gnu::noinline]] Moments moments_in_f64(Run<T> run, std::int64_t count, bool centred) {
+  Moments moments{static_cast<double>(count), 0, 0};
+  for (std::int64_t at = 0; centred && at < count; ++at) moments.mean += widen(run[at]);
+  moments.mean /= moments.count;
+  for (std::int64_t at = 0; at < count; ++at) {
+    const double distance = widen(run[at]) - moments.mean;
+    moments.squares += distance * distance;
+  }
+  return moments;
+}
+
 /// Unless `centred`, the mean is taken to be 0.
 template <class P>
 Moments moments_of(Run<typename P::Element> run, std::int64_t count, bool centred) {
@@ -117,6 +131,10 @@ Moments moments_of(Run<typename P::Element> run, std::int64_t count, bool centre
     if (centred) {
       float centre = 0;
       Sums sums = sums_around<P>(0, run.from(first), size);
+      if (sums.overflowed()) {
+        total.merge(moments_in_f64(run.from(first), size, true));
+        continue;
+      }
       if (sums.off_centre(size)) {
         centre = sums.values / static_cast<float>(size);
         sums = sums_around<P>(centre, run.from(first), size);
@@ -124,7 +142,9 @@ Moments moments_of(Run<typename P::Element> run, std::int64_t count, bool centre
       total.merge(Moments::around(centre, size, sums));
     } else {
       total.count += static_cast<double>(size);
-      total.squares += sums_around<P>(0, run.from(first), size).squares;
+      const Sums sums{0, sums_around<P>(0, run.from(first), size).squares};
+      total.squares +=
+          sums.overflowed() ? moments_in_f64(run.from(first), size, false).squares : sums.squares;
     }
   }
   return total;

@@ -80,25 +80,33 @@ class ProductReference : public Reference {
     return {0.75, problem.has(slots_.c) ? -0.5 : 0.0};
   }
 
+  /// Those that a scalar of 0 leaves out of the result. They get NaN.
   std::uint32_t shaped_inputs(const Problem& problem) const override {
-    const bool unread = problem.has(slots_.c) && problem.is_constant(slots_.beta) &&
-                        problem.constants[slots_.beta] == 0.0;
-    return unread ? HOTPLAN_SLOT(slots_.c) : 0;
+    const auto is_zero = [&](int scalar) {
+      return problem.is_constant(scalar) && problem.constants[scalar] == 0.0;
+    };
+    return (is_zero(kAlpha) ? HOTPLAN_SLOT(slots_.a) | HOTPLAN_SLOT(slots_.b) : 0) |
+           (problem.has(slots_.c) && is_zero(slots_.beta) ? HOTPLAN_SLOT(slots_.c) : 0);
   }
 
-  void shape_inputs(const Problem& /*problem*/, const HostOperands& inputs,
+  void shape_inputs(const Problem& problem, const HostOperands& inputs,
                     Random& /*random*/) const override {
-    const HostTensor& c = inputs[slots_.c];
-    for (std::int64_t row = 0; row < row_count(c.layout()); ++row) {
-      const std::int64_t start = c.offset(Row(c.layout(), row).index());
-      for (std::int64_t column = 0; column < row_length(c.layout()); ++column) {
-        c.store(start + (column * column_stride(c.layout())),
-                std::numeric_limits<double>::quiet_NaN());
+    for (const int slot : {slots_.a, slots_.b, slots_.c}) {
+      if ((shaped_inputs(problem) & HOTPLAN_SLOT(slot)) == 0) continue;
+      const HostTensor& input = inputs[slot];
+      for (std::int64_t row = 0; row < row_count(input.layout()); ++row) {
+        const std::int64_t start = input.offset(Row(input.layout(), row).index());
+        for (std::int64_t column = 0; column < row_length(input.layout()); ++column) {
+          input.store(start + (column * column_stride(input.layout())),
+                      std::numeric_limits<double>::quiet_NaN());
+        }
       }
     }
   }
 
  private:
+  static constexpr int kAlpha = 0;
+
   ProductSlots slots_;
 };
 

@@ -15,6 +15,7 @@ hotplan_add_tests(gpu_tests
   contract_test.cpp
   copy_test.cpp
   device_test.cpp
+  extreme_values_test.cpp
   field_test.cpp
   gemm_test.cpp
   planning_test.cpp
@@ -23,7 +24,8 @@ hotplan_add_tests(gpu_tests
   tuning_test.cpp
   workspace_test.cpp)
 target_include_directories(gpu_tests PRIVATE . ${PROJECT_SOURCE_DIR}/providers)
-target_link_libraries(gpu_tests PRIVATE hotplan sm90_gemm CUDA::cudart_static Threads::Threads)
+target_link_libraries(gpu_tests PRIVATE hotplan sm90_gemm CUDA::cudart_static Threads::Threads
+  ${CMAKE_DL_LIBS})
 target_compile_definitions(gpu_tests PRIVATE HOTPLAN_WORKLOADS="${PROJECT_SOURCE_DIR}/workloads"
   HOTPLAN_HAVE_CUDNN=$<BOOL:${HOTPLAN_HAVE_CUDNN}>)
 

@@ -184,7 +184,9 @@ hipblasStatus_t hipblasLtMatmul(hipblasLtHandle_t handle, hipblasLtMatmulDesc_t 
     for (std::int64_t inner = 0; inner < a.sizes[1]; ++inner) {
       sum += static_cast<double>(a.at(row, inner, batch)) * b.at(inner, column, batch);
     }
-    sum *= *static_cast<const float*>(alpha);
+    // hipBLASLt makes k 0 for an alpha of 0.
+    const float factor = *static_cast<const float*>(alpha);
+    sum = factor == 0 ? 0 : factor * sum;
     if (const float scale = *static_cast<const float*>(beta); scale != 0)
       sum += scale * c.at(row, column, batch);
     d.at(row, column, batch) = static_cast<float>(finish(sum, matmul, row));

@@ -51,7 +51,8 @@ void multiply(const Arguments& arguments, const Candidate& candidate, std::int64
       const std::int64_t inner = candidate.sums_backwards ? k - 1 - step : step;
       sum += a.at(row, inner) * b.at(inner, column);
     }
-    double value = arguments.scalars[HOTPLAN_GEMM_ALPHA] * sum;
+    const double alpha = arguments.scalars[HOTPLAN_GEMM_ALPHA];
+    double value = alpha == 0 ? 0 : alpha * sum;
     if (reads_c) value += beta * c.at(row, column);
     if (bias.origin != nullptr) value += bias.at(0, column);
     out.at(row, column) =

@@ -18,6 +18,7 @@ hotplan_add_tests(op_tests
   copy_test.cpp
   cpu_threads_test.cpp
   cpu_variants_test.cpp
+  extreme_values_test.cpp
   gemm_bad_input_test.cpp
   gemm_test.cpp
   lowering_test.cpp

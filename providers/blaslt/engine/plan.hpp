@@ -91,6 +91,9 @@ class Plan final : public sdk::Plan {
   void enqueue(const Recipe& recipe, MatmulArguments call, void* stream) const {
     const Matmul& matmul = recipe.matmul;
     const Steps& steps = recipe.steps;
+    // cuBLASLt does not promise to skip a and b then. hipBLASLt, which has no passes, does skip
+    // them.
+    if (RunsPasses<Library> && call.alpha == 0) return run_epilogue_alone(recipe, call, stream);
     if (steps.seed_with_bias || (steps.seed_with_c && call.beta != 0)) seed(recipe, call, stream);
     if (steps.swapped) std::swap(call.a, call.b);
     if (!matmul.operation.separate_c) call.c = call.d;
@@ -108,6 +111,18 @@ class Plan final : public sdk::Plan {
       pass.source_strides = {1, matmul.d.leading, matmul.d.batch_stride};
       run_pass(pass, stream);
     }
+  }
+
+  void run_epilogue_alone(const Recipe& recipe, const MatmulArguments& call, void* stream) const {
+    const std::int32_t fused = recipe.matmul.operation.activation;
+    Pass pass = pass_over(recipe.matmul, call.d);
+    pass.activation = fused != HOTPLAN_ACTIVATION_NONE ? fused : recipe.steps.late_activation;
+    pass.scale = call.beta;
+    pass.source = call.beta != 0 ? call.c : nullptr;
+    pass.source_strides = recipe.c_strides;
+    pass.bias = call.bias;
+    pass.bias_strides = recipe.bias_strides;
+    run_pass(pass, stream);
   }
 
   /// Writes to d what the matmul is to add to its product.

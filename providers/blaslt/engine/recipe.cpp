@@ -77,12 +77,12 @@ void place_activation(std::int32_t activation, Recipe& recipe) {
 }
 
 void place_bias(const hotplan_layout& bias, Recipe& recipe) {
+  (recipe.steps.swapped ? recipe.bias_strides.row : recipe.bias_strides.column) = bias.strides[0];
   if (recipe.steps.swapped && (bias.sizes[0] == 1 || bias.strides[0] == 1)) {
     recipe.matmul.operation.bias_alignment = static_cast<std::uint32_t>(bias.alignment);
     return;
   }
   recipe.steps.seed_with_bias = true;
-  (recipe.steps.swapped ? recipe.bias_strides.row : recipe.bias_strides.column) = bias.strides[0];
 }
 
 void place_c(const View& c, bool aliases_out, Recipe& recipe) {

@@ -40,6 +40,24 @@ __device__ Element narrow(Accumulator<Element> value) {
   }
 }
 
+/// Like narrow(), and rounds only once from f64 too.
+template <class Element, class Real>
+__device__ Element round_to(Real value) {
+  if constexpr (std::is_same_v<Real, double> && std::is_same_v<Element, __half>) {
+    return __double2half(value);
+  } else if constexpr (std::is_same_v<Real, double> && std::is_same_v<Element, __nv_bfloat16>) {
+    return __double2bfloat16(value);
+  } else {
+    return narrow<Element>(static_cast<Accumulator<Element>>(value));
+  }
+}
+
+/// alpha * sum, where an alpha of 0 wins over a sum that is not finite.
+template <class Real>
+__device__ Real times_alpha(Real alpha, Real sum) {
+  return alpha == 0 ? Real(0) : alpha * sum;
+}
+
 inline constexpr std::array<std::int32_t, 4> kFloatTypes{HOTPLAN_DTYPE_F32, HOTPLAN_DTYPE_F16,
                                                          HOTPLAN_DTYPE_BF16, HOTPLAN_DTYPE_F64};
 

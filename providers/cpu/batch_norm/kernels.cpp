@@ -98,6 +98,17 @@ void Kernels::sum_along(const Tile& tile, const float* centres, Sums* sums) cons
   });
 }
 
+Moments Kernels::measure_in_f64(const Tile& tile, std::int64_t channel) const {
+  Moments moments{};
+  with_element_type<float>(launch_.problem().operand(kX).dtype, [&]<class T>(T /*type*/) {
+    positions_.for_each_stretch(tile.positions, [&](const Stretch& stretch) {
+      const Run<T> x{&channels_at<T>(kX, stretch.x, tile)[channel], positions_.x_stride()};
+      moments.merge(moments_in_f64(x, stretch.length, true));
+    });
+  });
+  return moments;
+}
+
 void Kernels::measure(const Tile& tile, Moments* moments) const {
   // The most additions in a row that one f32 total takes.
   constexpr std::int64_t kLongestChain = 256;
@@ -118,12 +129,13 @@ void Kernels::measure(const Tile& tile, Moments* moments) const {
     sum();
     if (std::any_of(sums, sums + tile.channels, [&](Sums one) { return one.off_centre(size); })) {
       for (std::int64_t i = 0; i < tile.channels; ++i) {
-        centres[i] += sums[i].values / static_cast<float>(size);
+        if (!sums[i].overflowed()) centres[i] += sums[i].values / static_cast<float>(size);
       }
       sum();
     }
     for (std::int64_t i = 0; i < tile.channels; ++i) {
-      moments[i].merge(Moments::around(centres[i], size, sums[i]));
+      moments[i].merge(sums[i].overflowed() ? measure_in_f64(piece, i)
+                                            : Moments::around(centres[i], size, sums[i]));
     }
   }
 }

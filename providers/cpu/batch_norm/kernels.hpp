@@ -50,6 +50,8 @@ class Kernels {
   void sum_across(const Tile& tile, const float* centres, Sums* sums) const;
   template <class P>
   void sum_along(const Tile& tile, const float* centres, Sums* sums) const;
+  /// Of one of the tile's channels, whose squares overflow f32.
+  Moments measure_in_f64(const Tile& tile, std::int64_t channel) const;
 
   sdk::Launch launch_;
   Positions positions_;

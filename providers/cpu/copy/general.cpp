@@ -137,7 +137,7 @@ class GeneralPlan final : public sdk::Plan {
       with_any_type(to, [&]<class Out>(Out /*type*/) {
         using Real = std::common_type_t<Accumulator<In>, Accumulator<Out>>;
         blocks.copy<In, Out>([scale = static_cast<Real>(alpha)](In value) {
-          return narrow<Out>(static_cast<Accumulator<Out>>(scale * widen(value)));
+          return round_to<Out>(scale * widen(value));
         });
       });
     });

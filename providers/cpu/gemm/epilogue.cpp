@@ -49,7 +49,9 @@ void finish_chunk(const Product& product, const Matrix& sums) {
   };
 
   load_block(sums, shape, values);
-  if (const auto alpha = static_cast<Real>(product.alpha); alpha != 1) {
+  if (const auto alpha = static_cast<Real>(product.alpha); alpha == 0) {
+    std::fill_n(values, count, Real{0});  // The sums may be NaN.
+  } else if (alpha != 1) {
     transform(values, count, [alpha](Real x, std::int64_t) { return alpha * x; });
   }
   if (product.beta != 0) add(product.c, static_cast<Real>(product.beta));

@@ -21,7 +21,8 @@ struct Moments {
     if (other.count == 0) return;
     const float share = other.count / (count + other.count);
     const float distance = other.mean - mean;
-    spread += other.spread + distance * distance * count * share;
+    // In this order, so that a count of 0 meets no square that has overflowed.
+    spread += other.spread + distance * (distance * count * share);
     mean += distance * share;
     count += other.count;
   }
@@ -60,9 +61,13 @@ __device__ Moments moments_of(const Arguments& args, std::int64_t channel, std::
     for (int at = 0; at < kAtOnce; ++at) {
       values[at] = addresses[at] != nullptr ? widen(*addresses[at]) : 0;
       some.count += addresses[at] != nullptr ? 1 : 0;
-      some.mean += values[at];
     }
-    some.mean /= some.count;
+    // From the first value on, so that equal values are their own mean however large they are.
+#pragma unroll
+    for (int at = 1; at < kAtOnce; ++at) {
+      some.mean += addresses[at] != nullptr ? values[at] - values[0] : 0;
+    }
+    some.mean = values[0] + some.mean / some.count;
 #pragma unroll
     for (int at = 0; at < kAtOnce; ++at) {
       const float distance = addresses[at] != nullptr ? values[at] - some.mean : 0;

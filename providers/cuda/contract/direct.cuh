@@ -82,7 +82,8 @@ __device__ void epilogue(const DirectArguments& args, const Tables<Mma>& tables,
     Real values[kLanes];
 #pragma unroll
     for (int lane = 0; lane < kLanes; ++lane) {
-      values[lane] = alpha * staged[first.swizzle ^ second.swizzle ^ lane_swizzles[lane]];
+      values[lane] =
+          times_alpha<Real>(alpha, staged[first.swizzle ^ second.swizzle ^ lane_swizzles[lane]]);
     }
     if (args.c != nullptr) {
       const Out* const c =

@@ -103,7 +103,7 @@ __global__ void __launch_bounds__(kThreads) dot_products(const __grid_constant__
       for (int at = 0; at < kAtOnce; ++at) part += widen(a[at]) * widen(b[at]);
       sum += part;
     }
-    sum = static_cast<Real>(args.alpha) * reduce_sum(sum, args.split_k);
+    sum = times_alpha(static_cast<Real>(args.alpha), reduce_sum(sum, args.split_k));
     if (split != 0 || element >= args.elements) continue;
     if (const auto* c = static_cast<const Out*>(args.c)) {
       sum += static_cast<Real>(args.beta) * widen(c[start.of[kC]]);

@@ -116,7 +116,7 @@ template <class Out>
 __device__ void epilogue(const Arguments& args, int at_c, int at_bias, int at_out,
                          Accumulator<Out> sum) {
   using Real = Accumulator<Out>;
-  Real value = static_cast<Real>(args.alpha) * sum;
+  Real value = times_alpha(static_cast<Real>(args.alpha), sum);
   if (const auto* c = static_cast<const Out*>(args.c)) {
     value += static_cast<Real>(args.beta) * widen(c[at_c]);
   }

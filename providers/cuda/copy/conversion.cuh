@@ -28,7 +28,7 @@ struct Converter {
   __device__ Out operator()(Word word) const {
     In element;
     memcpy(static_cast<void*>(&element), &word, sizeof word);
-    return narrow<Out>(static_cast<Accumulator<Out>>(alpha * widen(element)));
+    return round_to<Out>(alpha * widen(element));
   }
 
   Real alpha;

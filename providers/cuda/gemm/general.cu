@@ -117,7 +117,7 @@ __device__ __noinline__ void epilogue(const Arguments& args, std::int64_t c_offs
                                       std::int64_t out_offset, std::int64_t row,
                                       std::int64_t column, Accumulator<Out> sum) {
   using Real = Accumulator<Out>;
-  Real value = static_cast<Real>(args.alpha) * sum;
+  Real value = times_alpha(static_cast<Real>(args.alpha), sum);
   if (const auto* c = static_cast<const Out*>(args.c.data)) {
     value += static_cast<Real>(args.beta) *
              widen(c[c_offset + row * args.c.row_stride + column * args.c.column_stride]);

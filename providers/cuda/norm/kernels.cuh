@@ -43,23 +43,67 @@ __device__ Element* start_of(const Arguments& args, const Rows& rows, std::int64
   return start + row * rows.row_strides[0];
 }
 
-/// Over the blockDim.x threads of a row. `stage` tells apart the sums that follow one another.
-__device__ inline float sum_over_row(float value, int stage) {
-  __shared__ float by_warp[2][kMostThreads / kWarpSize];
+/// Over the blockDim.x threads of a row, in place. Each Stage has shared memory of its own, so one
+/// may follow another without a barrier.
+template <int Stage, int Count>
+__device__ void sum_over_row(float (&values)[Count]) {
+  __shared__ float by_warp[Count][kMostThreads / kWarpSize];
   const auto sum_lanes = [&](int lanes) {
 #pragma unroll
     for (int bits = 1; bits < kWarpSize; bits *= 2) {
-      if (bits < lanes) value += __shfl_xor_sync(kAllLanes, value, bits);
+#pragma unroll
+      for (int at = 0; at < Count; ++at) {
+        if (bits < lanes) values[at] += __shfl_xor_sync(kAllLanes, values[at], bits);
+      }
     }
-    return value;
   };
   sum_lanes(blockDim.x);
-  if (blockDim.x <= kWarpSize) return value;
+  if (blockDim.x <= kWarpSize) return;
   const unsigned lane = threadIdx.x % kWarpSize;
-  if (lane == 0) by_warp[stage][threadIdx.x / kWarpSize] = value;
+#pragma unroll
+  for (int at = 0; at < Count; ++at) {
+    if (lane == 0) by_warp[at][threadIdx.x / kWarpSize] = values[at];
+  }
   __syncthreads();
-  value = lane < blockDim.x / kWarpSize ? by_warp[stage][lane] : 0;
-  return sum_lanes(kWarpSize);
+#pragma unroll
+  for (int at = 0; at < Count; ++at) {
+    values[at] = lane < blockDim.x / kWarpSize ? by_warp[at][lane] : 0;
+  }
+  sum_lanes(kWarpSize);
+}
+
+struct Statistics {
+  __device__ float standardize(float value) const { return (value - mean) * inverse_deviation; }
+
+  float mean;
+  float inverse_deviation;
+};
+
+/// `for_each_value(visit)` visits this thread's share of the row.
+template <class ForEachValue>
+__device__ Statistics statistics_of(const Arguments& args, const ForEachValue& for_each_value) {
+  const auto width = static_cast<float>(args.width);
+  float sum[1] = {};
+  if (!args.centred) {
+    for_each_value([&](float value) { sum[0] += value * value; });
+    sum_over_row<0>(sum);
+    return {0, rsqrtf(sum[0] / width + args.epsilon)};
+  }
+  for_each_value([&](float value) { sum[0] += value; });
+  sum_over_row<0>(sum);
+  // The corrected two-pass algorithm: the mean distance is the first mean's rounding error, which
+  // would else pass for a spread.
+  const float guess = sum[0] / width;
+  float sums[2] = {};
+  for_each_value([&](float value) {
+    const float distance = value - guess;
+    sums[0] += distance;
+    sums[1] += distance * distance;
+  });
+  sum_over_row<1>(sums);
+  const float error = sums[0] / width;
+  const float variance = fmaxf(fmaf(-error, error, sums[1] / width), 0);
+  return {guess + error, rsqrtf(variance + args.epsilon)};
 }
 
 /// Replaces `values[i]` with `combine(values[i], parameter[first + i])`.
@@ -113,23 +157,18 @@ __global__ void __launch_bounds__(kMostThreads)
     });
   }
 
-  const auto mean_of = [&](int stage, const auto& term) {
-    float sum = 0;
+  const Statistics statistics = statistics_of(args, [&](const auto& visit) {
     for_each_packet([&](int number, int) {
 #pragma unroll
-      for (int at = 0; at < Held::kCount; ++at) sum += term(held[number][at]);
+      for (int at = 0; at < Held::kCount; ++at) visit(held[number][at]);
     });
-    return sum_over_row(sum, stage) / static_cast<float>(args.width);
-  };
-  const float mean = args.centred ? mean_of(0, [](float value) { return value; }) : 0;
-  const float inverse = rsqrtf(
-      mean_of(1, [&](float value) { return (value - mean) * (value - mean); }) + args.epsilon);
+  });
 
   Element* const out = start_of<Element>(args, args.out, row);
   for_each_packet([&](int number, int column) {
     float values[Held::kCount];
 #pragma unroll
-    for (int at = 0; at < Held::kCount; ++at) values[at] = (held[number][at] - mean) * inverse;
+    for (int at = 0; at < Held::kCount; ++at) values[at] = statistics.standardize(held[number][at]);
     apply<Element>(args.weight, column, values, [](float value, float by) { return value * by; });
     apply<Element>(args.bias, column, values, [](float value, float by) { return value + by; });
     Held::of([&](int at) { return values[at]; }).store(out + column);
@@ -151,17 +190,12 @@ __global__ void __launch_bounds__(kMostThreads) in_passes(const __grid_constant_
       if (args.residual.data == nullptr) return value;
       return widen(narrow<Element>(value + widen(residual[column * args.residual.column_stride])));
     };
-    const auto mean_of = [&](int stage, const auto& term) {
-      float sum = 0;
+    const Statistics statistics = statistics_of(args, [&](const auto& visit) {
 #pragma unroll 4
       for (std::int64_t column = threadIdx.x; column < width; column += blockDim.x) {
-        sum += term(sum_at(column));
+        visit(sum_at(column));
       }
-      return sum_over_row(sum, stage) / static_cast<float>(args.width);
-    };
-    const float mean = args.centred ? mean_of(0, [](float value) { return value; }) : 0;
-    const float inverse = rsqrtf(
-        mean_of(1, [&](float value) { return (value - mean) * (value - mean); }) + args.epsilon);
+    });
 
     Element* const sum_out = start_of<Element>(args, args.sum_out, row);
     Element* const out = start_of<Element>(args, args.out, row);
@@ -170,7 +204,7 @@ __global__ void __launch_bounds__(kMostThreads) in_passes(const __grid_constant_
       if (args.sum_out.data != nullptr)
         sum_out[column * args.sum_out.column_stride] = narrow<Element>(sum);
       out[column * args.out.column_stride] =
-          narrow<Element>((sum - mean) * inverse * load<Element>(args.weight, column, 1) +
+          narrow<Element>(statistics.standardize(sum) * load<Element>(args.weight, column, 1) +
                           load<Element>(args.bias, column));
     }
     __syncthreads();  // The next row's sums go to the same shared memory.

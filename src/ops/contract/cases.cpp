@@ -30,6 +30,8 @@ constexpr auto kForEveryType = std::to_array<std::string_view>({
     "spec=iij,jk->ik extent=12",
     "spec=,ij->ji extent=20",
     "spec=,->",
+    "spec=akb,kn->bna extent=16 alpha=0 c=1",
+    "spec=bi,bi->b extent=40 alpha=0",
     "spec=mk,kn->mn extent=8 extent_k=0 c=1",
     "spec=mk,kn->mn extent=8 extent_m=0",
     "spec=amk,kbn->anbm extent=8 extent_a=1 extent_k=1",

@@ -64,7 +64,7 @@ class ContractReference final : public ProductReference {
         at_b += step * summation.b_strides[index];
       }
       Dot dot;
-      summation.add_to(dot, out.rank, at_a, at_b);
+      if (alpha != 0.0) summation.add_to(dot, out.rank, at_a, at_b);
       const double from_c =
           beta == 0.0 ? 0.0 : beta * c.load(c.offset(row) + (column * column_stride(c.layout())));
       const double sum = (alpha * dot.sum) + from_c;

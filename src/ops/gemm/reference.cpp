@@ -9,6 +9,7 @@ namespace hotplan::impl {
 namespace {
 
 double activate(std::int64_t activation, double x) {
+  if (activation != HOTPLAN_ACTIVATION_NONE && std::isinf(x) && x < 0) return 0.0;
   switch (activation) {
     case HOTPLAN_ACTIVATION_RELU:
       return std::max(x, 0.0);
@@ -47,7 +48,7 @@ class GemmReference final : public ProductReference {
     for (const std::int64_t column : columns) {
       const std::int64_t b_start = b.offset(row.first(row.size() - 1)) + (column * b.stride(-1));
       Dot dot;
-      for (std::int64_t at = 0; at < std::ssize(a_row); ++at) {
+      for (std::int64_t at = 0; alpha != 0.0 && at < std::ssize(a_row); ++at) {
         dot.add(a_row[at] * b.load(b_start + (at * b.stride(-2))));
       }
       const double from_c =
