@@ -15,6 +15,7 @@ add_executable(hotplan_cli
   plans.cpp
   progress.cpp
   run.cpp
+  run_report.cpp
   subprocess.cpp
   tune.cpp
   tune_report.cpp

@@ -140,13 +140,24 @@ void check_results(Run& run, const MeasureOptions& options, Progress& progress,
   }
 }
 
+CacheCounts counts_between(const Stats& before, const Stats& after) {
+  CacheCounts counts{};
+  std::ranges::transform(kCacheCounters, counts.begin(), [&](const auto& named) {
+    const auto counter = named.second;
+    return after.*counter - (counter == &Stats::entries ? 0 : before.*counter);
+  });
+  return counts;
+}
+
 /// Timing comes first, or the checks would have made the plans.
 template <class Run>
-void time_and_check(const Context& context, Run& run, const MeasureOptions& options,
-                    Progress& progress, Measurement& result) {
-  result.before = context.stats();
+void time_and_check(const Context& context, const Stats& at_start, Run& run,
+                    const MeasureOptions& options, Progress& progress, Measurement& result) {
+  const Stats before = context.stats();
   time_calls(run, options, progress, result);
-  result.after = context.stats();
+  const Stats after = context.stats();
+  result.cache = counts_between(before, after);
+  result.cache_with_prepare = counts_between(at_start, after);
   if (!options.no_check) check_results(run, options, progress, result);
 }
 
@@ -157,29 +168,31 @@ Measurement measure(Context& context, const Envelope& envelope, const MeasureOpt
   progress.update("making inputs");
   LineRun run(context, envelope, options);
   Measurement result;
-  result.at_start = context.stats();
+  const Stats at_start = context.stats();
   Prepared prepared;
   if (options.prepare) {
     progress.update("preparing");
     const auto start = Clock::now();
     prepared = context.prepare(envelope);
+    result.prepared = true;
     result.prepare_ms = microseconds(Clock::now() - start) / 1000;
   }
-  time_and_check(context, run, options, progress, result);
+  time_and_check(context, at_start, run, options, progress, result);
   return result;
 }
 
 Measurement measure(Context& context, const GraphWork& work, const MeasureOptions& options,
                     Progress& progress) {
   Measurement result;
-  result.at_start = context.stats();
+  const Stats at_start = context.stats();
   progress.update("compiling");
   const auto start = Clock::now();
   const Program program = context.compile(work.graph);
+  result.prepared = true;
   result.prepare_ms = microseconds(Clock::now() - start) / 1000;
   progress.update("making inputs");
   GraphRun run(program, work, options.seed);
-  time_and_check(context, run, options, progress, result);
+  time_and_check(context, at_start, run, options, progress, result);
   return result;
 }
 

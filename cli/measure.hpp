@@ -6,9 +6,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "graph_workload.hpp"
 #include "progress.hpp"
@@ -37,14 +37,32 @@ struct Latency {
   double total = 0;
 };
 
+inline constexpr auto kCacheCounters =
+    std::to_array<std::pair<const char*, std::uint64_t Stats::*>>({
+        {"hits", &Stats::hits},
+        {"covered", &Stats::covered},
+        {"misses", &Stats::misses},
+        {"builds", &Stats::builds},
+        {"queries", &Stats::queries},
+        {"envelope_rejects", &Stats::envelope_rejects},
+        {"refinements", &Stats::refinements},
+        {"trials", &Stats::trials},
+        {"restored", &Stats::restored},
+        {"stale_decisions", &Stats::stale_decisions},
+        {"evictions", &Stats::evictions},
+        {"entries", &Stats::entries},
+    });
+/// How much each of those grew. For `entries`, how many there were in the end.
+using CacheCounts = std::array<std::uint64_t, kCacheCounters.size()>;
+
 struct Measurement {
-  std::optional<double> prepare_ms;
+  bool prepared = false;
+  double prepare_ms = 0;
   Latency host;  ///< Until the call returns.
   Latency done;  ///< Until the device has finished it.
   double flops = 0;
-  Stats at_start;  ///< Before preparing.
-  Stats before;    ///< Around the timed calls: preparing and checking do not count.
-  Stats after;
+  CacheCounts cache{};  ///< Of the timed calls: preparing and checking do not count.
+  CacheCounts cache_with_prepare{};
   std::uint64_t compared = 0;
   double worst_error = 0;
   std::string failure;  ///< The first wrong result, with its problem line.

@@ -21,22 +21,30 @@ std::string cell_text(const Json& value) {
   return list;
 }
 
-void append_column(const Json& rows, const Column& column, std::vector<std::string>& lines) {
-  const Json::json_pointer pointer{std::string(column.pointer)};
-  std::vector<std::string> cells{std::string(column.heading)};
-  std::size_t width = 0;
+struct ColumnLayout {
+  std::string_view heading;
+  Json::json_pointer pointer;
+  std::size_t width = 0;  ///< Of its widest value.
   bool numeric = false;
-  for (const Json& row : rows) {
-    const Json value = row.contains(pointer) ? row.at(pointer) : Json();
-    numeric = numeric || value.is_number();
-    width = std::max(width, cells.emplace_back(cell_text(value)).size());
+
+  Json value_in(const Json& row) const { return row.contains(pointer) ? row.at(pointer) : Json(); }
+};
+
+template <class Cell>
+void print_row(const std::vector<ColumnLayout>& layouts, const Cell& cell_of) {
+  std::string line;
+  for (const ColumnLayout& layout : layouts) {
+    if (layout.width == 0) continue;
+    const std::string cell = cell_of(layout);
+    const std::string padding(std::max(layout.width, layout.heading.size()) - cell.size(), ' ');
+    line += (layout.numeric ? padding + cell : cell + padding) + "  ";
   }
-  if (width == 0) return;
-  width = std::max(width, column.heading.size());
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    const std::string padding(width - cells[i].size(), ' ');
-    lines[i] += (numeric ? padding + cells[i] : cells[i] + padding) + "  ";
-  }
+  fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+}
+
+std::string json_text(const Json& value) {
+  // Paths and providers' messages need not be valid UTF-8.
+  return value.dump(2, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace
@@ -45,9 +53,21 @@ Json describe(const DeviceInfo& device) { return {{"name", device.name}, {"model
 
 Json microseconds_or_null(double seconds) { return seconds > 0 ? Json(seconds * 1e6) : Json(); }
 
-void print_json(const Json& result) {
-  // Paths and providers' messages need not be valid UTF-8.
-  fmt::print("{}\n", result.dump(2, ' ', false, Json::error_handler_t::replace));
+void print_json(const Json& result) { fmt::print("{}\n", json_text(result)); }
+
+void print_json_with_list(const Json& head, std::string_view key, std::size_t count,
+                          const RowAt& row_at) {
+  const std::string members = json_text(head);
+  fmt::print("{},\n  \"{}\": [", members.substr(0, members.rfind('\n')), key);
+  for (std::size_t index = 0; index < count; ++index) {
+    std::string indented = index == 0 ? "" : ",";
+    for (const char letter : '\n' + json_text(row_at(index))) {
+      indented += letter;
+      if (letter == '\n') indented += "    ";
+    }
+    fmt::print("{}", indented);
+  }
+  fmt::print("\n  ]\n}}\n");
 }
 
 void print_device(const Json& device) {
@@ -55,12 +75,28 @@ void print_device(const Json& device) {
 }
 
 void print_table(const Json& rows, std::initializer_list<Column> columns) {
-  if (rows.empty()) return;
-  std::vector<std::string> lines(rows.size() + 1);
-  for (const Column& column : columns) append_column(rows, column, lines);
+  print_table(rows.size(), [&](std::size_t index) { return rows.at(index); }, columns);
+}
+
+void print_table(std::size_t count, const RowAt& row_at, std::initializer_list<Column> columns) {
+  if (count == 0) return;
+  std::vector<ColumnLayout> layouts;
+  for (const Column& column : columns) {
+    layouts.push_back({column.heading, Json::json_pointer(std::string(column.pointer))});
+  }
+  for (std::size_t index = 0; index < count; ++index) {
+    const Json row = row_at(index);
+    for (ColumnLayout& layout : layouts) {
+      const Json value = layout.value_in(row);
+      layout.numeric = layout.numeric || value.is_number();
+      layout.width = std::max(layout.width, cell_text(value).size());
+    }
+  }
   fmt::print("\n");
-  for (const std::string& line : lines) {
-    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  print_row(layouts, [](const ColumnLayout& layout) { return std::string(layout.heading); });
+  for (std::size_t index = 0; index < count; ++index) {
+    const Json row = row_at(index);
+    print_row(layouts, [&](const ColumnLayout& layout) { return cell_text(layout.value_in(row)); });
   }
 }
 

@@ -147,7 +147,7 @@ class Reader {
  private:
   void add_line(std::string_view line, const std::string& origin) {
     try {
-      workload_.push_back({origin, Envelope(line)});
+      workload_.push_back({origin, Envelope(line).line()});
     } catch (const Error& error) {
       errors_.push_back(origin + ": " + error.what());
     }
@@ -198,7 +198,7 @@ Workload read_from_parent() {
   std::string origin;
   std::string line;
   while (std::getline(std::cin, origin, '\0') && std::getline(std::cin, line)) {
-    workload.push_back({origin, Envelope(line)});
+    workload.push_back({origin, line});
   }
   return workload;
 }

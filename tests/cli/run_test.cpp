@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include "shell.hpp"
 
 namespace hotplan::testing {
@@ -30,6 +32,24 @@ TEST_F(CliRun, PreparedLinesBuildNothing) {
   EXPECT_EQ(run.at("cache").at("queries"), 0);
   EXPECT_TRUE(run.at("prepare_ms").is_number());
 }
+
+#ifndef __SANITIZE_ADDRESS__  // It holds on to freed memory.
+TEST_F(CliRun, ALineTakesLittleMemory) {
+  // Of the largest child so far, so the short run goes first.
+  const auto peak_kib = [&](const std::string& lines, const std::string& flags) {
+    EXPECT_EQ(sh("yes 'gemm m=1 n=1 k=1' | head -" + lines +
+                 " | hotplan run - --device cpu --calls 2 --no-check " + flags + " >out")
+                  .exit_code,
+              0);
+    rusage usage{};
+    EXPECT_EQ(getrusage(RUSAGE_CHILDREN, &usage), 0);
+    return usage.ru_maxrss;
+  };
+  const long few = peak_kib("1", "");
+  EXPECT_LT(peak_kib("2000", "--json") - few, 2 * 2000);
+  EXPECT_LT(peak_kib("2000", "") - few, 2 * 2000);
+}
+#endif
 
 TEST_F(CliRun, TheSeedPicksTheWork) {
   const auto check = [&](const char* seed) {
