@@ -54,6 +54,38 @@ TEST_F(Log, ASkippedProviderIsAWarning) {
   EXPECT_EQ(heard("this machine lacks what it needs"), 1);
 }
 
+TEST_F(Log, APlanFileOfWhichNothingAppliesWarnsOnceAndSaysWhy) {
+  const auto saved_by = [&](Context context) {
+    call(context);
+    return context.save();
+  };
+  script().offer({exact()});
+  const std::vector<std::byte> of_mock = saved_by(open());
+  const std::vector<std::byte> of_host = saved_by(open_host());
+  listen(LogLevel::warning);
+  open().load(of_mock);
+  open().load(open().save());
+  EXPECT_EQ(heard(""), 0);
+
+  Context context = open();
+  context.load(of_host);
+  context.load(of_host);
+  EXPECT_EQ(heard(""), 1);
+  EXPECT_EQ(heard("thread"), 1);
+  EXPECT_EQ(heard("but this device is '" + context.device().model + "'"), 1);
+
+  script().set_version("2.0");
+  open().load(of_mock);
+  EXPECT_EQ(heard("is for version '1.0' of mock, but this is '2.0'"), 1);
+
+  Context newer = open();
+  newer.load(of_mock);
+  const std::vector<std::byte> of_both = saved_by(newer);
+  listen(LogLevel::warning);
+  EXPECT_EQ(open().load(of_both).foreign, 1);
+  EXPECT_EQ(heard(""), 0);
+}
+
 TEST_F(Log, AThrashingCacheWarnsOnce) {
   listen(LogLevel::warning);
   Context context = open({.capacity = 64});

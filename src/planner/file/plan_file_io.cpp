@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 #include "core/fail.hpp"
 #include "core/line.hpp"
@@ -81,21 +82,48 @@ PlanFileIo::PlanFileIo(const ProviderSet& providers, PlanStore& store, Decisions
       decisions_(decisions),
       device_model_(providers.device().model()) {}
 
-std::optional<Problem> PlanFileIo::problem_of_own(const PlanEntry& entry) const {
-  const auto providers = providers_.providers();
-  const auto provider = std::ranges::find(providers, entry.candidate.provider, &Provider::name);
-  if (entry.device_model != device_model_ || provider == providers.end() ||
-      (*provider)->version() != entry.provider_version) {
+std::optional<Problem> PlanFileIo::problem_of_own(const PlanEntry& entry,
+                                                  std::string* why_not) const {
+  const auto foreign = [&]<class... Args>(fmt::format_string<const Args&...> why,
+                                          const Args&... args) {
+    if (why_not != nullptr) *why_not = fmt::format(why, args...);
     return std::nullopt;
+  };
+  if (entry.device_model != device_model_) {
+    return foreign("is for '{}', but this device is '{}'", entry.device_model, device_model_);
+  }
+  const std::string& name = entry.candidate.provider;
+  const auto providers = providers_.providers();
+  const auto provider = std::ranges::find(providers, name, &Provider::name);
+  if (provider == providers.end())
+    return foreign("needs the provider {}, which is not in use", name);
+  if ((*provider)->version() != entry.provider_version) {
+    return foreign("is for version '{}' of {}, but this is '{}'", entry.provider_version, name,
+                   (*provider)->version());
   }
   try {
     std::optional<Problem> problem = parse_problem(entry.line);
     const bool usable = !problem->empty() && entry.candidate.allowed_by(problem->use) &&
                         (*provider)->objection(*problem).empty();
-    return usable ? problem : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt;
+    if (usable) return problem;
+    return foreign("is for a problem that {} does not take: {}", name, entry.line);
+  } catch (const Error& error) {
+    return foreign("is for a problem that this release does not know: {}", error.what());
   }
+}
+
+void PlanFileIo::warn_that_none_applies(const PlanEntry& first, const LoadResult& result,
+                                        std::string_view subject) {
+  std::string reason;
+  problem_of_own(first, &reason);
+  {
+    // An engine loads a file for each of its plugins, and they all have the same reason.
+    const std::scoped_lock lock(foreign_mutex_);
+    if (std::exchange(last_warning_, reason) == reason && result.damaged == 0) return;
+  }
+  log(LogLevel::warning, "{}: none of its {} entries applies{}. The first {}", subject,
+      result.foreign,
+      result.damaged == 0 ? "" : fmt::format(", and {} more are damaged", result.damaged), reason);
 }
 
 LoadResult PlanFileIo::load(std::span<const std::byte> bytes, std::string_view subject) {
@@ -120,7 +148,9 @@ LoadResult PlanFileIo::load(std::span<const std::byte> bytes, std::string_view s
     for (const EntryPtr& entry : foreign) merger.add(entry, true);
     foreign_ = merger.take();
   }
-  log(result.damaged == 0 ? LogLevel::info : LogLevel::warning,
+  const bool useless = result.loaded == 0 && !foreign.empty();
+  if (useless) warn_that_none_applies(*foreign.front(), result, subject);
+  log(result.damaged == 0 || useless ? LogLevel::info : LogLevel::warning,
       "{}: {} entries loaded, {} of other devices or versions, {} damaged", subject, result.loaded,
       result.foreign, result.damaged);
   return result;

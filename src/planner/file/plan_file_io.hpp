@@ -32,7 +32,10 @@ class PlanFileIo {
 
  private:
   /// Empty if the entry is another origin's, or about an op or option that this release lacks.
-  std::optional<Problem> problem_of_own(const PlanEntry& entry) const;
+  std::optional<Problem> problem_of_own(const PlanEntry& entry,
+                                        std::string* why_not = nullptr) const;
+  void warn_that_none_applies(const PlanEntry& first, const LoadResult& result,
+                              std::string_view subject);
   void add_entries(KeyView key, std::vector<EntryPtr>& entries) const;
   EntryPtr entry_for(KeyView key, const Plans& plans, Role role) const;
   std::vector<EntryPtr> all_entries() const;
@@ -46,6 +49,7 @@ class PlanFileIo {
   mutable std::mutex foreign_mutex_;
   /// Loaded but not used. A save passes them on.
   std::vector<EntryPtr> foreign_;
+  std::string last_warning_;
 };
 
 }  // namespace hotplan::impl
