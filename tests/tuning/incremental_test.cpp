@@ -1,6 +1,9 @@
+#include <hotplan/sdk/provider.hpp>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <stdexcept>
 
 #include "support/mock_files.hpp"
 
@@ -176,6 +179,70 @@ TEST_F(Incremental, TheDefaultStaysUnlessItLosesByMoreThanTheNoise) {
   Context context = tuning();
   EXPECT_EQ(winner(context), "default");
   EXPECT_LT(explained(context, gemm_problem(args_of({})), "noisy").seconds, 90e-6);
+}
+
+class FailingChallenger : public Incremental {
+ protected:
+  /// Its challenger has passed the check, and throws `error` at the next `failures` launches.
+  template <class Thrown>
+  Context checked(const Thrown& error, int failures, const GemmArgs& args) {
+    Candidate fast = needing(4096, timed("fast", 0));
+    fast.microseconds = [this, error] { return failures_left_-- > 0 ? throw Thrown(error) : 100; };
+    script().offer({timed("slow", 300), fast});
+    failures_left_ = 0;
+    Context context = tuning();
+    gemm(context, args);
+    context.wait();
+    failures_left_ = failures;
+    return context;
+  }
+  /// Returns the candidate that serves in the end.
+  static std::string serve_all(Context& context) {
+    settle(context, [&] {
+      const Product product;
+      product.run(context);
+      EXPECT_TRUE(product.correct());
+    });
+    EXPECT_FALSE(all_that_served().contains("general"));
+    return last_candidate();
+  }
+
+ private:
+  std::atomic<int> failures_left_ = 0;
+};
+
+TEST_F(FailingChallenger, TheDefaultServesAndItGetsAnotherTurn) {
+  Context declining = checked(sdk::Declined("not this alpha"), 2, Product().args());
+  EXPECT_EQ(serve_all(declining), "fast");
+  EXPECT_EQ(declining.stats().trials, 2 * 8);
+  Context failing = checked(std::runtime_error("the launch was refused"), 2, Product().args());
+  EXPECT_EQ(serve_all(failing), "fast");
+}
+
+TEST_F(FailingChallenger, NorIsItOutForLackingWorkspaceOnce) {
+  Context context = checked(std::runtime_error("unused"), 0, Product().args());
+  limit_allocations(1000);
+  for (int turn = 0; turn < 2; ++turn) Product().run(context);
+  EXPECT_EQ(context.stats().trials, 1);
+  limit_allocations(unbounded);
+  EXPECT_EQ(serve_all(context), "fast");
+}
+
+TEST_F(FailingChallenger, OneThatKeepsFailingCannotWin) {
+  Context context = checked(std::runtime_error("the launch was refused"), 3, Product().args());
+  EXPECT_EQ(serve_all(context), "slow");
+}
+
+TEST_F(FailingChallenger, ACallThatMayHaveOverwrittenItsInputIsNotRepeated) {
+  const Product product;
+  GemmArgs in_place = product.args();
+  in_place.c = in_place.out;
+  in_place.beta = 1;
+  Context context = checked(std::runtime_error("the launch was refused"), 1, in_place);
+  gemm(context, in_place);
+  EXPECT_TRUE(fails_with(ErrorCode::provider_failure, "refused", [&] { gemm(context, in_place); }));
+  settle(context, [&] { gemm(context, in_place); });
+  EXPECT_EQ(last_candidate(), "fast");
 }
 
 TEST_F(Incremental, OnceSettledACallDoesNothingMore) {

@@ -9,6 +9,8 @@ constexpr std::size_t kRounds = 8;
 constexpr std::size_t kLeastSamples = 5;
 /// A plan that cannot take this many calls in a row loses its remaining trials.
 constexpr int kMostSkips = 16;
+/// A plan whose launches fail this often would fail callers too, if it won.
+constexpr int kMostFailures = 3;
 constexpr double kMargin = 0.02;
 constexpr double kFarSlower = 1.5;
 
@@ -30,20 +32,22 @@ TrialSchedule::TrialSchedule(Device& device, std::vector<PlanPtr> plans) {
       trials_.emplace_back(device, (round + turn) % plans_.size());
     }
   }
+  order_.reserve(trials_.size() + (kMostFailures * plans_.size()));
+  for (Trial& trial : trials_) order_.push_back(&trial);
 }
 
 TrialSchedule::Trial* TrialSchedule::begin(const UsableWorkspace& usable, const Problem* covered) {
   const std::scoped_lock lock(mutex_);
-  while (begun_ < trials_.size() && plans_[trials_[begun_].plan_index].dropped) ++begun_;
-  if (begun_ == trials_.size()) return nullptr;
-  TimedPlan& timed = plans_[trials_[begun_].plan_index];
+  while (begun_ < order_.size() && plans_[order_[begun_]->plan_index].dropped) ++begun_;
+  if (begun_ == order_.size()) return nullptr;
+  TimedPlan& timed = plans_[order_[begun_]->plan_index];
   if (!usable.fits(*timed.plan) || (covered != nullptr && !timed.plan->accepts(*covered))) {
     timed.dropped = ++timed.skips >= kMostSkips;
     return nullptr;
   }
   timed.skips = 0;
   ++under_way_;
-  return &trials_[begun_++];
+  return order_[begun_++];
 }
 
 void TrialSchedule::end(Trial& trial, double weight) {
@@ -51,6 +55,17 @@ void TrialSchedule::end(Trial& trial, double weight) {
   --under_way_;
   trial.weight = weight;
   if (weight > 0) last_timed_ = &trial;
+}
+
+void TrialSchedule::postpone(Trial& trial) {
+  const std::scoped_lock lock(mutex_);
+  --under_way_;
+  TimedPlan& timed = plans_[trial.plan_index];
+  if (++timed.failures < kMostFailures) {
+    order_.push_back(&trial);
+  } else {
+    timed.dropped = timed.excluded = true;
+  }
 }
 
 void TrialSchedule::exclude(const Trial& trial) {
@@ -83,7 +98,7 @@ void TrialSchedule::drop_slow_plans() {
 
 bool TrialSchedule::all_run() const {
   const std::scoped_lock lock(mutex_);
-  return begun_ == trials_.size() && under_way_ == 0;
+  return begun_ == order_.size() && under_way_ == 0;
 }
 
 bool TrialSchedule::seems_timed() const {

@@ -41,6 +41,9 @@ class TrialSchedule {
   const PlanPtr& plan_of(const Trial& trial) const { return plans_[trial.plan_index].plan; }
   /// `weight` is 0 unless the watch was started and stopped.
   void end(Trial& trial, double weight);
+  /// In place of end(), for a launch that did not go through. The trial is repeated after the
+  /// others, unless its plan has failed too often and is excluded.
+  void postpone(Trial& trial);
   /// The trial's plan gets no further trial, and cannot win.
   void exclude(const Trial& trial);
   /// Plans far slower than the default get no more trials. Call it only when every trial so far has
@@ -58,6 +61,7 @@ class TrialSchedule {
   struct TimedPlan {
     PlanPtr plan;
     int skips = 0;
+    int failures = 0;
     bool dropped = false;
     bool excluded = false;
   };
@@ -68,6 +72,7 @@ class TrialSchedule {
   mutable std::mutex mutex_;
   std::vector<TimedPlan> plans_;
   std::deque<Trial> trials_;
+  std::vector<Trial*> order_;  // A postponed trial is in it once more.
   std::size_t begun_ = 0;
   std::size_t under_way_ = 0;
   const Trial* last_timed_ = nullptr;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 
+#include "core/log.hpp"
 #include "core/op.hpp"
 
 namespace hotplan::impl {
@@ -15,6 +16,14 @@ using Clock = std::chrono::steady_clock;
 constexpr std::size_t kMostUnderWay = 256;
 /// A target that has had no call for this long gives way to a new one.
 constexpr std::chrono::seconds kStale{10};
+
+bool overwrites_an_input(const Problem& problem) {
+  for (int slot = 0; slot < problem.schema->operand_count(); ++slot) {
+    if (problem.has(slot) && (problem.operands[slot].alias != kNoSlot || problem.updates(slot)))
+      return true;
+  }
+  return false;
+}
 
 }  // namespace
 
@@ -154,21 +163,34 @@ void Tuner::clear() {
   dropped.swap(under_way_);
 }
 
-void Tuner::run_trial(Incremental& tuning, TrialSchedule& schedule, TrialSchedule::Trial& trial,
+bool Tuner::run_trial(Incremental& tuning, TrialSchedule& schedule, TrialSchedule::Trial& trial,
                       const Launch& launch, const UsableWorkspace& usable) {
+  bool began = false;
+  bool launched = false;
   try {
     trial.watch.start(launch.stream);
+    began = true;
     launcher_.launch(*schedule.plan_of(trial), launch, usable);
+    launched = true;
     trial.watch.stop(launch.stream);
-  } catch (...) {
-    schedule.exclude(trial);
-    schedule.end(trial, 0);
-    throw;
+  } catch (const NoWorkspace&) {
+    schedule.postpone(trial);
+    return false;
+  } catch (const LaunchDeclined&) {
+    schedule.postpone(trial);
+    return false;
+  } catch (const std::exception& error) {
+    schedule.postpone(trial);
+    // Its first kernels may have run, and another plan would then start from their results.
+    if (began && !launched && overwrites_an_input(launch.problem)) throw;
+    log(LogLevel::warning, "a trial failed: {}", error.what());
+    return launched;
   }
   // A bucket's calls differ in size, so each is scaled to the bucket's.
   const double flops = launch.problem.op->flops(launch.problem);
   schedule.end(trial, flops > 0 && tuning.flops > 0 ? tuning.flops / flops : 1);
   services_.counters.trials.add();
+  return true;
 }
 
 bool Tuner::try_trial(const TuningTarget& target, const PlanPtr& current,
@@ -186,14 +208,7 @@ bool Tuner::try_trial(const TuningTarget& target, const PlanPtr& current,
   if (schedule == nullptr) return false;
   if (TrialSchedule::Trial* const trial =
           schedule->begin(usable, target.rounding ? &launch.problem : nullptr)) {
-    try {
-      run_trial(*tuning, *schedule, *trial, launch, usable);
-      return true;
-    } catch (const NoWorkspace&) {
-      return false;
-    } catch (const LaunchDeclined&) {
-      return false;
-    }
+    return run_trial(*tuning, *schedule, *trial, launch, usable);
   }
   if (!tuning->finish_queued && schedule->seems_timed() && !tuning->finish_queued.exchange(true) &&
       !launcher_.worker().submit([this, tuning] { finish(tuning); })) {

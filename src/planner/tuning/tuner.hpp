@@ -25,7 +25,8 @@ class Tuner {
   /// Builds and checks the candidates now. Returns the most workspace that one of them needs.
   std::uint64_t prepare_candidates(const TuningTarget& target, const PlanPtr& current,
                                    const TuningLimits& limits);
-  /// Launches the call on the candidate whose turn it is. If there is none, it returns false.
+  /// Launches the call on the candidate whose turn it is. If there is none, or its launch does
+  /// not go through, it returns false and the call is still to be launched.
   bool try_trial(const TuningTarget& target, const PlanPtr& current, const TuningLimits& limits,
                  const Launch& launch, const UsableWorkspace& usable);
   /// Chooses the winner wherever all trials have run and their timers have stopped.
@@ -44,7 +45,8 @@ class Tuner {
   void finish(const IncrementalPtr& tuning);
   void remove(const IncrementalPtr& tuning);
   bool decided(KeyView key, Role role) const;
-  void run_trial(Incremental& tuning, TrialSchedule& schedule, TrialSchedule::Trial& trial,
+  /// Returns whether the call was launched.
+  bool run_trial(Incremental& tuning, TrialSchedule& schedule, TrialSchedule::Trial& trial,
                  const Launch& launch, const UsableWorkspace& usable);
 
   TuningServices services_;
