@@ -25,7 +25,9 @@ Compiled::Compiled(std::shared_ptr<Planner> owner, GraphData source,
       list_buckets(graph, layout, options, planner->prepare_budget(), planner->determinism()),
       options);
   step_workspace_bytes = std::max(preparation->aligned_workspace_bytes, kLeastStepWorkspace);
-  if (!given.workspace.given()) planner->reserve(given.stream, aligned_workspace_bytes());
+  if (!given.workspace.given()) {
+    reservation = planner->reserve(given.stream, aligned_workspace_bytes());
+  }
 }
 
 }  // namespace hotplan::impl

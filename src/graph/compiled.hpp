@@ -27,6 +27,7 @@ struct Compiled {
   detail::PackedCallOptions options;
   std::shared_ptr<const Preparation> preparation;
   std::uint64_t step_workspace_bytes = 0;
+  Reservation reservation;
 };
 
 }  // namespace hotplan::impl

@@ -95,8 +95,11 @@ std::shared_ptr<const Preparation> Planner::prepare(Envelope envelope,
   if (recorder_) recorder_->note(envelope);
   auto preparation = preparer_.prepare(std::move(envelope), options.workspace, cache_for(options),
                                        prepare_tuning(options));
-  if (!options.workspace.given()) reserve(options.stream, preparation->aligned_workspace_bytes);
-  return preparation;
+  if (options.workspace.given()) return preparation;
+  // Not in the Preparation, which equal prepares share whatever their streams.
+  const auto both = std::make_shared<const std::pair<decltype(preparation), Reservation>>(
+      preparation, reserve(options.stream, preparation->aligned_workspace_bytes));
+  return {both, preparation.get()};
 }
 
 std::shared_ptr<const Preparation> Planner::prepare(std::span<const BucketList> lists,
@@ -105,9 +108,9 @@ std::shared_ptr<const Preparation> Planner::prepare(std::span<const BucketList> 
   return preparer_.prepare(lists, cache_for(options), prepare_tuning(options));
 }
 
-void Planner::reserve(void* stream, std::uint64_t bytes) {
+Reservation Planner::reserve(void* stream, std::uint64_t bytes) {
   const DeviceScope scope(providers_.device(), "hotplan reserve");
-  launcher_.reserve(stream, bytes);
+  return launcher_.reserve(stream, bytes);
 }
 
 LoadResult Planner::load(std::span<const std::byte> bytes, std::string_view subject) {
@@ -141,6 +144,7 @@ void Planner::freeze() {
     }
   }
   store_.freeze();
+  launcher_.keep_idle_workspace();
   tuner_.clear();
 }
 

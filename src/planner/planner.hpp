@@ -46,8 +46,8 @@ class Planner : public std::enable_shared_from_this<Planner> {
                                              const detail::PackedCallOptions& options);
   std::shared_ptr<const Preparation> prepare(std::span<const BucketList> lists,
                                              const detail::PackedCallOptions& options);
-  /// Allocates the stream's workspace now.
-  void reserve(void* stream, std::uint64_t bytes);
+  /// Allocates the stream's workspace now, and keeps it while the result lives.
+  [[nodiscard]] Reservation reserve(void* stream, std::uint64_t bytes);
   /// Gives `steps` the caller's workspace, or else `bytes` of the context's.
   void run_batch(const detail::PackedCallOptions& options, std::uint64_t bytes,
                  const std::function<void(const UsableWorkspace&)>& steps);

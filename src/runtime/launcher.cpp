@@ -77,19 +77,20 @@ void Launcher::batch(void* stream, std::uint64_t bytes,
   with_resources(capture, stream, bytes, std::cref(enqueue));
 }
 
-void Launcher::reserve(void* stream, std::uint64_t bytes) {
-  if (bytes == 0 || !asynchronous_ || device_.capture_id(stream) != 0) return;
-  streams_.reserve(stream, bytes);
+Reservation Launcher::reserve(void* stream, std::uint64_t bytes) {
+  if (bytes == 0 || (asynchronous_ && device_.capture_id(stream) != 0)) return nullptr;
+  return streams_.reserve(stream, bytes);
 }
 
 void Launcher::free_idle_workspace() {
   free_resources_of_destroyed_graphs();
-  streams_.reclaim(Streams::Clock::duration::zero());
+  streams_.reclaim(Streams::Clock::duration::zero(), Streams::Reserved::go);
 }
 
 bool Launcher::clean_up() {
   free_resources_of_destroyed_graphs();
-  const bool slots_left = streams_.reclaim(kIdle);
+  const bool slots_left = streams_.reclaim(keeps_idle_ ? Streams::Clock::duration::max() : kIdle,
+                                           Streams::Reserved::stay);
   return captures_.any_alive() || slots_left;
 }
 

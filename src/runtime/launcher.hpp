@@ -3,6 +3,7 @@
 
 #include <hotplan/options.hpp>
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -38,8 +39,11 @@ class Launcher {
   /// launch().
   void batch(void* stream, std::uint64_t bytes,
              const std::function<void(const UsableWorkspace&)>& launches);
-  /// Allocates now, so that the stream's first launch need not.
-  void reserve(void* stream, std::uint64_t bytes);
+  /// Allocates now, so that the stream's launches need not while the result lives.
+  [[nodiscard]] Reservation reserve(void* stream, std::uint64_t bytes);
+  /// From now on no workspace is freed merely for being idle.
+  void keep_idle_workspace() { keeps_idle_ = true; }
+  /// Reserved or not.
   void free_idle_workspace();
   std::uint64_t workspace_bytes() const { return *meter_; }
   Worker& worker() const { return *worker_; }
@@ -51,6 +55,7 @@ class Launcher {
 
   Device& device_;
   bool asynchronous_;
+  std::atomic<bool> keeps_idle_{false};
   ScratchMeter meter_;
   Streams streams_;
   Captures captures_;

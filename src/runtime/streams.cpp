@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t kManySlots = 64;
 /// A stream that is never idle lets go of its plans in batches of this many.
 constexpr std::size_t kMostHeld = 64;
+/// The key of the CPU's one reservation.
+constexpr std::uint64_t kEverySlot = 0;
 
 }  // namespace
 
@@ -65,7 +67,7 @@ Streams::Lease Streams::lease_own(std::uint64_t identity) {
     std::unique_lock lock(mutex_);
     if (slots_.size() >= kManySlots && !slots_.contains(identity)) {
       lock.unlock();
-      reclaim(Clock::duration::zero());
+      reclaim(Clock::duration::zero(), Reserved::stay);
       lock.lock();
     }
     auto found = slots_.find(identity);
@@ -121,9 +123,21 @@ void Streams::use(void* stream, std::uint64_t bytes, const Enqueue& enqueue) {
   record_launch(slot, stream);
 }
 
-void Streams::reserve(void* stream, std::uint64_t bytes) { grow(*lease(stream).slot, bytes); }
+Reservation Streams::reserve(void* stream, std::uint64_t bytes) {
+  const bool own = device_.asynchronous();
+  const std::uint64_t identity = own ? device_.stream_identity(stream, false) : kEverySlot;
+  Reservation reservation;
+  {
+    const std::scoped_lock lock(mutex_);
+    std::weak_ptr<const void>& held = reservations_[identity];
+    reservation = held.lock();
+    if (!reservation) held = reservation = std::make_shared<const bool>();
+  }
+  if (own) grow(*lease(stream).slot, bytes);
+  return reservation;
+}
 
-bool Streams::reclaim(Clock::duration idle) {
+bool Streams::reclaim(Clock::duration idle, Reserved reserved) {
   const DeviceScope scope(device_, "hotplan reclaim");
   // Freed after the lock is gone, since freeing can be slow.
   std::vector<std::shared_ptr<Slot>> freed_slots;
@@ -137,6 +151,7 @@ bool Streams::reclaim(Clock::duration idle) {
       ++at;
     }
   }
+  std::erase_if(reservations_, [](const auto& entry) { return entry.second.expired(); });
   std::erase_if(slots_, [&](const auto& entry) {
     Slot& slot = *entry.second;
     const std::unique_lock free(slot.mutex, std::try_to_lock);
@@ -145,7 +160,9 @@ bool Streams::reclaim(Clock::duration idle) {
       freed_objects.emplace_back().objects = slot.resources.used;
       slot.resources.used.clear();
     }
-    if (Clock::now() - slot.last_used < idle) return false;
+    const bool stays = reserved == Reserved::stay &&
+                       reservations_.contains(device_.asynchronous() ? entry.first : kEverySlot);
+    if (stays || Clock::now() - slot.last_used < idle) return false;
     freed_slots.push_back(entry.second);
     slot.reclaimed = true;
     return true;

@@ -17,10 +17,15 @@
 
 namespace hotplan::impl {
 
+/// While it lives, a stream's workspace is not freed for being idle.
+using Reservation = std::shared_ptr<const void>;
+
 /// On a GPU each stream has a slot, with its resources. On the CPU a call borrows any free slot.
 class Streams {
  public:
   using Clock = std::chrono::steady_clock;
+
+  enum class Reserved : std::uint8_t { stay, go };
 
   /// After `on_new_slot` there is something for reclaim() to do.
   Streams(Device& device, ScratchMeter meter, std::function<void()> on_new_slot)
@@ -31,10 +36,11 @@ class Streams {
   ~Streams();
 
   void use(void* stream, std::uint64_t bytes, const Enqueue& enqueue);
-  void reserve(void* stream, std::uint64_t bytes);
+  /// On a GPU it allocates the stream's workspace now. On the CPU it reserves every slot.
+  Reservation reserve(void* stream, std::uint64_t bytes);
   /// Frees the slots that have had no call for this long and whose work is done. Returns whether
   /// anything is left.
-  bool reclaim(Clock::duration idle);
+  bool reclaim(Clock::duration idle, Reserved reserved);
 
  private:
   struct alignas(kFalseSharingBytes) Slot {
@@ -71,6 +77,7 @@ class Streams {
   std::function<void()> on_new_slot_;
   ReadMostlyMutex mutex_;  // taken after a slot's, or with only a try for that
   std::unordered_map<std::uint64_t, std::shared_ptr<Slot>> slots_;
+  std::unordered_map<std::uint64_t, std::weak_ptr<const void>> reservations_;  // by stream
   std::uint64_t slots_made_ = 0;
   Sharded<std::atomic<std::uint64_t>> last_borrowed_;  // on the CPU
   std::vector<Retired> retired_;

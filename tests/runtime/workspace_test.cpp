@@ -1,4 +1,6 @@
+#include <chrono>
 #include <optional>
+#include <thread>
 
 #include "support/mock_fixture.hpp"
 
@@ -152,14 +154,32 @@ TEST_F(Workspaces, ClearFreesThatOfTheCpu) {
   EXPECT_TRUE(eventually([&] { return context.stats().workspace_bytes == 0; }));
 }
 
-TEST_F(Workspaces, AnIdleStreamsIsFreedUnaskedAndABusyOnesIsNot) {
+// One test, since each case would take the five idle seconds.
+TEST_F(Workspaces, AnIdleOneIsFreedUnaskedUnlessPreparedOrFrozenAndABusyOneIsNot) {
+  const std::string line = "gemm dtype=bf16 m=8 n=16 k=16";
+  std::vector<Context> keeping{open(), open_host(), open(), open_host(), open()};
+  const std::vector<Prepared> prepared{keeping[0].prepare(line), keeping[1].prepare(line)};
+  hotplan::Graph graph;
+  graph.input("a", DType::f32, {8, 8}).output("out", DType::f32, {8, 8});
+  graph.add("gemm", {{"a", "a"}, {"b", "a"}, {"out", "out"}});
+  const Program program = keeping[4].compile(graph);
+  for (Context& context : keeping) call(context);
+  keeping[2].freeze();
+  keeping[3].freeze();
+  std::this_thread::sleep_for(std::chrono::milliseconds(300));  // Theirs would be freed first.
+
   Context context = open();
+  context.prepare(line);
   const Stream busy;
   call(context, {}, {.stream = busy.handle()});
   call(context);
-  EXPECT_TRUE(eventually([] { return ledger().live_allocations == 1; }));
+  const std::uint64_t both = context.stats().workspace_bytes;
+  EXPECT_TRUE(eventually([&] { return context.stats().workspace_bytes == both / 2; }));
   busy.finish();
   EXPECT_TRUE(eventually([&] { return context.stats().workspace_bytes == 0; }));
+  for (std::size_t index = 0; index < keeping.size(); ++index) {
+    EXPECT_GT(keeping[index].stats().workspace_bytes, 0) << index;
+  }
 }
 
 TEST_F(Workspaces, ShortLivedStreamsDoNotPileItUp) {
