@@ -3,6 +3,7 @@ find_package(nlohmann_json 3.10 REQUIRED)
 
 add_executable(hotplan_cli
   check.cpp
+  checkpoints.cpp
   common.cpp
   explain.cpp
   graph_workload.cpp

@@ -1,14 +1,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <cstdio>
 #include <filesystem>
 #include <system_error>
 
+#include "checkpoints.hpp"
 #include "commands.hpp"
 #include "interruption.hpp"
 #include "launcher.hpp"
@@ -16,8 +15,6 @@
 
 namespace hotplan::cli {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 /// A save that changes nothing does not write, so the first one would not find this out.
 void require_replaceable(const std::string& file) {
@@ -31,29 +28,8 @@ void require_replaceable(const std::string& file) {
   }
 }
 
-/// Bounds the work that a killed process loses, and the share of time that saving takes.
-class Checkpoints {
- public:
-  Checkpoints(Context& context, const std::string& file) : context_(context), file_(file) {}
-
-  void save() {
-    const auto start = Clock::now();
-    context_.save(file_);
-    const auto end = Clock::now();
-    due_ = end + std::max<Clock::duration>(std::chrono::seconds(5), 20 * (end - start));
-  }
-  void save_if_due() {
-    if (Clock::now() >= due_) save();
-  }
-
- private:
-  Context& context_;
-  const std::string& file_;
-  Clock::time_point due_;
-};
-
 std::vector<TunedItem> tune_share(Context& context, const Workload& workload, const Rank& rank,
-                                  const std::string& file) {
+                                  Checkpoints& checkpoints) {
   std::vector<Envelope> envelopes;
   std::vector<std::size_t> envelope_places;
   for (std::size_t place = 0; place < workload.size(); ++place) {
@@ -62,8 +38,6 @@ std::vector<TunedItem> tune_share(Context& context, const Workload& workload, co
     envelope_places.push_back(place);
   }
 
-  Checkpoints checkpoints(context, file);
-  checkpoints.save();
   Progress progress;
   std::vector<TunedItem> items;
   std::uint64_t wrong_so_far = 0;
@@ -150,10 +124,11 @@ Exit tune(const CommonOptions& common, const TuneCommandOptions& options) {
                                        .tuning_scratch = options.scratch_mib << 20});
 
   defer_interruptions();
-  const std::vector<TunedItem> items = tune_share(context, workload, rank, options.output);
+  Checkpoints checkpoints(context, options.output);
+  const std::vector<TunedItem> items = tune_share(context, workload, rank, checkpoints);
   const Exit stopped = interruption();
   Json result{{"device", describe(context.device())},
-              {"file", options.output},
+              {"file", checkpoints.last_saved()},
               {"launcher", rank.launcher},
               {"rank", rank.index},
               {"ranks", rank.count},

@@ -7,6 +7,7 @@ add_library(hotplan SHARED
   core/fail.cpp
   core/files.cpp
   core/host_tensor.cpp
+  core/interrupt.cpp
   core/invocation.cpp
   core/key.cpp
   core/layout_rule.cpp

@@ -17,9 +17,10 @@ enum class ErrorCode : std::int32_t {
   provider_failure,  ///< A provider, its vendor library or the device reported an error.
   forked,            ///< The object was made before a fork, in the parent.
   file_not_found,
-  bad_file,    ///< Not a file of the expected kind, or past a limit.
-  newer_file,  ///< It needs a later release.
-  io_failure,  ///< The system could not read or write a file.
+  bad_file,     ///< Not a file of the expected kind, or past a limit.
+  newer_file,   ///< It needs a later release.
+  io_failure,   ///< The system could not read or write a file.
+  interrupted,  ///< An InterruptScope stopped the call.
 };
 
 /// The one exception that hotplan throws.

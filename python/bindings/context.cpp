@@ -55,13 +55,13 @@ void make_context(BoundContext* self, handle device, handle capacity, handle pla
 Prepared prepare(BoundContext& self, handle line, const nb::kwargs& options) {
   const Call call("prepare", self.place, options);
   const std::string_view text = call.argument("line", line).text();
-  return without_gil([&] { return self.context.prepare(text, call.options()); });
+  return interruptible([&] { return self.context.prepare(text, call.options()); });
 }
 
 nb::object save(BoundContext& self, handle path) {
-  if (path.is_none()) return to_bytes(without_gil([&] { return self.context.save(); }));
+  if (path.is_none()) return to_bytes(interruptible([&] { return self.context.save(); }));
   const std::filesystem::path file = Argument{"save", "path", path}.path();
-  without_gil([&] { self.context.save(file); });
+  interruptible([&] { self.context.save(file); });
   return nb::none();
 }
 
@@ -153,7 +153,7 @@ std::vector<std::string> device_names() {
 
 template <void (Context::*Method)()>
 void run_released(BoundContext& self) {
-  without_gil([&] { (self.context.*Method)(); });
+  interruptible([&] { (self.context.*Method)(); });
 }
 
 void bind_prepared(nb::module_& module) {
@@ -164,7 +164,7 @@ void bind_prepared(nb::module_& module) {
       .def(
           "serialize",
           [](const Prepared& self) {
-            return to_bytes(without_gil([&] { return self.serialize(); }));
+            return to_bytes(interruptible([&] { return self.serialize(); }));
           },
           "A plan file's bytes, of these plans only.");
 }

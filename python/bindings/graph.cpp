@@ -83,7 +83,7 @@ BoundProgram compile(BoundContext& self, handle graph, const nb::kwargs& options
   if (!nb::isinstance<Graph>(graph)) call.argument("graph", graph).expected("a hotplan.Graph");
   // Another thread may change the original meanwhile.
   const Graph copy = nb::cast<Graph>(graph);
-  return {without_gil([&] { return self.context.compile(copy, call.options()); }), self.place};
+  return {interruptible([&] { return self.context.compile(copy, call.options()); }), self.place};
 }
 
 /// NumPy's scalars are buffers too, but unlike arrays they have no length slot.
@@ -193,7 +193,7 @@ void bind_graphs(nb::module_& module, ContextClass& context) {
       .def(
           "serialize",
           [](const BoundProgram& self) {
-            return to_bytes(without_gil([&] { return self.program.serialize(); }));
+            return to_bytes(interruptible([&] { return self.program.serialize(); }));
           },
           "A plan file's bytes, of this program's plans only.");
 

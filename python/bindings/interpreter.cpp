@@ -22,14 +22,31 @@ void sleep_until_exit() {
   for (;;) pause();
 }
 
-ReleasedGil::ReleasedGil() {
+ReleasedGil::ReleasedGil() { release(); }
+
+ReleasedGil::~ReleasedGil() { acquire(); }
+
+void ReleasedGil::release() {
   ++working_threads;
   thread_ = PyEval_SaveThread();
 }
 
-ReleasedGil::~ReleasedGil() {
+void ReleasedGil::acquire() {
   --working_threads;
   in_python([&] { PyEval_RestoreThread(thread_); });
+}
+
+bool ReleasedGil::signal_handler_raised() {
+  using Clock = std::chrono::steady_clock;
+  // Getting the GIL from a busy thread takes 5 ms, many times what most plans do.
+  constexpr std::chrono::milliseconds kPeriod{50};
+  if (next_check_ == Clock::time_point()) next_check_ = Clock::now() + kPeriod;
+  if (Clock::now() < next_check_) return false;
+  acquire();
+  const bool raised = in_python(PyErr_CheckSignals) != 0;
+  release();
+  next_check_ = Clock::now() + kPeriod;
+  return raised;
 }
 
 void finish_work_before_exit() {

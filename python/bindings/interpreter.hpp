@@ -3,7 +3,10 @@
 
 #include <cxxabi.h>
 #include <nanobind/nanobind.h>
+#include <hotplan/error.hpp>
+#include <hotplan/interrupt.hpp>
 
+#include <chrono>
 #include <utility>
 
 namespace hotplan::python {
@@ -30,14 +33,35 @@ class ReleasedGil {
   ReleasedGil& operator=(const ReleasedGil&) = delete;
   ~ReleasedGil();
 
+  /// Takes the GIL for a moment to run Python's signal handlers, unless it did so just now. True if
+  /// one has raised an exception, which is then pending.
+  bool signal_handler_raised();
+
  private:
-  PyThreadState* thread_;
+  void release();
+  void acquire();
+
+  PyThreadState* thread_ = nullptr;
+  std::chrono::steady_clock::time_point next_check_;
 };
 
 template <class Function>
 decltype(auto) without_gil(const Function& function) {
   const ReleasedGil released;
   return function();
+}
+
+/// The same for a long call. Ctrl-C, or any signal whose handler raises, stops it.
+template <class Function>
+decltype(auto) interruptible(const Function& function) {
+  try {
+    ReleasedGil released;
+    const InterruptScope scope([&] { return released.signal_handler_raised(); });
+    return function();
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::interrupted) throw nb::python_error();
+    throw;
+  }
 }
 
 /// Makes exit wait for the work of daemon threads, since BLAS unmaps its buffers then.

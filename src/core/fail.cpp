@@ -33,6 +33,8 @@ const char* to_string(ErrorCode code) noexcept {
       return "newer_file";
     case ErrorCode::io_failure:
       return "io_failure";
+    case ErrorCode::interrupted:
+      return "interrupted";
   }
   return "unknown";
 }

@@ -9,8 +9,11 @@
 #include <filesystem>
 #include <span>
 #include <system_error>
+#include <thread>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
+#include "core/log.hpp"
 
 namespace hotplan::impl {
 namespace {
@@ -44,8 +47,13 @@ class Lock {
  public:
   explicit Lock(const std::string& path) : file_(open_lock(path)) {
     if (!file_) fail_with_errno(path, "cannot create the lock file");
-    if (retrying([&] { return flock(file_.get(), LOCK_EX); }) != 0) {
-      fail_with_errno(path, "cannot lock it");
+    // It polls, since nothing could interrupt a blocking flock().
+    for (int tries = 1; retrying([&] { return flock(file_.get(), LOCK_EX | LOCK_NB); }) != 0;
+         ++tries) {
+      if (errno != EWOULDBLOCK) fail_with_errno(path, "cannot lock it");
+      if (tries == 100) log(LogLevel::warning, "waiting for another writer to unlock {}", path);
+      stop_if_interrupted(path);
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
   }
   Lock(const Lock&) = delete;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/line.hpp"
 #include "core/log.hpp"
 #include "planner/bucket_list.hpp"
@@ -118,6 +119,7 @@ class Pass {
   }
 
   PlanPtr obtain(const Problem& problem, Goal goal, const Rounding* rounding = nullptr) {
+    stop_if_interrupted("prepare");
     std::vector<PlanPtr>& agnostic = agnostic_[words_of(Key::family(problem))];
     const BuildOrder order{
         .goal = goal, .preload = true, .reusable = agnostic, .rounding = rounding};
@@ -213,7 +215,11 @@ std::shared_ptr<const Preparation> Preparer::prepare(Envelope envelope, const Wo
   }
   if (cache) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(alive_, [](const auto& entry) { return entry.second.expired(); });
+    // Only once the map has doubled, so that the sweeps take linear time in all.
+    if (alive_.size() >= 2 * alive_at_last_sweep_) {
+      std::erase_if(alive_, [](const auto& entry) { return entry.second.expired(); });
+      alive_at_last_sweep_ = alive_.size();
+    }
     alive_[identity] = preparation;
   }
   return preparation;

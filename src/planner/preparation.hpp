@@ -61,6 +61,7 @@ class Preparer {
   Determinism determinism_;
   std::mutex mutex_;
   std::map<std::string, std::weak_ptr<const Preparation>> alive_;
+  std::size_t alive_at_last_sweep_ = 0;
 };
 
 }  // namespace hotplan::impl

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "core/interrupt.hpp"
 #include "core/log.hpp"
 
 namespace hotplan::impl {
@@ -13,6 +14,7 @@ namespace {
 
 constexpr std::size_t kMostJobs = 64;
 constexpr std::chrono::milliseconds kCleanupPeriod{250};
+constexpr std::chrono::milliseconds kInterruptPeriod{50};
 
 /// Background work is never needed for a right result, so its failures are only logged.
 template <class Body>
@@ -58,8 +60,11 @@ void Worker::schedule_cleanup() {
 }
 
 void Worker::wait() {
-  std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return jobs_.empty() && !busy_; });
+  const auto idle_soon = [&] {
+    std::unique_lock lock(mutex_);
+    return changed_.wait_for(lock, kInterruptPeriod, [&] { return jobs_.empty() && !busy_; });
+  };
+  while (!idle_soon()) stop_if_interrupted("wait");
 }
 
 void Worker::stop() noexcept {

@@ -26,7 +26,7 @@ class Worker final : public StopsAtExit {
   /// False if the queue is full, or the worker cannot run.
   bool submit(Job job);
   void schedule_cleanup();
-  /// Returns when no job is queued or running.
+  /// Returns when no job is queued or running. An InterruptScope can stop it.
   void wait();
   /// Lets the running job end and drops the others, for good.
   void stop() noexcept override;

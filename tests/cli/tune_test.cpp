@@ -101,6 +101,29 @@ TEST_F(CliTune, ASecondCtrlCDoesNotWaitForTheSave) {
   EXPECT_EQ(json_of("hotplan plans p").at("damaged"), 0);
 }
 
+TEST_F(CliTune, SaysThatItWaitsForTheLockAndCanBeStoppedThere) {
+  const ShellResult result =
+      sh("exec 9>p.lock; flock 9; timeout -s KILL 60 " + kTune +
+         " --device cpu 2>err 9>&- & "
+         "while kill -0 $! && ! grep -q waiting err; do sleep 0.05; done; kill $!; wait $!");
+  EXPECT_EQ(result.exit_code, 143);
+  EXPECT_THAT(sh("cat err").out, ContainsRegex("waiting for .* p.lock\n.*stopped before tuning"));
+}
+
+TEST_F(CliTune, WorkThatCannotGetTheLockWhenStoppedIsMergedByTheNextRun) {
+  const ShellResult result =
+      sh(kStartLongTuning +
+         "job=$!; exec 9<p.lock; flock 9; kill $job; "
+         "timeout 60 tail -s 0.05 --pid=$job -f /dev/null 9<&- || kill -KILL $job; wait $job");
+  EXPECT_EQ(result.exit_code, 143);
+  EXPECT_THAT(result.out, HasSubstr("The plans are in p.pending."));
+  const std::size_t kept = json_of("hotplan plans p.pending").at("entries").size();
+  EXPECT_GT(kept, 0);
+  json_of("hotplan tune gemm m=3 n=5 k=7 -o p");
+  EXPECT_GT(json_of("hotplan plans p").at("entries").size(), kept);
+  EXPECT_EQ(sh("test -e p.pending").exit_code, 1);
+}
+
 TEST_F(CliTune, RefusesABadFileBeforeAnyWork) {
   write("p", "my notes\n");
   expect_refusal(kTune, 2, "not a plan file");

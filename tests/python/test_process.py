@@ -42,6 +42,31 @@ def test_threads_share_a_context(context):
         assert_close(result, reference.gemm(A[:m], A))
 
 
+def test_ctrl_c_stops_tuning_between_plans_and_keeps_what_is_done():
+    printed = run_python("""
+        import os, signal, threading, time
+        import hotplan
+
+        context = hotplan.Context()
+
+        def press_ctrl_c():
+            while context.stats()["trials"] == 0:
+                time.sleep(0.001)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Thread(target=press_ctrl_c).start()
+        try:
+            context.prepare("gemm m=1..2000 n=256 k=256", tuning="exhaustive")
+        except KeyboardInterrupt:
+            done = context.stats()
+            every_plan = context.prepare("gemm m=1..2000 n=256 k=256").plan_count
+            assert 0 < done["entries"] < every_plan / 2 and done["pinned"] == 0
+            print("stopped")
+    """)
+    assert printed == "stopped"
+
+
 def square_in_a_new_context():
     return hotplan.Context().gemm(A, A)
 

@@ -17,11 +17,12 @@ constexpr bool numbered_from(int next, std::initializer_list<Enum> values) {
   return true;
 }
 
-static_assert(numbered_from(1, {ErrorCode::invalid_argument, ErrorCode::syntax,
-                                ErrorCode::unsupported, ErrorCode::device_unavailable,
-                                ErrorCode::out_of_memory, ErrorCode::provider_failure,
-                                ErrorCode::forked, ErrorCode::file_not_found, ErrorCode::bad_file,
-                                ErrorCode::newer_file, ErrorCode::io_failure}));
+static_assert(numbered_from(1,
+                            {ErrorCode::invalid_argument, ErrorCode::syntax, ErrorCode::unsupported,
+                             ErrorCode::device_unavailable, ErrorCode::out_of_memory,
+                             ErrorCode::provider_failure, ErrorCode::forked,
+                             ErrorCode::file_not_found, ErrorCode::bad_file, ErrorCode::newer_file,
+                             ErrorCode::io_failure, ErrorCode::interrupted}));
 static_assert(numbered_from(0, {LogLevel::off, LogLevel::error, LogLevel::warning, LogLevel::info,
                                 LogLevel::debug}));
 static_assert(numbered_from(0, {Tuning::off, Tuning::incremental, Tuning::exhaustive}));

@@ -1,5 +1,6 @@
 // Tuning a workload ahead of time.
 #include "core/fail.hpp"
+#include "core/interrupt.hpp"
 #include "core/line.hpp"
 #include "planner/planner.hpp"
 #include "planner/tuning/workload.hpp"
@@ -39,6 +40,7 @@ void Planner::tune(std::span<const Task> tasks, const detail::PackedTuneOptions&
                                 ? ((tasks.size() - options.share - 1) / options.share_count) + 1
                                 : 0;
   for (std::size_t index = 0; index < count; ++index) {
+    stop_if_interrupted("tune");
     const Task& task = tasks[options.share + (index * options.share_count)];
     const TuningTarget target{problem_of(task.key.view()),
                               task.rounding ? std::optional(*task.rounding) : std::nullopt};
