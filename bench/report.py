@@ -24,6 +24,7 @@ CPU_PROGRAMS = [
     "hit_cost",
     "million_shapes",
     "plan_file",
+    "prepare_cost",
     "program_cost",
 ]
 CPU_SCRIPTS = ["attention_vs_torch", "norms_vs_torch", "contract_vs_numpy"]

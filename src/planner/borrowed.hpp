@@ -32,12 +32,16 @@ class HazardSlot {
   /// Under no lock.
   void release() {
     const Shared* source = source_;
-    if (source != &reference_ && source_.compare_exchange_strong(source, nullptr)) return;
+    if (source == &reference_ || !source_.compare_exchange_strong(source, nullptr))
+      drop_reference();
+  }
+
+ private:
+  [[gnu::cold, gnu::noinline]] void drop_reference() {
     const Shared maybe_last = std::move(reference_);
     source_ = nullptr;
   }
 
- private:
   std::atomic<const Shared*> source_{nullptr};
   Shared reference_;
 };
@@ -52,11 +56,12 @@ class Borrowed {
       : object_(reference.get()), reference_(std::move(reference)) {}
   Borrowed(const T& object, HazardSlot<T>& claimed) : object_(&object), slot_(&claimed) {}
   Borrowed(Borrowed&& other) noexcept { swap(other); }
+  /// What this held is let go with `other`.
   Borrowed& operator=(Borrowed&& other) noexcept {
-    Borrowed(std::move(other)).swap(*this);
+    swap(other);
     return *this;
   }
-  ~Borrowed() {
+  [[gnu::always_inline]] ~Borrowed() {
     if (slot_ != nullptr) slot_->release();
   }
 
@@ -92,14 +97,28 @@ class LendingMutex {
   void lock_shared() { mutex_.lock_shared(); }
   void unlock_shared() { mutex_.unlock_shared(); }
 
-  /// Under the shared lock. The result may outlive that, but not the mutex.
-  Borrowed<T> borrow(const std::shared_ptr<const T>& guarded) {
-    if (!guarded) return {};
-    for (HazardSlot<T>& slot : slots_.local()) {
-      if (slot.claim(guarded)) return {*guarded, slot};
+  /// Holds the shared lock.
+  class Reader {
+   public:
+    explicit Reader(LendingMutex& owner) : owner_(owner) { owner.mutex_.lock_shared(shard_); }
+    Reader(const Reader&) = delete;
+    Reader& operator=(const Reader&) = delete;
+    ~Reader() { owner_.mutex_.unlock_shared(shard_); }
+
+    std::size_t shard() const { return shard_; }
+    /// The result may outlive the reader, but not the mutex.
+    Borrowed<T> borrow(const std::shared_ptr<const T>& guarded) const {
+      if (!guarded) return {};
+      for (HazardSlot<T>& slot : owner_.slots_[shard_]) {
+        if (slot.claim(guarded)) return {*guarded, slot};
+      }
+      return guarded;
     }
-    return guarded;
-  }
+
+   private:
+    LendingMutex& owner_;
+    std::size_t shard_ = this_threads_shard();
+  };
 
  private:
   /// A call holds two at most. The rest are for threads that share the shard.

@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -33,7 +35,10 @@ struct Family {
   std::optional<Sizes> first_sizes;
   std::uint32_t varying_sizes = 0;
   std::optional<Rounding> learned;
-  std::vector<Declared> declared;
+  /// Oldest first. A rounding that was declared again may be in it twice.
+  std::span<const Declared> declared;
+  /// Later versions of the record append to it in place, beyond what this one sees.
+  std::shared_ptr<std::vector<Declared>> declared_storage;
   std::vector<Agnostic> agnostic;  ///< Entries whose cover reaches the whole family, best first.
 };
 
@@ -55,8 +60,11 @@ class Families {
   struct Record {
     StoredKey key;
     std::shared_ptr<const Family> family;
+    std::map<Rounding, std::weak_ptr<const void>> leases{};  ///< Of `family->declared`.
   };
 
+  /// Into new storage, without repeats and with only a few of those whose lease has ended.
+  static void append_and_tidy(Family& family, Record& record, const Family::Declared& newest);
   template <class Change>
   void update(KeyView family, const Change& change);
   void make_room();

@@ -13,19 +13,19 @@ const PlanCache::Entry* PlanCache::find(KeyView key) const {
 }
 
 PlanCache::Found PlanCache::own(KeyView key) const {
-  const std::shared_lock lock(mutex_);
+  const LendingMutex<Plan>::Reader reader(mutex_);
   const Entry* const entry = find(key);
   if (entry == nullptr) return {};
-  recency_.note_use(entry->mark);
-  return {mutex_.borrow(entry->plans.own()), entry->plans.settled(), entry->plans.tuned(Role::own)};
+  recency_.note_use(entry->mark, reader.shard());
+  return {reader.borrow(entry->plans.own()), entry->plans.settled(), entry->plans.tuned(Role::own)};
 }
 
 PlanCache::Found PlanCache::cover(KeyView key) const {
-  const std::shared_lock lock(mutex_);
+  const LendingMutex<Plan>::Reader reader(mutex_);
   const Entry* const entry = find(key);
   if (entry == nullptr) return {};
-  recency_.note_use(entry->mark);
-  return {mutex_.borrow(entry->plans.cover()), true, entry->plans.tuned(Role::cover)};
+  recency_.note_use(entry->mark, reader.shard());
+  return {reader.borrow(entry->plans.cover()), true, entry->plans.tuned(Role::cover)};
 }
 
 Plans PlanCache::peek(KeyView key) const {

@@ -42,11 +42,11 @@ class Recency {
   };
 
   /// Under either lock.
-  void note_use(const Mark& mark) {
-    Time& clock = clocks_.local();
+  void note_use(const Mark& mark, std::size_t shard = this_threads_shard()) {
+    Time& clock = clocks_[shard];
     const std::uint64_t now = std::max(clock.load(kRelaxed), last_change_) + 1;
     clock.store(now, kRelaxed);
-    mark.page_->local()[mark.column_].store(now, kRelaxed);
+    (*mark.page_)[shard][mark.column_].store(now, kRelaxed);
   }
 
   /// These two are for use under the exclusive lock.

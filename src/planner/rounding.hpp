@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <optional>
 
@@ -18,7 +19,7 @@ struct Spacing {
 
   /// 0 and 1 stay as they are.
   std::int64_t round_up(std::int64_t size) const;
-  bool operator==(const Spacing&) const = default;
+  auto operator<=>(const Spacing&) const = default;
 
   int level = kLearned;
 };
@@ -28,7 +29,7 @@ struct SizeRounding {
   std::int64_t cap = kMaxSpan;     ///< No bucket lies above it.
   bool coarse = false;             ///< Whether it is a crowded kind's. This is not saved.
 
-  bool operator==(const SizeRounding&) const = default;
+  auto operator<=>(const SizeRounding&) const = default;
 };
 
 using Rounding = std::array<SizeRounding, kMaxSizes>;

@@ -7,7 +7,7 @@ namespace hotplan::impl {
 namespace {
 
 /// Returns whether the plan is the selection's now.
-bool offer(Borrowed<Plan> plan, const UsableWorkspace& usable, Selection& selection) {
+bool offer(Borrowed<Plan>&& plan, const UsableWorkspace& usable, Selection& selection) {
   if (!usable.fits(*plan)) {
     selection.too_large = true;
     return false;
@@ -16,7 +16,7 @@ bool offer(Borrowed<Plan> plan, const UsableWorkspace& usable, Selection& select
   return true;
 }
 
-bool offer_bucket(Borrowed<Plan> plan, const Problem& problem, const UsableWorkspace& usable,
+bool offer_bucket(Borrowed<Plan>&& plan, const Problem& problem, const UsableWorkspace& usable,
                   Selection& selection) {
   if (!plan) return false;
   if (plan->accepts(problem)) return offer(std::move(plan), usable, selection);
@@ -104,8 +104,8 @@ void Selector::find_cover(const Problem& problem, KeyView family_key, const Usab
       return;
     refiner_.note_bucket(problem, family_key, rounding, grade);
   };
-  for (const Family::Declared& declared : family->declared) {
-    if (in_bucket(declared.rounding)) return count_call(&declared.rounding);
+  for (auto declared = family->declared.rbegin(); declared != family->declared.rend(); ++declared) {
+    if (in_bucket(declared->rounding)) return count_call(&declared->rounding);
   }
   if (family->learned && in_bucket(*family->learned)) return count_call(&*family->learned);
   // A bucket's decision is followed also where a shape-agnostic plan could cover.

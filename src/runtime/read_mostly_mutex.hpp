@@ -17,12 +17,12 @@ class ReadMostlyMutex {
 
   // A reader counts itself and then looks for a writer, and a writer does the reverse. Both are
   // sequentially consistent, so at least one of them sees the other.
-  void lock_shared() {
-    ++readers_.local();
+  void lock_shared(std::size_t shard = this_threads_shard()) {
+    ++readers_[shard];
     if (writing_) wait_for_writer();
   }
-  void unlock_shared() {
-    --readers_.local();
+  void unlock_shared(std::size_t shard = this_threads_shard()) {
+    --readers_[shard];
     if (writing_) wake_writer();
   }
 

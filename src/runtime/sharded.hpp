@@ -17,7 +17,9 @@ std::size_t this_threads_shard() noexcept;
 template <class T>
 class Sharded {
  public:
-  T& local() { return shards_[this_threads_shard()].value; }
+  T& local() { return (*this)[this_threads_shard()]; }
+  /// For a caller that uses several: finding the thread's shard takes a call into the loader.
+  T& operator[](std::size_t shard) { return shards_[shard].value; }
 
   template <class Visit>
   void for_each(const Visit& visit) {

@@ -7,10 +7,12 @@
 
 namespace {
 thread_local int allocations = 0;
-}
+thread_local std::size_t allocated_bytes = 0;
+}  // namespace
 
 void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
   ++allocations;
+  allocated_bytes += bytes;
   return std::malloc(bytes == 0 ? 1 : bytes);
 }
 void* operator new(std::size_t bytes) {
@@ -77,6 +79,26 @@ TEST_F(Allocation, NorDoesAPluginsCloneAtNewShapesAndAddresses) {
     clone.enqueue(inputs, {&product.args().out, 1}, workspace.data(), nullptr);
     ASSERT_EQ(allocations, before) << m;
   }
+}
+
+TEST_F(Allocation, APrepareCopiesNothingOfTheOthersThatAreAlive) {
+  script().offer({family(Grade::preferred)});
+  Context context = open();
+  std::vector<Prepared> alive;
+  const auto bytes_of_more = [&](int count) {
+    const std::size_t before = allocated_bytes;
+    for (int done = 0; done < count; ++done) {
+      const std::size_t m = 100 + (2 * alive.size());
+      alive.push_back(context.prepare("gemm dtype=bf16 n=16 k=16 m=" + std::to_string(m) + ".." +
+                                      std::to_string(m + 1)));
+    }
+    return (allocated_bytes - before) / count;
+  };
+  const std::size_t early = bytes_of_more(40);
+  EXPECT_LT(bytes_of_more(400), 2 * early);
+  const std::uint64_t builds = context.stats().builds;
+  sweep(context, 100, 140);
+  EXPECT_EQ(context.stats().builds, builds);
 }
 
 }  // namespace
