@@ -8,6 +8,7 @@
 #include "core/call_memo.hpp"
 #include "core/op.hpp"
 #include "core/problem.hpp"
+#include "core/thread_scratch.hpp"
 
 namespace hotplan::impl {
 
@@ -40,11 +41,12 @@ class Invocation {
   Problem validate(const Op& op, const detail::Call& call,
                    const detail::PackedCallOptions& options) const;
 
-  CallMemo memo_;
+  std::optional<ThreadScratch<CallMemo>> memo_;
   const KeyedProblem* keyed_ = nullptr;
   Tensors tensors_{};
   Buffers buffers_{};
   Scalars scalars_{};
+  std::uint32_t switches_ = 0;  ///< The options that given scalars turn on, a bit for each slot.
   std::optional<KeyedProblem> own_;
 };
 
