@@ -27,7 +27,9 @@ Compiled::Compiled(std::shared_ptr<Planner> owner, const GraphData& source,
   check_corners(source, options);
   preparation = planner->prepare(buckets, options);
   step_workspace_bytes = std::max(preparation->aligned_workspace_bytes, kLeastStepWorkspace);
-  if (!given.workspace.given()) planner->reserve(given.stream, aligned_workspace_bytes());
+  if (!given.workspace.given()) {
+    reservation = planner->reserve(given.stream, aligned_workspace_bytes());
+  }
 }
 
 }  // namespace hotplan::impl
