@@ -1,20 +1,28 @@
-// Memory for tiles that would overflow a small stack, such as musl's default of 128 KiB.
+// Memory for a kernel's large arrays. A thread's stack may have 128 KiB, of which OpenBLAS's
+// thread-local data takes 60.
 #pragma once
 
 #include <cstddef>
 
+#include "common/thread_scratch.hpp"
+
 namespace hotplan::cpu {
 
-inline constexpr std::size_t kThreadBufferBytes = std::size_t{96} << 10;
+/// Uninitialized. A thread allocates one block, which all kernels then share.
+class ThreadBuffer {
+ public:
+  template <class T, std::size_t Count = 1>
+  T* as() const {
+    static_assert(Count * sizeof(T) <= sizeof(Block));
+    return reinterpret_cast<T*>(block_->bytes);
+  }
 
-/// The calling thread's own, aligned to a cache line. It is allocated at the first call and freed
-/// with the thread. A kernel that holds it may call no other that does.
-void* thread_buffer();
+ private:
+  struct Block {
+    alignas(64) std::byte bytes[96 << 10];
+  };
 
-template <class T, std::size_t Count>
-T* thread_buffer_of() {
-  static_assert(Count * sizeof(T) <= kThreadBufferBytes);
-  return static_cast<T*>(thread_buffer());
-}
+  ThreadScratch<Block> block_;
+};
 
 }  // namespace hotplan::cpu

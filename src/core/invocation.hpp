@@ -5,10 +5,10 @@
 
 #include <optional>
 
+#include "common/thread_scratch.hpp"
 #include "core/call_memo.hpp"
 #include "core/op.hpp"
 #include "core/problem.hpp"
-#include "core/thread_scratch.hpp"
 
 namespace hotplan::impl {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "common/thread_scratch.hpp"
 #include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/line.hpp"
-#include "core/thread_scratch.hpp"
 
 namespace hotplan::impl {
 namespace {

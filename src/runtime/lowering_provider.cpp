@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "common/thread_scratch.hpp"
 #include "core/fail.hpp"
 #include "core/op.hpp"
-#include "core/thread_scratch.hpp"
 #include "runtime/lowered_plan.hpp"
 
 namespace hotplan::impl {

@@ -6,6 +6,7 @@
 #include <pthread.h>
 
 #include <array>
+#include <functional>
 #include <future>
 #include <random>
 #include <string>
@@ -13,7 +14,6 @@
 #include <vector>
 
 #include "support/child_process.hpp"
-#include "support/conformance.hpp"
 #include "support/host_array.hpp"
 #include "support/varying_sizes.hpp"
 
@@ -68,33 +68,44 @@ TEST(CpuThreads, AForkedChildComputesAfterItsParentHas) {
   EXPECT_EQ(outcome_in_child(in_child), 0);
 }
 
-TEST(CpuThreads, EveryCandidateRunsOnAStackOf128KiB) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-  GTEST_SKIP() << "a sanitizer enlarges every frame";
-#endif
-  const auto run_all = [](void* /*nothing*/) -> void* {
-    Context context({.device = "cpu"});
-    for (const char* line :
-         {"contract spec=akb,kn->bna extent=20", "contract dtype=f64 spec=bmk,bkn->bmn extent=20",
-          "gemm dtype=f16 batch=2 m=60 n=70 k=300 bias=1", "gemm dtype=bf16 batch=2 m=60 n=70 k=9",
-          "gemm dtype=f64 batch=2 m=12 n=70 k=300 bias=1", "gemm batch=70 m=3 n=3 k=3 bias=1",
-          "gemm m=130 n=130 k=130", "attention dtype=bf16 s_q=70 s_kv=300 d_qk=32 mask=1",
-          "batch_norm batch=9 channels=70 training=1", "layer_norm rows=5 width=70 bias=1",
-          "copy dtype=f64 size=70 size2=70 x=transposed"}) {
-      EXPECT_GT(count_passes(context, "cpu", line), 0) << line;
-      EXPECT_EQ(Sample(context, Envelope(line)).check(context).failure, "") << line;
-    }
-    return nullptr;
-  };
+void on_a_stack_of_128_kib(std::function<void()> body) {
   pthread_attr_t attributes;
   ASSERT_EQ(pthread_attr_init(&attributes), 0);
   ASSERT_EQ(pthread_attr_setstacksize(&attributes, 128 << 10), 0);
   // So that no frame can step over it.
   ASSERT_EQ(pthread_attr_setguardsize(&attributes, 1 << 20), 0);
+  const auto start = [](void* erased) -> void* {
+    (*static_cast<std::function<void()>*>(erased))();
+    return nullptr;
+  };
   pthread_t thread{};
-  ASSERT_EQ(pthread_create(&thread, &attributes, run_all, nullptr), 0);
+  ASSERT_EQ(pthread_create(&thread, &attributes, start, &body), 0);
   EXPECT_EQ(pthread_join(thread, nullptr), 0);
   EXPECT_EQ(pthread_attr_destroy(&attributes), 0);
+}
+
+TEST(CpuThreads, EveryCandidateIsPlannedAndRunsOnASmallStack) {
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "a sanitizer enlarges every frame";
+#endif
+  Context context({.device = "cpu"});
+  for (const char* line :
+       {"contract spec=akb,kn->bna extent=20", "contract dtype=f64 spec=bmk,bkn->bmn extent=20",
+        "gemm dtype=f16 batch=2 m=60 n=70 k=300 bias=1", "gemm dtype=bf16 batch=2 m=60 n=70 k=9",
+        "gemm dtype=f64 batch=2 m=12 n=70 k=300 bias=1", "gemm dtype=f64 batch=70 m=3 n=3 k=3 c=1",
+        "gemm m=130 n=130 k=130", "attention dtype=bf16 s_q=70 s_kv=300 d_qk=32 mask=1",
+        "batch_norm batch=9 channels=70 training=1", "layer_norm rows=5 width=70 bias=1",
+        "copy dtype=f64 size=70 size2=70 x=transposed"}) {
+    Sample sample(context, Envelope(line));
+    std::vector<std::string> uses{""};
+    for (const CandidateInfo& info : context.explain(Problem(line))) {
+      if (info.refusal.empty()) uses.push_back(info.provider + "/" + info.name);
+    }
+    for (const std::string& use : uses) {
+      on_a_stack_of_128_kib([&] { sample.run(context, {.use = use}); });
+      EXPECT_EQ(sample.check(context, {.use = use}).failure, "") << line << " use=" << use;
+    }
+  }
 }
 
 TEST(CpuThreads, TheSameCallGivesTheSameBits) {

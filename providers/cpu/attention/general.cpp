@@ -2,13 +2,13 @@
 #include "common/device_table.hpp"
 #include "cpu/attention/algorithms.hpp"
 #include "cpu/attention/kernel.hpp"
+#include "cpu/thread_buffer.hpp"
 #include "cpu/threads.hpp"
 
 namespace hotplan::cpu::attention {
 namespace {
 
 constexpr Tiling kTiling{.rows = 16, .keys = 48, .depth = 128, .columns = 128};
-static_assert(kTiling.scratch_floats() * sizeof(float) <= 48 << 10);
 
 class GeneralPlan final : public sdk::Plan {
  public:
@@ -17,8 +17,8 @@ class GeneralPlan final : public sdk::Plan {
   void run(const sdk::Launch& launch) const override {
     const Call call(launch, kTiling.block());
     parallel_for(call.block_count(), call.cost(), [&](std::int64_t index) {
-      alignas(64) float scratch[kTiling.scratch_floats()];
-      run_block(call, call.block(index), kTiling, scratch);
+      const ThreadBuffer buffer;
+      run_block(call, call.block(index), kTiling, buffer.as<float, kTiling.scratch_floats()>());
     });
   }
 };

@@ -8,6 +8,7 @@
 #include "common/device_table.hpp"
 #include "cpu/batch_norm/algorithms.hpp"
 #include "cpu/batch_norm/kernels.hpp"
+#include "cpu/thread_buffer.hpp"
 #include "cpu/threads.hpp"
 
 namespace hotplan::cpu::batch_norm {
@@ -16,7 +17,7 @@ namespace {
 /// Along positions, a block has enough channels to read about this many neighbouring elements.
 constexpr std::int64_t kNeighbours = 4096;
 constexpr std::int64_t kTileElements = 32768;
-/// The partial moments of a block, which lie on the stack.
+/// The partial moments of a block.
 constexpr std::int64_t kMostPartials = 2048;
 
 class Call {
@@ -99,7 +100,8 @@ class Call {
   }
 
   void fold_in_batch(std::int64_t first, std::int64_t channels, Coefficients& coefficients) const {
-    Moments moments[kMostPartials];
+    const ThreadBuffer buffer;
+    auto* const moments = buffer.as<Moments, kMostPartials>();
     const std::int64_t parts = std::min(parts_of(channels), kMostPartials / channels);
     parallel_for(parts, cost_of(channels), [&](std::int64_t part) {
       // Apart from the others until it is done, since neighbouring parts share cache lines.

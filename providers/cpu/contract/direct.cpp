@@ -156,7 +156,8 @@ class Contraction {
 
   void multiply(const Tile& tile, const Tile* next) const {
     constexpr int kInputs = kDepth * (kRows + kColumns);
-    Real* const a = thread_buffer_of<Real, kInputs + kRows * kColumns>();
+    const ThreadBuffer buffer;
+    Real* const a = buffer.as<Real, kInputs + kRows * kColumns>();
     Real* const b = a + kDepth * kRows;
     Real* const sums = a + kInputs;
     // Whole vectors: each column that was left over would take a pass of its own.

@@ -110,7 +110,8 @@ void multiply_block(const Product& block) {
   using Real = typename Panel::Real;
   [[maybe_unused]] const typename Panel::Session session;
   const bool holds_sums = block.k > Panel::kDepth;
-  Real* const buffer = thread_buffer_of<Real, kBufferRows * Panel::kColumns>();
+  const ThreadBuffer memory;
+  Real* const buffer = memory.as<Real, kBufferRows * Panel::kColumns>();
   Real* const storage = buffer + (holds_sums ? kHeldRows : Panel::kRows) * Panel::kColumns;
   std::array<Panel, kMostPanels> panels;
   const std::int64_t count = ceil_div(block.n, Panel::kColumns);

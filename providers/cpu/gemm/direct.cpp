@@ -8,6 +8,7 @@
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/gemm/operands.hpp"
 #include "cpu/gemm/tile.hpp"
+#include "cpu/thread_buffer.hpp"
 
 namespace hotplan::cpu::gemm {
 namespace {
@@ -47,7 +48,8 @@ template <class Real>
 void multiply_block(const Product& block, bool by_dots) {
   // Sweeping few rows of b at a time reads it in the order that the prefetcher expects.
   const std::int64_t step = by_dots ? 4096 : 16;
-  alignas(64) Real sums[kBlockElements];
+  const ThreadBuffer buffer;
+  Real* const sums = buffer.as<Real, kBlockElements>();
   std::fill_n(sums, block.m * block.n, Real{0});
   for (std::int64_t p = 0; p < block.k; p += step) {
     const Matrix a = block.a.from(0, p);

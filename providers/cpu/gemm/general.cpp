@@ -1,5 +1,4 @@
-// Runs every gemm: gathers small blocks onto the stack, whatever their strides, and multiplies
-// those.
+// Runs every gemm: gathers small blocks, whatever their strides, and multiplies those.
 #include <algorithm>
 #include <memory>
 
@@ -9,20 +8,21 @@
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/gemm/operands.hpp"
 #include "cpu/gemm/tile.hpp"
+#include "cpu/thread_buffer.hpp"
 
 namespace hotplan::cpu::gemm {
 namespace {
 
-// Three blocks of these sizes take at most 48 KiB of stack.
 constexpr std::int64_t kDepth = 64;
 template <class Real>
 constexpr std::int64_t kSide = 256 / sizeof(Real);
 
 template <class Real>
 void multiply_block(const Product& block) {
-  alignas(64) Real a[kSide<Real> * kDepth];
-  alignas(64) Real b[kSide<Real> * kDepth];
-  alignas(64) Real sums[kSide<Real> * kSide<Real>];
+  const ThreadBuffer buffer;
+  Real* const a = buffer.as<Real, kSide<Real> * (2 * kDepth + kSide<Real>)>();
+  Real* const b = a + kSide<Real> * kDepth;
+  Real* const sums = b + kSide<Real> * kDepth;
   std::fill_n(sums, block.m * block.n, Real{0});
   for (std::int64_t p = 0; p < block.k; p += kDepth) {
     const std::int64_t depth = std::min(kDepth, block.k - p);

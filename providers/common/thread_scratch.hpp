@@ -3,7 +3,7 @@
 
 #include <utility>
 
-namespace hotplan::impl {
+namespace hotplan {
 
 /// One of the thread's idle objects, as its last user left it, or else a new one.
 template <class T>
@@ -52,4 +52,4 @@ class ThreadScratch {
   Node* node_;
 };
 
-}  // namespace hotplan::impl
+}  // namespace hotplan
