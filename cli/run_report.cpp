@@ -1,6 +1,7 @@
 #include "run_report.hpp"
 
 #include <fmt/core.h>
+#include <hotplan/error.hpp>
 
 #include <cstdio>
 #include <sstream>

@@ -29,14 +29,21 @@ struct AttentionArgs {
   std::optional<double> scale{};  ///< 1 / sqrt(d_qk) by default.
   Causal causal = Causal::none;
   std::int64_t window = 0;  ///< With causal: only the last so many keys. 0 for all of them.
+  /// A scaled score becomes softcap * tanh(score / softcap), before the mask. 0 is no cap.
+  std::optional<double> softcap{};
+  /// Optional, [heads], of q's type or f32: one more logit in each softmax, with no value.
+  Tensor sinks{};
+  /// An optional output, f32, [batch, heads, s_q]: the log of the softmax's denominator.
+  Tensor lse{};
 };
 
 namespace detail {
-inline Slots<6, 2, 1> pack(const AttentionArgs& args) {
-  return {HOTPLAN_OP_ATTENTION,
-          {&args.q, &args.k, &args.v, &args.mask, &args.kv_lengths, &args.out},
-          {static_cast<std::int64_t>(args.causal), args.window},
-          {pack_optional(args.scale, kUnsetScalar)}};
+inline Slots<8, 2, 2> pack(const AttentionArgs& args) {
+  return {
+      HOTPLAN_OP_ATTENTION,
+      {&args.q, &args.k, &args.v, &args.mask, &args.kv_lengths, &args.out, &args.sinks, &args.lse},
+      {static_cast<std::int64_t>(args.causal), args.window},
+      {pack_optional(args.scale, kUnsetScalar), pack_optional(args.softcap, kUnsetScalar)}};
 }
 }  // namespace detail
 

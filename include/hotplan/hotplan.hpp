@@ -21,3 +21,4 @@
 #include <hotplan/sample.hpp>
 #include <hotplan/tensor.hpp>
 #include <hotplan/tune.hpp>
+#include <hotplan/varlen_attention.hpp>

@@ -22,6 +22,7 @@ enum class DType : std::int32_t {
   f64 = HOTPLAN_DTYPE_F64,
   i32 = HOTPLAN_DTYPE_I32,
   boolean = HOTPLAN_DTYPE_BOOL,
+  f8_e4m3 = HOTPLAN_DTYPE_F8_E4M3,
 };
 
 inline constexpr int kMaxRank = HOTPLAN_MAX_RANK;

@@ -27,6 +27,15 @@ inline float exponential(float x) {
   return x > 88 ? std::numeric_limits<float>::infinity() : result;
 }
 
+/// Within 4 ulp, near 0 too.
+inline float hyperbolic_tangent(float x) {
+  const float square = x * x;
+  const float tail = -17.F / 315 + square * (62.F / 2835 + square * (-1382.F / 155925));
+  const float series = x + x * square * (-1.F / 3 + square * (2.F / 15 + square * tail));
+  return std::fabs(x) < 0.35F ? series
+                              : std::copysign(1 - 2 / (exponential(2 * std::fabs(x)) + 1), x);
+}
+
 inline double normal_cdf(double x) { return 0.5 * std::erfc(-x / std::numbers::sqrt2); }
 
 /// Abramowitz and Stegun's formula 7.1.26 for erfc: an absolute error below 3e-7.

@@ -3,6 +3,7 @@
 
 #include <hotplan/sdk/types.hpp>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
@@ -15,6 +16,7 @@ namespace hotplan::cpu {
 
 enum class Half : std::uint16_t {};
 enum class BFloat16 : std::uint16_t {};
+enum class Float8 : std::uint8_t {};  ///< E4M3
 
 }  // namespace hotplan::cpu
 
@@ -22,6 +24,8 @@ template <>
 inline constexpr std::int32_t hotplan::sdk::kTypeOf<hotplan::cpu::Half> = HOTPLAN_DTYPE_F16;
 template <>
 inline constexpr std::int32_t hotplan::sdk::kTypeOf<hotplan::cpu::BFloat16> = HOTPLAN_DTYPE_BF16;
+template <>
+inline constexpr std::int32_t hotplan::sdk::kTypeOf<hotplan::cpu::Float8> = HOTPLAN_DTYPE_F8_E4M3;
 
 namespace hotplan::cpu {
 
@@ -64,11 +68,19 @@ To convert_lanes(From value) {
   }
 }
 
-/// `bits` holds one 16-bit T in each 32-bit lane. Takes scalars and vectors alike.
+/// `bits` holds one T in each 32-bit lane. Takes scalars and vectors alike.
 template <class T, class Floats, class Ints>
 Floats decode(Ints bits) {
   if constexpr (std::is_same_v<T, BFloat16>) {
     return __builtin_bit_cast(Floats, bits << 16);
+  } else if constexpr (std::is_same_v<T, Float8>) {
+    const Ints magnitude = bits & 0x7f;
+    const Ints is_subnormal = (magnitude - 8) >> 31;
+    const Ints is_nan = (0x7e - magnitude) >> 31;
+    const Ints normal = ((magnitude << 20) + ((127 - 7) << 23)) | (is_nan & 0x7f800000);
+    const Ints subnormal = __builtin_bit_cast(Ints, convert_lanes<Floats>(magnitude) * 0x1p-9F);
+    const Ints sign = (bits & 0x80) << 24;
+    return __builtin_bit_cast(Floats, sign | (subnormal & is_subnormal) | (normal & ~is_subnormal));
   } else {
     constexpr std::int32_t kRebias = (127 - 15) << 23;
     const Ints magnitude = bits & 0x7fff;
@@ -101,6 +113,19 @@ inline Half round_to_half(float value) {
   return static_cast<Half>(half | ((bits >> 16) & 0x8000));
 }
 
+/// Saturates at 448.
+inline Float8 round_to_float8(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  const std::uint32_t magnitude = std::min(bits & 0x7fffffff, std::bit_cast<std::uint32_t>(448.F));
+  const std::uint32_t normal =
+      (magnitude - ((127 - 7) << 23) + 0x7ffff + ((magnitude >> 20) & 1)) >> 20;
+  const std::uint32_t subnormal =
+      std::bit_cast<std::uint32_t>(std::bit_cast<float>(magnitude) + 0x1p14F) & 0xf;
+  std::uint32_t byte = magnitude < std::bit_cast<std::uint32_t>(0x1p-6F) ? subnormal : normal;
+  byte = (bits & 0x7fffffff) > 0x7f800000 ? 0x7f : byte;
+  return static_cast<Float8>(byte | ((bits >> 24) & 0x80));
+}
+
 /// An inexact result gets an odd last bit, so that a second rounding to fewer bits meets no false
 /// tie.
 inline float round_to_odd(double value) {
@@ -128,6 +153,8 @@ T narrow(Accumulator<T> value) {
     return detail::round_to_half(value);
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     return detail::round_to_bfloat16(value);
+  } else if constexpr (std::is_same_v<T, Float8>) {
+    return detail::round_to_float8(value);
   } else {
     return value;
   }

@@ -24,7 +24,8 @@ constexpr std::array kAlgorithms{
     &gemm::kPackedSerial, &gemm::kPacked512, &gemm::kCblasHalf, &gemm::kPacked256, &gemm::kGeneral,
     // attention
     &attention::kTiled, &attention::kTiledSerial, &attention::kTiled48, &attention::kTiledHalf,
-    &attention::kTiled192, &attention::kGeneral,
+    &attention::kTiled192, &attention::kGeneral, &attention::kVarlenTiled,
+    &attention::kVarlenGeneral,
     // contract and copy
     &contract::kDirect, &contract::kGeneral, &copy::kGeneral,
     // norms
@@ -45,6 +46,7 @@ dispatch::Rule<Environment> dispatch_rule(const sdk::Problem& example) {
       // Longer ones may gain more from a lowering than it takes to plan one.
       return {.algorithms = kContractions, .most_seconds = 1e-4};
     case HOTPLAN_OP_ATTENTION:
+    case HOTPLAN_OP_VARLEN_ATTENTION:
       return {.algorithms = kAlgorithms, .workspace_bytes = initial_threads() * kMebibyte};
     default:
       return {.algorithms = kAlgorithms};

@@ -29,10 +29,14 @@ void for_each_element(const Matrix& matrix, Shape shape, const Visit& visit) {
 
 template <class Real>
 void load_block(const Matrix& source, Shape shape, Real* dense) {
-  with_element_type<Real>(source.dtype, [&]<class T>(T /*type*/) {
+  const auto load = [&]<class T>(T /*type*/) {
     for_each_element<T>(source, shape,
                         [dense](T element, std::int64_t index) { dense[index] = widen(element); });
-  });
+  };
+  if constexpr (std::is_same_v<Real, float>) {
+    if (source.dtype == sdk::kTypeOf<Float8>) return load(Float8{});
+  }
+  with_element_type<Real>(source.dtype, load);
 }
 
 template <class Real>

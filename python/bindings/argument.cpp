@@ -87,7 +87,8 @@ int Argument::choice(std::span<const std::string_view> words) const {
   std::string list = "one of";
   for (const std::string_view word : words) list.append(" ").append(word).append(",");
   list.pop_back();
-  if (!is_text) expected("a str, " + list);
+  if (!is_text)
+    wrong_type(std::string("must be a str, not ") + Py_TYPE(value.ptr())->tp_name + ": " + list);
   wrong_value("is '" + std::string(text()) + "', not " + list);
 }
 

@@ -1,6 +1,7 @@
 #include "array.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 
 namespace hotplan::python {
@@ -19,7 +20,7 @@ struct Framework {
   nb::handle empty{};
   nb::handle current_stream{};
   nb::handle is_negated{};
-  nb::handle bfloat16_bits{};
+  nb::handle raw_bits{};
 };
 
 const dlpack::Exchange* exchange_of(nb::handle type) {
@@ -50,7 +51,7 @@ const Framework& framework_of(const Argument& array) {
                             .empty = hook("empty"),
                             .current_stream = hook("current_stream"),
                             .is_negated = hook("is_negated"),
-                            .bfloat16_bits = hook("bfloat16_bits")};
+                            .raw_bits = hook("raw_bits")};
   return known.emplace(type.inc_ref().ptr(), framework).first->second;
 }
 
@@ -59,6 +60,13 @@ DType dtype_of(nb::dlpack::dtype given) {
     if (given.code == type.dlpack_code && given.bits == 8 * type.bytes && given.lanes == 1) {
       return static_cast<DType>(type.dtype);
     }
+  }
+  return DType::none;
+}
+
+DType dtype_of(std::string_view array_name) {
+  for (const sdk::TypeInfo& type : sdk::kTypes) {
+    if (array_name == type.array_name) return static_cast<DType>(type.dtype);
   }
   return DType::none;
 }
@@ -123,7 +131,7 @@ ArrayView::ArrayView(const Argument& array, Place place, void* stream) : array_(
       read_capsule(place, stream);
     } else {
       require_at({kCpu, 0}, place);
-      read_buffer(framework.bfloat16_bits);
+      read_buffer(framework.raw_bits);
     }
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
@@ -149,22 +157,23 @@ void ArrayView::set_rank(int rank) {
   rank_ = static_cast<std::size_t>(rank);
 }
 
-void ArrayView::read_buffer(nb::handle bfloat16_bits) {
+void ArrayView::read_buffer(nb::handle raw_bits) {
   owner_ = nb::steal(PyMemoryView_FromObject(array_.value.ptr()));
-  const bool exported = owner_.is_valid();
-  if (!exported) {
-    // The buffer protocol has no bfloat16.
+  std::optional<DType> named;
+  if (!owner_.is_valid()) {
     nb::python_error refusal;
-    if (bfloat16_bits.is_none()) throw std::move(refusal);
-    owner_ = in_python([&] { return bfloat16_bits(array_.value); });
-    if (owner_.is_none()) throw std::move(refusal);
+    if (raw_bits.is_none()) throw std::move(refusal);
+    const nb::object bits = in_python([&] { return raw_bits(array_.value); });
+    if (bits.is_none()) throw std::move(refusal);
+    owner_ = bits[0];
+    named = dtype_of(nb::str(nb::object(bits[1])).c_str());
   }
   const Py_buffer& buffer = *PyMemoryView_GET_BUFFER(owner_.ptr());
   if (buffer.suboffsets != nullptr) array_.wrong_type("is an array of pointers");
   set_rank(buffer.ndim);
   data_ = buffer.buf;
   writable_ = buffer.readonly == 0;
-  dtype_ = exported ? dtype_of(buffer) : DType::bf16;
+  dtype_ = named ? *named : dtype_of(buffer);
   element_bytes_ = std::max<std::int64_t>(buffer.itemsize, 1);
   for (std::size_t dim = 0; dim < rank_; ++dim) {
     sizes_[dim] = buffer.shape[dim];

@@ -38,7 +38,7 @@ class ArrayView {
   nb::object take_owner() { return std::move(owner_); }
 
  private:
-  void read_buffer(nb::handle bfloat16_bits);
+  void read_buffer(nb::handle raw_bits);
   void read_capsule(Place place, void* stream);
   void read_dlpack(const dlpack::Tensor& view, Place place);
   void set_rank(int rank);

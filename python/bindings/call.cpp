@@ -79,8 +79,9 @@ Tensor Call::borrow(const Argument& array) {
 
 nb::object Call::new_array(const Tensor& wanted, DType type_of_first) const {
   if (wanted.dtype() == type_of_first) return empty_like(first_, wanted.sizes());
-  const nb::object like = call_package("hotplan._frameworks", "converted", empty_like(first_, {0}),
-                                       to_string(wanted.dtype()));
+  const nb::object like =
+      call_package("hotplan._frameworks", "converted", empty_like(first_, {0}),
+                   sdk::type_info(static_cast<std::int32_t>(wanted.dtype())).array_name);
   return empty_like(argument(first_.name, like), wanted.sizes());
 }
 

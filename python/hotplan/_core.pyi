@@ -12,7 +12,7 @@ _ops: list[str]
 _Array: TypeAlias = Any
 _Path: TypeAlias = str | os.PathLike[str]
 _Tuning: TypeAlias = Literal["off", "incremental", "exhaustive"]
-_DType: TypeAlias = Literal["f32", "f16", "bf16", "f64", "i32", "bool"]
+_DType: TypeAlias = Literal["f32", "f16", "bf16", "f64", "i32", "bool", "f8_e4m3"]
 _Dims: TypeAlias = Sequence[int | str]
 
 class _CallOptions(TypedDict, total=False):
@@ -154,26 +154,6 @@ class Context:
         out: _Array | None = None,
         **options: Unpack[_CallOptions],
     ) -> _Array: ...
-    def contract(
-        self,
-        spec: str,
-        a: _Array,
-        b: _Array,
-        *,
-        c: _Array | None = None,
-        alpha: float = 1.0,
-        beta: float = 0.0,
-        out: _Array | None = None,
-        **options: Unpack[_CallOptions],
-    ) -> _Array: ...
-    def copy(
-        self,
-        x: _Array,
-        *,
-        alpha: float = 1.0,
-        out: _Array | None = None,
-        **options: Unpack[_CallOptions],
-    ) -> _Array: ...
     def attention(
         self,
         q: _Array,
@@ -185,6 +165,9 @@ class Context:
         window: int | None = None,
         mask: _Array | None = None,
         kv_lengths: _Array | None = None,
+        softcap: float | None = None,
+        sinks: _Array | None = None,
+        lse: _Array | None = None,
         out: _Array | None = None,
         **options: Unpack[_CallOptions],
     ) -> _Array: ...
@@ -194,7 +177,7 @@ class Context:
         weight: _Array | None = None,
         bias: _Array | None = None,
         *,
-        epsilon: float = 1e-5,
+        epsilon: float = 1e-05,
         residual: _Array | None = None,
         sum_out: _Array | None = None,
         out: _Array | None = None,
@@ -205,7 +188,7 @@ class Context:
         x: _Array,
         weight: _Array | None = None,
         *,
-        epsilon: float = 1e-5,
+        epsilon: float = 1e-05,
         residual: _Array | None = None,
         sum_out: _Array | None = None,
         out: _Array | None = None,
@@ -221,7 +204,48 @@ class Context:
         *,
         training: bool = False,
         momentum: float = 0.1,
-        epsilon: float = 1e-5,
+        epsilon: float = 1e-05,
+        out: _Array | None = None,
+        **options: Unpack[_CallOptions],
+    ) -> _Array: ...
+    def copy(
+        self,
+        x: _Array,
+        *,
+        alpha: float = 1.0,
+        out: _Array | None = None,
+        **options: Unpack[_CallOptions],
+    ) -> _Array: ...
+    def contract(
+        self,
+        spec: str,
+        a: _Array,
+        b: _Array,
+        *,
+        c: _Array | None = None,
+        alpha: float = 1.0,
+        beta: float = 0.0,
+        out: _Array | None = None,
+        **options: Unpack[_CallOptions],
+    ) -> _Array: ...
+    def varlen_attention(
+        self,
+        q: _Array,
+        k: _Array,
+        v: _Array,
+        q_starts: _Array,
+        *,
+        kv_starts: _Array | None = None,
+        kv_lengths: _Array | None = None,
+        page_table: _Array | None = None,
+        scale: float | None = None,
+        causal: Literal["none", "top_left", "bottom_right"] | None = None,
+        window: int | None = None,
+        softcap: float | None = None,
+        sinks: _Array | None = None,
+        k_scale: float = 1.0,
+        v_scale: float = 1.0,
+        lse: _Array | None = None,
         out: _Array | None = None,
         **options: Unpack[_CallOptions],
     ) -> _Array: ...

@@ -1,6 +1,5 @@
 """What DLPack and the buffer protocol leave to each array library. None is imported here."""
 
-import re
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -11,20 +10,22 @@ class Framework(NamedTuple):
     empty: Callable[[Any, tuple[int, ...]], Any] | None = None
     current_stream: Callable[[int], int] | None = None
     is_negated: Callable[[Any], bool] | None = None
-    bfloat16_bits: Callable[[Any], memoryview | None] | None = None
+    raw_bits: Callable[[Any], tuple[memoryview, str] | None] | None = None
 
 
 def _numpy(numpy: Any) -> Framework:
-    def bfloat16_bits(array: Any) -> memoryview | None:
-        if array.dtype.name != "bfloat16" or not array.dtype.isnative:
+    def raw_bits(array: Any) -> tuple[memoryview, str] | None:
+        """For the types of ml_dtypes, which the buffer protocol lacks."""
+        dtype = array.dtype
+        if dtype.type.__module__ != "ml_dtypes" or not dtype.isnative:
             return None
-        return memoryview(array.view(numpy.uint16))
+        return memoryview(array.view(f"u{dtype.itemsize}")), dtype.name
 
     # Its buffers are quicker than its DLPack, which also refuses read-only arrays before 2.1.
     return Framework(
         has_dlpack=False,
         empty=lambda like, shape: numpy.empty(shape, like.dtype),
-        bfloat16_bits=bfloat16_bits,
+        raw_bits=raw_bits,
     )
 
 
@@ -79,10 +80,8 @@ def of(array_type: type) -> Framework | None:
     return Framework(has_dlpack=hasattr(array_type, "__dlpack__"))
 
 
-def converted(array: Any, dtype: str) -> Any:
-    """An array of NumPy, PyTorch or CuPy, in a type that has hotplan's name."""
-    long = {"f": "float", "bf": "bfloat", "i": "int"}
-    name = re.sub(r"^[a-z]+(?=\d)", lambda short: long[short[0]], dtype)
+def converted(array: Any, name: str) -> Any:
+    """An array of NumPy, PyTorch or CuPy, in the type of this name."""
     if hasattr(array, "astype"):
         return array.astype(name)
     return array.to(getattr(sys.modules["torch"], name))

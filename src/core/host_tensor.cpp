@@ -15,12 +15,13 @@ double power_of_two(int exponent) {
   return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52U);
 }
 
-/// These two are for the 16-bit formats, which C++ lacks.
+/// These two are for the formats of 8 and 16 bits, which C++ lacks.
 double decode(const TypeInfo& type, std::uint64_t bits) {
   const std::uint64_t magnitude = bits & ~type.sign_bit();
   const double sign = (bits & type.sign_bit()) != 0 ? -1.0 : 1.0;
-  if (magnitude > type.exponent_mask()) return std::numeric_limits<double>::quiet_NaN();
-  if (magnitude == type.exponent_mask()) return sign * std::numeric_limits<double>::infinity();
+  if (magnitude == type.exponent_mask() && !type.saturates)
+    return sign * std::numeric_limits<double>::infinity();
+  if (magnitude >= type.not_finite_mask()) return std::numeric_limits<double>::quiet_NaN();
   const int field = std::max(static_cast<int>(magnitude >> type.fraction_bits), 1);
   const int steps = static_cast<int>(magnitude) - ((field - 1) << type.fraction_bits);
   return sign * steps * power_of_two(field - type.fraction_bits - type.exponent_bias());
@@ -29,9 +30,11 @@ double decode(const TypeInfo& type, std::uint64_t bits) {
 std::uint64_t encode(const TypeInfo& type, double value) {
   const std::uint64_t sign = std::signbit(value) ? type.sign_bit() : 0;
   if (std::isnan(value)) return type.sign_bit() - 1;
+  const std::uint64_t largest = type.not_finite_mask() - 1;
+  if (type.saturates && std::abs(value) >= decode(type, largest)) return sign | largest;
   const int bias = type.exponent_bias();
   const int exponent = std::max(std::ilogb(value), 1 - bias);
-  if (exponent > bias) return sign | type.exponent_mask();
+  if (exponent > bias && !type.saturates) return sign | type.exponent_mask();
   const double steps =
       std::nearbyint(std::abs(value) * power_of_two(type.fraction_bits - exponent));
   // The leading bit of `steps` carries into the exponent's field.
@@ -44,8 +47,8 @@ void write(std::byte* address, T value) {
   std::memcpy(address, &value, sizeof value);
 }
 
-bool is_16_bit_float(const TypeInfo& type) {
-  return type.kind == TypeKind::floating_point && type.bytes == 2;
+bool is_narrow_float(const TypeInfo& type) {
+  return type.kind == TypeKind::floating_point && type.bytes <= 2;
 }
 
 template <class Body>
@@ -58,14 +61,21 @@ auto with_native_type(const TypeInfo& type, const Body& body) {
 double load_element(DType dtype, const std::byte* address) {
   const TypeInfo& type = type_info(dtype);
   if (type.kind == TypeKind::boolean) return *address != std::byte{0} ? 1.0 : 0.0;
-  if (is_16_bit_float(type)) return decode(type, read_as<std::uint16_t>(address));
+  if (is_narrow_float(type)) {
+    return decode(
+        type, type.bytes == 1 ? read_as<std::uint8_t>(address) : read_as<std::uint16_t>(address));
+  }
   return with_native_type(type, [&]<class T>(T /*type*/) -> double { return read_as<T>(address); });
 }
 
 void store_element(DType dtype, std::byte* address, double value) {
   const TypeInfo& type = type_info(dtype);
   if (type.kind == TypeKind::boolean) return write(address, value > 0);
-  if (is_16_bit_float(type)) return write(address, static_cast<std::uint16_t>(encode(type, value)));
+  if (is_narrow_float(type)) {
+    const std::uint64_t bits = encode(type, value);
+    return type.bytes == 1 ? write(address, static_cast<std::uint8_t>(bits))
+                           : write(address, static_cast<std::uint16_t>(bits));
+  }
   with_native_type(type, [&]<class T>(T /*type*/) { write(address, static_cast<T>(value)); });
 }
 

@@ -52,6 +52,7 @@ struct OperandSpec {
   int dtype_like = kNoSlot;
   int updated_if = kNoSlot;   ///< An option that makes this input an output too.
   bool non_negative = false;  ///< Whether only such values make sense in it.
+  bool logarithm = false;     ///< Whether -infinity is a sound result in it.
 };
 
 /// Defaults to 0.

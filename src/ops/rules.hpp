@@ -26,6 +26,13 @@ inline void require_same_dtype(const Problem& problem, int slot, int like) {
          schema.operands[like].name, to_string(dtype(problem.operands[like])));
 }
 
+/// If the operand is present.
+inline void require_dtype(const Problem& problem, int slot, DType wanted) {
+  if (!problem.has(slot) || dtype(problem.operands[slot]) == wanted) return;
+  reject(problem.schema->name, "{} is {}, not {}", problem.schema->operands[slot].name,
+         to_string(dtype(problem.operands[slot])), to_string(wanted));
+}
+
 inline void require_floating_point(const Problem& problem, int slot) {
   const DType type = dtype(problem.operands[slot]);
   if (is_16_bit(type) || type == DType::f32 || type == DType::f64) return;
@@ -52,6 +59,14 @@ inline void require_same_sizes(const Tensors& tensors, const Problem& problem, i
   reject(schema.name, "{} has sizes {} but {} has {}", schema.operands[slot].name,
          bracketed(tensors[slot]->sizes()), schema.operands[like].name,
          bracketed(tensors[like]->sizes()));
+}
+
+/// For an output, if it is given.
+inline void require_sizes(const Tensors& tensors, const Problem& problem, int slot,
+                          std::span<const std::int64_t> wanted, std::string_view of_what) {
+  if (tensors[slot] == nullptr || std::ranges::equal(tensors[slot]->sizes(), wanted)) return;
+  reject(problem.schema->name, "{} has sizes {} but {} has {}", of_what, bracketed(wanted),
+         problem.schema->operands[slot].name, bracketed(tensors[slot]->sizes()));
 }
 
 /// For a vector, which must not be broadcast from a single element.

@@ -44,10 +44,11 @@ struct Difference {
 /// Calls `body` with the bits that are all set in a poisoned element and in none that is finite, as
 /// an integer of the type's size.
 template <class Body>
-auto with_exponent_mask(DType dtype, const Body& body) {
+auto with_not_finite_mask(DType dtype, const Body& body) {
   const sdk::TypeInfo& type = type_info(dtype);
   const std::uint64_t mask =
-      type.kind == sdk::TypeKind::floating_point ? type.exponent_mask() : ~std::uint64_t{0};
+      type.kind == sdk::TypeKind::floating_point ? type.not_finite_mask() : ~std::uint64_t{0};
+  if (type.bytes == 1) return body(static_cast<std::uint8_t>(mask));
   if (type.bytes == 2) return body(static_cast<std::uint16_t>(mask));
   if (type.bytes == 4) return body(static_cast<std::uint32_t>(mask));
   if (type.bytes == 8) return body(mask);
@@ -80,10 +81,10 @@ Difference largest_difference(const HostTensor& one, const HostTensor& other, st
   return largest;
 }
 
-/// Returns the first column that is not finite, or -1.
+/// Returns the first column that is not finite, or -1. A logarithm may be -infinity.
 template <class Bits>
 std::int64_t undo_row(const HostTensor& output, const HostTensor& before, std::int64_t start,
-                      Bits exponent) {
+                      Bits exponent, bool logarithm) {
   const std::int64_t length = row_length(output.layout());
   const std::int64_t step = column_stride(output.layout()) * std::int64_t{sizeof(Bits)};
   std::byte* const written = output.address(start);
@@ -99,7 +100,11 @@ std::int64_t undo_row(const HostTensor& output, const HostTensor& before, std::i
     }
   }
   for (std::int64_t at = 0; at < length; ++at) {
-    if ((read_as<Bits>(written + (at * step)) & exponent) == exponent) return at;
+    const std::byte* const element = written + (at * step);
+    if ((read_as<Bits>(element) & exponent) == exponent &&
+        !(logarithm && load_element(dtype(output.layout()), element) < 0)) {
+      return at;
+    }
     std::memcpy(written + (at * step), old + (at * step), sizeof(Bits));
   }
   return -1;
@@ -128,7 +133,7 @@ void Comparison::compare_row(int slot, const HostTensor& output, RowIndex row,
     const auto [wanted, tolerance] = expected[at];
     const double got =
         output.load(output.offset(row) + (columns[at] * column_stride(output.layout())));
-    const double error = std::abs(got - wanted);
+    const double error = got == wanted ? 0 : std::abs(got - wanted);
     ++result.compared;
     if (error > 0.0) result.worst_error = std::max(result.worst_error, error / tolerance);
     if (error <= tolerance || !result.failure.empty()) continue;
@@ -144,9 +149,9 @@ void Comparison::compare_where_unlike(int slot, const HostTensor& output, const 
   const Layout& layout = output.layout();
   std::vector<Difference> farthest;
   for (std::int64_t number = 0; number < row_count(layout); ++number) {
-    const Difference difference = with_exponent_mask(dtype(layout), [&]<class Bits>(Bits /*mask*/) {
-      return largest_difference<Bits>(output, other, number);
-    });
+    const Difference difference = with_not_finite_mask(
+        dtype(layout),
+        [&]<class Bits>(Bits /*mask*/) { return largest_difference<Bits>(output, other, number); });
     const bool full = std::ssize(farthest) == kFarthestRows;
     if (difference.size <= (full ? farthest.back().size : 0)) continue;
     farthest.insert(
@@ -161,17 +166,17 @@ void Comparison::compare_where_unlike(int slot, const HostTensor& output, const 
   }
 }
 
-void check_written_and_undo(std::string_view name, const HostTensor& output,
+void check_written_and_undo(const OperandSpec& spec, const HostTensor& output,
                             const HostTensor& before, CheckResult& result) {
   const Layout& layout = output.layout();
   for (std::int64_t number = 0; number < row_count(layout) && result.failure.empty(); ++number) {
     const Row row(layout, number);
-    const std::int64_t column = with_exponent_mask(dtype(layout), [&](auto exponent) {
-      return undo_row(output, before, output.offset(row.index()), exponent);
+    const std::int64_t column = with_not_finite_mask(dtype(layout), [&](auto exponent) {
+      return undo_row(output, before, output.offset(row.index()), exponent, spec.logarithm);
     });
     if (column >= 0) {
       result.failure = fmt::format("{} was not written, or is not finite",
-                                   element_name(name, row.index(), column));
+                                   element_name(spec.name, row.index(), column));
     }
   }
 }

@@ -25,7 +25,7 @@ struct Comparison {
 
 /// Fails on an element that is not finite. Then copies `before` over all elements, so that whatever
 /// still differs between the two was written outside the tensor.
-void check_written_and_undo(std::string_view name, const HostTensor& output,
+void check_written_and_undo(const OperandSpec& spec, const HostTensor& output,
                             const HostTensor& before, CheckResult& result);
 
 }  // namespace hotplan::impl

@@ -156,7 +156,7 @@ void SampleData::judge(const Problem& called, int slot, void* stream, CheckResul
         std::memcpy(kept.emplace(after.span().size()).data(), after.data(), after.span().size());
       }
     }
-    check_written_and_undo(name, output, before[slot], result);
+    check_written_and_undo(problem_.schema->operands[slot], output, before[slot], result);
   }
   const std::span<std::byte> window = memory.window();
   if (!result.failure.empty() || std::memcmp(window.data(), after.data(), window.size()) == 0)

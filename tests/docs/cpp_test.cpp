@@ -179,6 +179,22 @@ TEST_F(ManualOnAContext, Attention) {
   });
 }
 
+TEST_F(ManualOnAContext, VarlenAttention) {
+  // Each sequence has one key, so its output is that key's value.
+  Array qs = random_array({2, 1, 4}), ks = random_array({3, 2, 1, 4}),
+        vs = random_array({3, 2, 1, 4});
+  Array os = poisoned({2, 1, 4});
+  const std::array starts{0, 1, 2};
+  const std::array lengths{1, 1};
+  const std::array pages{2, 0};
+  const hotplan::Tensor q = qs.tensor(), k_pages = ks.tensor(), v_pages = vs.tensor(),
+                        o = os.tensor();
+  const hotplan::Tensor q_starts(starts.data(), {3}), kv_lengths(lengths.data(), {2}),
+      page_table(pages.data(), {2, 1});
+#include "ops/varlen_attention.inc"
+  expect_elements(os, [&](const Index& at) { return vs.at({pages.at(at[0]), 0, 0, at[2]}); });
+}
+
 TEST_F(ManualOnAContext, RmsNorm) {
   Array xs = random_array({2, 8}), sums = random_array({2, 8}), weights = random_array({8});
   Array before = sums, ys = poisoned({2, 8});

@@ -26,18 +26,17 @@ TEST_P(Conformance, PassesEveryCaseItDoesNotDecline) {
   EXPECT_GT(cases_passed, lines.size() / (provider == "lowering" ? 12 : 5));
 }
 
-INSTANTIATE_TEST_SUITE_P(, Conformance,
-                         testing::Values(Subject{"cuda", "gemm"}, Subject{"cublaslt", "gemm"},
-                                         Subject{"cuda", "attention"},
-                                         Subject{"cudnn", "attention"},
-                                         Subject{"cuda", "layer_norm"}, Subject{"cuda", "rms_norm"},
-                                         Subject{"cuda", "batch_norm"}, Subject{"cuda", "copy"},
-                                         Subject{"cuda", "contract"},
-                                         Subject{"lowering", "contract"},
-                                         Subject{"lowering", "gemm"}),
-                         [](const auto& subject) {
-                           return std::string(subject.param.provider) + "_" + subject.param.op;
-                         });
+INSTANTIATE_TEST_SUITE_P(
+    , Conformance,
+    testing::Values(Subject{"cuda", "gemm"}, Subject{"cublaslt", "gemm"},
+                    Subject{"cuda", "attention"}, Subject{"cudnn", "attention"},
+                    Subject{"cuda", "varlen_attention"}, Subject{"cuda", "layer_norm"},
+                    Subject{"cuda", "rms_norm"}, Subject{"cuda", "batch_norm"},
+                    Subject{"cuda", "copy"}, Subject{"cuda", "contract"},
+                    Subject{"lowering", "contract"}, Subject{"lowering", "gemm"}),
+    [](const auto& subject) {
+      return std::string(subject.param.provider) + "_" + subject.param.op;
+    });
 
 class WarmedContext : public GpuTest, public testing::WithParamInterface<const char*> {};
 
@@ -47,7 +46,7 @@ TEST_P(WarmedContext, SolvesEveryConformanceCase) {
 
 INSTANTIATE_TEST_SUITE_P(, WarmedContext,
                          testing::Values("gemm", "attention", "layer_norm", "rms_norm",
-                                         "batch_norm", "copy", "contract"),
+                                         "batch_norm", "copy", "contract", "varlen_attention"),
                          [](const auto& op) { return std::string(op.param); });
 
 }  // namespace

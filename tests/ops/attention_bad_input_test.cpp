@@ -21,6 +21,23 @@ class AttentionBadInput : public BadInput<AttentionArgs, attention> {
   Tensor input(Extents sizes, DType dtype = DType::f32) { return {in.data(), dtype, sizes}; }
 };
 
+TEST_F(AttentionBadInput, SoftCapsSinksAndLse) {
+  for (const double cap : {-1.0, 1e-40, 1e40, std::nan("")}) {
+    args.softcap = cap;
+    EXPECT_TRUE(refused("neither 0 nor from 1e-30 to 1e+30")) << cap;
+  }
+  args.sinks = input({1});
+  EXPECT_TRUE(refused("sinks has sizes [1] but the number of heads is 4"));
+  args.sinks = input({4}, DType::bf16);
+  EXPECT_TRUE(refused("sinks is bf16 but q is f32"));
+  args.lse = Tensor(&out[32], {2, 2, 4});
+  EXPECT_TRUE(refused("has sizes [2, 4, 2] but lse has [2, 2, 4]"));
+  args.lse = Tensor(&out[32], DType::f16, {2, 4, 2});
+  EXPECT_TRUE(refused("lse is f16, not f32"));
+  args.lse = Tensor(&out[31], {2, 4, 2});
+  EXPECT_TRUE(refused("out overlaps lse"));
+}
+
 TEST_F(AttentionBadInput, SizesThatDoNotFit) {
   args.q = input({4, 2, 3});
   EXPECT_TRUE(refused(

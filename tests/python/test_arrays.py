@@ -4,6 +4,7 @@ import array
 import pickle
 import sys
 
+import ml_dtypes
 import numpy as np
 import pytest
 import reference
@@ -153,3 +154,11 @@ def test_an_error_keeps_its_code_through_pickle(context):
         "syntax",
         str(caught.value),
     )
+
+
+def test_fp8_of_ml_dtypes_is_taken_and_its_other_types_are_refused(context):
+    x = np.array([1e6, -1e6, 1e-37, 0.3], np.float32)
+    out = context.copy(x, out=np.empty(4, ml_dtypes.float8_e4m3fn))
+    assert out.astype(np.float32).tolist() == [448, -448, 0, 0.3125]
+    with pytest.raises((TypeError, hotplan.Error), match="copy: x .*float8_e4m3fn"):
+        context.copy(x.astype(ml_dtypes.float8_e5m2))

@@ -22,7 +22,7 @@ X = np.ones((2, 2), np.float32)
             lambda c: c.copy(X, beta=1),
         ),
         (
-            "attention: causal must be a str, one of none, top_left, bottom_right, not bool",
+            "attention: causal must be a str, not bool: one of none, top_left, bottom_right",
             lambda c: c.attention(X, X, X, causal=True),
         ),
     ],

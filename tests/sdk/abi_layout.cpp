@@ -127,7 +127,7 @@ static_assert(numbered_from(0,
                             {HOTPLAN_OK, HOTPLAN_DECLINED, HOTPLAN_FAILED, HOTPLAN_OUT_OF_MEMORY}));
 static_assert(numbered_from(0, {HOTPLAN_DTYPE_NONE, HOTPLAN_DTYPE_F32, HOTPLAN_DTYPE_F16,
                                 HOTPLAN_DTYPE_BF16, HOTPLAN_DTYPE_F64, HOTPLAN_DTYPE_I32,
-                                HOTPLAN_DTYPE_BOOL}));
+                                HOTPLAN_DTYPE_BOOL, HOTPLAN_DTYPE_F8_E4M3}));
 static_assert(numbered_from(0, {HOTPLAN_GRADE_PREFERRED, HOTPLAN_GRADE_ADEQUATE,
                                 HOTPLAN_GRADE_FALLBACK}));
 static_assert(numbered_from(0, {HOTPLAN_REACH_EXACT, HOTPLAN_REACH_BUCKET, HOTPLAN_REACH_FAMILY}));

@@ -1,7 +1,8 @@
 /* The slots of copy: out = alpha * x.
  *
  * x and out have the same sizes, which are the problem's, and one dimension or more. They are not
- * folded, and broadcasting shows as a stride of 0. Each is f32, f16, bf16 or f64. x may alias out.
+ * folded, and broadcasting shows as a stride of 0. Each is f32, f16, bf16, f64 or f8_e4m3, to which
+ * a conversion saturates. x may alias out.
  */
 #ifndef HOTPLAN_OPS_COPY_H
 #define HOTPLAN_OPS_COPY_H

@@ -16,9 +16,14 @@ namespace hotplan::sdk {
 enum class TypeKind : std::uint8_t { floating_point, integer, boolean };
 
 struct TypeInfo {
-  /// Of a floating-point type: the mask of its exponent, and the bits of its infinity.
+  /// Of a floating-point type: the mask of its exponent, and the bits of its infinity if it has
+  /// one.
   constexpr std::uint64_t exponent_mask() const {
     return ((std::uint64_t{1} << exponent_bits) - 1) << fraction_bits;
+  }
+  /// The bits that are all set in just the elements that are not finite.
+  constexpr std::uint64_t not_finite_mask() const {
+    return saturates ? sign_bit() - 1 : exponent_mask();
   }
   constexpr std::uint64_t sign_bit() const { return std::uint64_t{1} << ((8 * bytes) - 1); }
   constexpr int exponent_bias() const { return ((1 << exponent_bits) / 2) - 1; }
@@ -33,6 +38,7 @@ struct TypeInfo {
   int fraction_bits;
   std::uint8_t dlpack_code;
   const char* buffer_formats;  ///< Python's format letters for it, if their size is `bytes`.
+  bool saturates = false;      ///< It has no infinity, and only its largest magnitude is NaN.
 };
 
 /// In the order of the types' numbers.
@@ -43,6 +49,8 @@ inline constexpr auto kTypes = std::to_array<TypeInfo>({
     {HOTPLAN_DTYPE_F64, "f64", "float64", "fp64", TypeKind::floating_point, 8, 11, 52, 2, "d"},
     {HOTPLAN_DTYPE_I32, "i32", "int32", "", TypeKind::integer, 4, 0, 0, 0, "ilq"},
     {HOTPLAN_DTYPE_BOOL, "bool", "bool", "", TypeKind::boolean, 1, 0, 0, 6, "?"},
+    {HOTPLAN_DTYPE_F8_E4M3, "f8_e4m3", "float8_e4m3fn", "", TypeKind::floating_point, 1, 4, 3, 10,
+     "", true},
 });
 
 /// Null for HOTPLAN_DTYPE_NONE, and for a number that is no type.

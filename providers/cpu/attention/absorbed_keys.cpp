@@ -57,7 +57,7 @@ bool is_ordinary(const Matrix& matrix, Shape shape, const Visit& visit) {
 
 bool take_in_absorbed(const Call& call, const Block& block, Range keys, const Softmax& softmax) {
   const std::int64_t depth = call.size(HOTPLAN_ATTENTION_D_QK);
-  if (!call.inside_band(block, keys) ||
+  if (block.columns.size() == 0 || !call.inside_band(block, keys) ||
       std::fabs(call.scale()) * static_cast<float>(depth) >= kOrdinary) {
     return false;
   }
@@ -70,9 +70,11 @@ bool take_in_absorbed(const Call& call, const Block& block, Range keys, const So
   alignas(64) float sum[kMostColumns];
   std::fill_n(sum, block.columns.size(), 0.F);
   const auto add = [&sum](std::int64_t column, float element) { sum[column] += element; };
-  if (!is_ordinary(call.keys(block).from(keys.first, 0), {keys.size(), depth}, only_check) ||
-      !is_ordinary(call.values(block).from(keys.first, block.columns.first),
-                   {keys.size(), block.columns.size()}, add)) {
+  if (!is_ordinary(call.run_from(HOTPLAN_ATTENTION_K, block, keys.first).rows, {keys.size(), depth},
+                   only_check) ||
+      !is_ordinary(
+          call.run_from(HOTPLAN_ATTENTION_V, block, keys.first).rows.from(0, block.columns.first),
+          {keys.size(), block.columns.size()}, add)) {
     return false;
   }
   float lowest = 0;

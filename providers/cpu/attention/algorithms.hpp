@@ -11,5 +11,7 @@ extern const Algorithm kTiledHalf;
 extern const Algorithm kTiled48;
 extern const Algorithm kTiled192;
 extern const Algorithm kGeneral;
+extern const Algorithm kVarlenTiled;
+extern const Algorithm kVarlenGeneral;
 
 }  // namespace hotplan::cpu::attention

@@ -1,5 +1,6 @@
 #include "cpu/attention/kernel.hpp"
 
+#include "cpu/activations.hpp"
 #include "cpu/attention/absorbed_keys.hpp"
 #include "cpu/attention/mask.hpp"
 #include "cpu/gemm/tile.hpp"
@@ -32,8 +33,6 @@ class Kernel {
       : call_(call),
         block_(block),
         tiling_(tiling),
-        keys_(call.keys(block)),
-        values_(call.values(block)),
         rows_(block.rows.size()),
         few_rows_(rows_ <= kFewRows),
         width_(few_rows_ ? rows_ : ceil_div(rows_, kLanes) * kLanes),
@@ -45,26 +44,35 @@ class Kernel {
   float* spare() const { return staging_ + tiling_.staging_floats(); }
 
   void take_in(Range run, const MaskSummary& summary, const Softmax& softmax) {
-    for (std::int64_t first = run.first; first < run.end; first += tiling_.keys) {
-      const Range keys{first, std::min(first + tiling_.keys, run.end)};
-      multiply_keys(keys);
-      scale_and_mask(keys, summary.masked_part(keys));
-      hide_outside_band(keys);
-      softmax.weigh(scores_, keys.size(), width_);
-      add_values(keys, softmax.sums());
+    for (Range shown = call_.first_in_pool(block_, run); shown.size() > 0;
+         shown = call_.first_in_pool(block_, {shown.end, run.end})) {
+      for (std::int64_t first = shown.first; first < shown.end; first += tiling_.keys) {
+        const Range keys{first, std::min(first + tiling_.keys, shown.end)};
+        multiply_keys(keys);
+        scale_and_mask(keys, summary.masked_part(keys));
+        hide_outside_band(keys);
+        softmax.weigh(scores_, keys.size(), width_);
+        add_values(keys, softmax.sums());
+      }
     }
   }
 
  private:
-  /// A tile with contiguous f32 rows. Rows that lie far apart tend to evict each other from the
-  /// cache, so they are read in place only if few queries reread them.
-  Matrix as_floats(const Matrix& tile, Shape shape) const {
-    if (tile.dtype == HOTPLAN_DTYPE_F32 && tile.column_stride == 1 &&
-        (few_rows_ || tile.row_stride == shape.columns)) {
-      return tile;
+  /// A tile of k or v with contiguous f32 rows. Rows that lie far apart tend to evict each other
+  /// from the cache, so they are read in place only if few queries reread them.
+  Matrix tile_of(std::uint32_t slot, Range keys, Range columns) const {
+    for (std::int64_t key = keys.first; key < keys.end;) {
+      const Run run = call_.run_from(slot, block_, key);
+      const Matrix rows = run.rows.from(0, columns.first);
+      const std::int64_t count = std::min(run.count, keys.end - key);
+      if (count == keys.size() && rows.dtype == HOTPLAN_DTYPE_F32 && rows.column_stride == 1 &&
+          (few_rows_ || rows.row_stride == columns.size())) {
+        return rows;
+      }
+      load_block(rows, {count, columns.size()}, staging_ + (key - keys.first) * columns.size());
+      key += count;
     }
-    load_block(tile, shape, staging_);
-    return row_major(staging_, shape.columns);
+    return row_major(staging_, columns.size());
   }
 
   /// Row by row if there are few, else transposed.
@@ -87,7 +95,7 @@ class Kernel {
       const std::int64_t depth = std::min(tiling_.depth, d_qk - first);
       if (depth < d_qk || !has_queries_) load_queries(first, depth);
       has_queries_ = true;
-      const Matrix tile = as_floats(keys_.from(keys.first, first), {keys.size(), depth});
+      const Matrix tile = tile_of(HOTPLAN_ATTENTION_K, keys, {first, first + depth});
       if (few_rows_) {
         gemm::add_dot_products(tile, row_major(queries_, depth).transposed(), shape, depth,
                                scores_);
@@ -97,10 +105,21 @@ class Kernel {
     }
   }
 
+  /// Leaves tanh(scaled score / softcap). Returns the factor that is still to be applied.
+  float squash(std::int64_t count) const {
+    float* const scores = scores_;
+    const float scale = call_.scale();
+    const float inverse = 1 / call_.softcap();
+    for_each_index(count, [=](std::int64_t i) {
+      scores[i] = hyperbolic_tangent(scores[i] * scale * inverse);
+    });
+    return call_.softcap();
+  }
+
   /// The mask shows the keys outside of `masked` to every row.
   /// Scores stay in natural units: times log2(e), the most negative finite mask would overflow.
   void scale_and_mask(Range keys, Range masked) const {
-    const float scale = call_.scale();
+    const float scale = call_.softcap() == 0 ? call_.scale() : squash(keys.size() * width_);
     const auto scores_of = [&](std::int64_t key) { return scores_ + (key - keys.first) * width_; };
     for (const Range shown : {Range{keys.first, masked.first}, Range{masked.end, keys.end}}) {
       if (shown.size() == 0) continue;
@@ -133,22 +152,23 @@ class Kernel {
   }
 
   void add_values(Range keys, float* sums) const {
+    if (block_.columns.size() == 0) return;
     // Values that are read in place and lie far apart stay in the cache only a few at a time.
-    const bool scattered = few_rows_ && values_.row_stride != block_.columns.size();
+    const bool scattered =
+        few_rows_ && call_.run_from(HOTPLAN_ATTENTION_V, block_, keys.first).rows.row_stride !=
+                         block_.columns.size();
     const std::int64_t step = scattered ? kFewKeys : keys.size();
     const Matrix weights = row_major(scores_, width_).transposed();
     for (std::int64_t at = 0; at < keys.size(); at += step) {
-      const Shape shape{std::min(step, keys.size() - at), block_.columns.size()};
-      const Matrix tile = as_floats(values_.from(keys.first + at, block_.columns.first), shape);
-      gemm::add_scaled_rows(weights.from(0, at), tile, block_.shape(), shape.rows, sums);
+      const Range part{keys.first + at, std::min(keys.first + at + step, keys.end)};
+      const Matrix tile = tile_of(HOTPLAN_ATTENTION_V, part, block_.columns);
+      gemm::add_scaled_rows(weights.from(0, at), tile, block_.shape(), part.size(), sums);
     }
   }
 
   const Call& call_;
   const Block& block_;
   const Tiling& tiling_;
-  Matrix keys_;
-  Matrix values_;
   std::int64_t rows_;
   bool few_rows_;
   std::int64_t width_;  ///< Floats for each key's scores.
@@ -183,14 +203,27 @@ void attend_to_lowest(const Call& call, const Block& block, const Tiling& tiling
 }
 
 void run_block(const Call& call, const Block& block, const Tiling& tiling, float* scratch) {
+  if (block.rows.size() == 0) return;
   const Softmax softmax = attend(call, block, tiling, scratch, nullptr);
   attend_to_lowest(call, block, tiling, scratch, softmax);
   write_output(call, block, softmax);
 }
 
 void write_output(const Call& call, const Block& block, const Softmax& softmax) {
-  softmax.normalize();
   const auto [rows, columns] = block.shape();
+  const bool has_sinks = call.has(HOTPLAN_ATTENTION_SINKS) && !block.sequence.is_padding();
+  for (std::int64_t row = 0; has_sinks && row < rows; ++row) {
+    float sink = 0;
+    load_block(call.row(HOTPLAN_ATTENTION_SINKS, block, row), {1, 1}, &sink);
+    softmax.add_sink(row, sink);
+  }
+  if (call.has(HOTPLAN_ATTENTION_LSE) && block.columns.first == 0) {
+    for (std::int64_t row = 0; row < rows; ++row) {
+      *call.row(HOTPLAN_ATTENTION_LSE, block, row).data<float>() = softmax.log_sum_exp(row);
+    }
+  }
+  if (columns == 0) return;
+  softmax.normalize(call.value_scale());
   for (std::int64_t row = 0; row < rows; ++row) {
     store_block(softmax.sums() + row * columns, {1, columns},
                 call.row(HOTPLAN_ATTENTION_OUT, block, row).from(0, block.columns.first));

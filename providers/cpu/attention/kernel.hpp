@@ -40,7 +40,7 @@ Softmax attend(const Call& call, const Block& block, const Tiling& tiling, float
 void attend_to_lowest(const Call& call, const Block& block, const Tiling& tiling, float* scratch,
                       const Softmax& softmax);
 
-/// Normalizes the state after all of the block's keys, and rounds it into out.
+/// Adds the sinks to the state after all of the block's keys, and writes lse and out.
 void write_output(const Call& call, const Block& block, const Softmax& softmax);
 
 }  // namespace hotplan::cpu::attention

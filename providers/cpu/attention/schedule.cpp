@@ -9,11 +9,6 @@
 namespace hotplan::cpu::attention {
 namespace {
 
-/// A part must repay its merging, and few rows do little work for each key.
-std::int64_t fewest_keys_in_part(const Call& call) {
-  return call.block_shape().rows < 16 ? 512 : 256;
-}
-
 /// Calls `visit(keys)` for what the first and last rows of a block see. The whole mask could take
 /// as long to read as the call, and a poor estimate costs only balance.
 template <class Visit>
@@ -27,8 +22,8 @@ void sample_keys(const Call& call, const Block& block, const Visit& visit) {
 
 Schedule::Schedule(const Call& call, std::int64_t most_parts)
     : call_(call), blocks_per_batch_(call.blocks_per_batch()) {
-  const std::int64_t fewest_keys = fewest_keys_in_part(call);
-  if (call.most_keys() < 2 * fewest_keys || blocks_per_batch_ >= kShares) return;
+  const std::int64_t fewest_keys = fewest_keys_in_part(call.block_shape().rows);
+  if (most_parts == 0 || call.most_keys() < 2 * fewest_keys || blocks_per_batch_ >= kShares) return;
   const std::int64_t share = ceil_div(find_longest() * blocks_per_batch_, kShares);
   std::int64_t cuts = 0;
   for (Entry& entry : std::span(longest_).first(longest_count_)) {
@@ -78,10 +73,10 @@ void Schedule::cut(const Entry& entry) {
 }
 
 Block Schedule::block_of(std::int64_t batch, std::int64_t index) const {
-  return call_.block(batch * blocks_per_batch_ + index);
+  return call_.block(call_.batch_entry(batch), index);
 }
 
-Schedule::Task Schedule::task(std::int64_t index) const {
+Schedule::Task Schedule::task(std::int64_t index, Cursor& /*cursor*/) const {
   std::int64_t rest = index;
   for (const Entry& entry : longest()) {
     if (const std::int64_t tasks = entry.parts * blocks_per_batch_; rest >= tasks) {

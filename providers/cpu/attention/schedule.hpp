@@ -24,20 +24,26 @@ class Schedule {
     Range parts;
   };
 
+  /// It finds any task by its index alone.
+  struct Cursor {};
+
+  /// A block is split if it is more than one in this many shares of the call.
+  static constexpr std::int64_t kShares = 64;
+  /// A part must repay its merging, and few rows do little work for each key.
+  static std::int64_t fewest_keys_in_part(std::int64_t rows) { return rows < 16 ? 512 : 256; }
+
   /// `call` must outlive it.
   Schedule(const Call& call, std::int64_t most_parts);
 
   std::int64_t task_count() const { return call_.block_count() - split_count_ + part_count_; }
-  Task task(std::int64_t index) const;
+  Task task(std::int64_t index, Cursor& cursor) const;
   std::int64_t part_count() const { return part_count_; }
   /// Of the blocks that are split.
   std::int64_t split_count() const { return split_count_; }
   Split split(std::int64_t index) const;
+  double cost() const { return call_.cost(); }
 
  private:
-  /// A block is split if it is more than one in this many shares of the call.
-  static constexpr std::int64_t kShares = 64;
-
   struct Entry {
     std::int64_t batch;
     std::int64_t keys;       ///< Estimated, for each of its blocks.

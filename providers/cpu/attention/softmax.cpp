@@ -1,6 +1,8 @@
 #include "cpu/attention/softmax.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <numeric>
 
 #include "cpu/activations.hpp"
@@ -134,12 +136,22 @@ bool Softmax::has_in_each_row_a_score_above(float bound) const {
   return *std::min_element(largest_, largest_ + shape_.rows) > bound;
 }
 
-void Softmax::normalize() const {
+void Softmax::add_sink(std::int64_t row, float score) const {
+  static constexpr std::array<float, kMostColumns> kNoValue{};
+  vectorized([&](auto /*bytes*/) { merge_row(row, score, 1, kNoValue.data()); });
+}
+
+float Softmax::log_sum_exp(std::int64_t row) const {
+  return largest_[row] + std::log(totals_[row]);
+}
+
+void Softmax::normalize(float value_scale) const {
   vectorized([&](auto /*bytes*/) {
     for (std::int64_t row = 0; row < shape_.rows; ++row) {
       const float total = totals_[row];
       float* const sums = sums_ + row * shape_.columns;
-      for (std::int64_t i = 0; i < shape_.columns; ++i) sums[i] = total == 0 ? 0 : sums[i] / total;
+      for (std::int64_t i = 0; i < shape_.columns; ++i)
+        sums[i] = total == 0 ? 0 : sums[i] / total * value_scale;
     }
   });
 }

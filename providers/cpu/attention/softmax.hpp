@@ -37,8 +37,11 @@ class Softmax {
   void merge(const Softmax& other) const;
   /// Takes in `count` keys that have the same score in every row, by the sum of their values.
   void merge_alike(float score, std::int64_t count, const float* sum) const;
+  /// Takes in a score that has no value.
+  void add_sink(std::int64_t row, float score) const;
+  float log_sum_exp(std::int64_t row) const;
   /// Turns sums() into the rows' output.
-  void normalize() const;
+  void normalize(float value_scale) const;
 
   bool has_in_each_row_a_score_above(float bound) const;
   /// Dense and row-major.

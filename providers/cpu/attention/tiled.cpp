@@ -1,14 +1,14 @@
-// Tiles that fit the second-level cache, in the workspace. Threads take the schedule's tasks as
-// they come free.
+// Tiles that fit the second-level cache, in the workspace.
 #include <algorithm>
-#include <atomic>
 #include <memory>
 #include <string>
 #include <thread>
 
 #include "cpu/attention/algorithms.hpp"
 #include "cpu/attention/kernel.hpp"
+#include "cpu/attention/ragged_schedule.hpp"
 #include "cpu/attention/schedule.hpp"
+#include "cpu/attention/workers.hpp"
 #include "cpu/fewer_threads.hpp"
 #include "cpu/threads.hpp"
 
@@ -40,11 +40,13 @@ Layout layout_of(const sdk::Problem& problem, std::int64_t side) {
   const auto fitted = [&](std::uint32_t slot) {
     return ceil_div(std::min(problem.size(slot), kMostColumns), kLanes) * kLanes;
   };
-  Layout layout{.tiling = {.rows = side,
-                           .keys = side,
-                           .depth = fitted(HOTPLAN_ATTENTION_D_QK),
-                           .columns = fitted(HOTPLAN_ATTENTION_D_V)},
-                .part_rows = kPartRows};
+  const bool dense = problem.op() == HOTPLAN_OP_ATTENTION;
+  Layout layout{
+      .tiling = {.rows = side,
+                 .keys = side,
+                 .depth = dense ? fitted(HOTPLAN_ATTENTION_D_QK) : fitted(HOTPLAN_VARLEN_D_QK),
+                 .columns = dense ? fitted(HOTPLAN_ATTENTION_D_V) : fitted(HOTPLAN_VARLEN_D_V)},
+      .part_rows = kPartRows};
   // More parts are of no use without room for the workers that would take them.
   if (layout.bytes_for(kPartRows / kUsualSide) > problem.workspace_limit()) {
     layout.part_rows = kFewPartRows;
@@ -52,6 +54,7 @@ Layout layout_of(const sdk::Problem& problem, std::int64_t side) {
   return layout;
 }
 
+template <class Tasks>
 class TiledPlan final : public sdk::Plan {
  public:
   TiledPlan(const Layout& layout, std::int64_t workers) : layout_(layout), workers_(workers) {}
@@ -64,21 +67,25 @@ class TiledPlan final : public sdk::Plan {
 
   void run(const sdk::Launch& launch) const override {
     const Call call(launch, layout_.tiling.block());
-    const Schedule schedule(call, layout_.part_rows / call.block_shape().rows);
+    const Tasks schedule(call, layout_.part_rows / call.block_shape().rows);
+    using Cursor = typename Tasks::Cursor;
     auto* const workspace = static_cast<float*>(launch.workspace());
     const std::int64_t part_floats = Softmax::floats(call.block_shape());
     const auto memory_of = [&](std::int64_t part) { return workspace + part * part_floats; };
 
-    share_out(schedule.task_count(), call.cost(), workspace, [&](std::int64_t at, float* scratch) {
-      const auto [block, part] = schedule.task(at);
+    const auto run_task = [&](std::int64_t at, std::int64_t worker, Cursor& cursor) {
+      float* const scratch = workspace + layout_.floats_before(worker);
+      const auto [block, part] = schedule.task(at, cursor);
       if (part) {
         attend(call, block, layout_.tiling, scratch, memory_of(*part));
       } else {
         run_block(call, block, layout_.tiling, scratch);
       }
-    });
-    const double merging = kElementCost * static_cast<double>(schedule.part_count() * part_floats);
-    share_out(schedule.split_count(), merging, workspace, [&](std::int64_t at, float* scratch) {
+    };
+    share_out<Cursor>(schedule.task_count(), schedule.cost(), workers_, run_task);
+
+    const auto merge = [&](std::int64_t at, std::int64_t worker, Cursor& cursor) {
+      float* const scratch = workspace + layout_.floats_before(worker);
       const auto [block, parts] = schedule.split(at);
       const Softmax whole(memory_of(parts.first), block.shape());
       for (std::int64_t part = parts.first + 1; part < parts.end; ++part) {
@@ -86,24 +93,15 @@ class TiledPlan final : public sdk::Plan {
       }
       // Part by part, so that the mask's tiles are those that attend() left out.
       for (std::int64_t part = parts.first; part < parts.end; ++part) {
-        attend_to_lowest(call, schedule.task(part).block, layout_.tiling, scratch, whole);
+        attend_to_lowest(call, schedule.task(part, cursor).block, layout_.tiling, scratch, whole);
       }
       write_output(call, block, whole);
-    });
+    };
+    const double merging = kElementCost * static_cast<double>(schedule.part_count() * part_floats);
+    share_out<Cursor>(schedule.split_count(), merging, workers_, merge);
   }
 
  private:
-  /// Calls `task(index, scratch)` for each index below `count`.
-  template <class Task>
-  void share_out(std::int64_t count, double cost, float* workspace, const Task& task) const {
-    std::atomic<std::int64_t> next{0};
-    const std::int64_t workers = std::min<std::int64_t>({workers_, count, available_threads()});
-    parallel_for(workers, cost, [&](std::int64_t worker) {
-      float* const scratch = workspace + layout_.floats_before(worker);
-      for (std::int64_t index = next++; index < count; index = next++) task(index, scratch);
-    });
-  }
-
   Layout layout_;
   std::int64_t workers_;
 };
@@ -119,9 +117,9 @@ double cost_of(const sdk::Problem& problem) {
 template <std::int64_t Side>
 sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
   static_assert(Side % kLanes == 0 && Side <= kMostRows);
-  const std::int64_t longest =
-      std::max(problem.size(HOTPLAN_ATTENTION_S_Q), problem.size(HOTPLAN_ATTENTION_S_KV));
-  if (Side != kUsualSide && longest <= std::min(Side, kUsualSide)) {
+  if (Side != kUsualSide &&
+      std::max(problem.size(HOTPLAN_ATTENTION_S_Q), problem.size(HOTPLAN_ATTENTION_S_KV)) <=
+          std::min(Side, kUsualSide)) {
     return sdk::decline("the sequences fit one tile anyway");
   }
   // A variant only competes with the usual tiles, so it is not offered where they do not fit.
@@ -130,28 +128,39 @@ sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& probl
   return sdk::decline("needs a workspace of " + std::to_string(bytes) + " bytes");
 }
 
-template <std::int64_t Side>
+template <std::int64_t Side, class Tasks = Schedule>
 std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
                                  const sdk::BuildRequest& request) {
   const Layout layout = layout_of(request.problem, Side);
   // Not available_threads(): the plan may run on a thread that gets more than this one does.
   std::int64_t workers = std::max(std::thread::hardware_concurrency(), 1U);
   while (layout.bytes_for(workers) > request.problem.workspace_limit()) --workers;
-  return std::make_unique<TiledPlan>(layout, workers);
+  return std::make_unique<TiledPlan<Tasks>>(layout, workers);
 }
 
 }  // namespace
 
-constinit const Algorithm kTiled{HOTPLAN_OP_ATTENTION, "tiled",           HOTPLAN_REACH_FAMILY,
-                                 judge<kUsualSide>,    build<kUsualSide>, &support::kAttention};
-constinit const Algorithm kTiled48{
-    HOTPLAN_OP_ATTENTION, "tiled_48", HOTPLAN_REACH_BUCKET, judge<48>, build<48>,
-    &support::kAttention};
-constinit const Algorithm kTiled192{HOTPLAN_OP_ATTENTION, "tiled_192", HOTPLAN_REACH_BUCKET,
-                                    judge<192>,           build<192>,  &support::kAttention};
-constinit const Algorithm kTiledSerial =
-    on_fewer_threads<kTiled, Threads::one, cost_of>(support::kAttention, "tiled_serial");
-constinit const Algorithm kTiledHalf =
-    on_fewer_threads<kTiled, Threads::half, cost_of>(support::kAttention, "tiled_half");
+constinit const Algorithm kTiled{HOTPLAN_OP_ATTENTION, "tiled",
+                                 HOTPLAN_REACH_FAMILY, judge<kUsualSide>,
+                                 build<kUsualSide>,    &support::kAttentionWithSoftmaxOptions};
+constinit const Algorithm kTiled48{HOTPLAN_OP_ATTENTION,
+                                   "tiled_48",
+                                   HOTPLAN_REACH_BUCKET,
+                                   judge<48>,
+                                   build<48>,
+                                   &support::kAttentionWithSoftmaxOptions};
+constinit const Algorithm kTiled192{HOTPLAN_OP_ATTENTION, "tiled_192",
+                                    HOTPLAN_REACH_BUCKET, judge<192>,
+                                    build<192>,           &support::kAttentionWithSoftmaxOptions};
+constinit const Algorithm kTiledSerial = on_fewer_threads<kTiled, Threads::one, cost_of>(
+    support::kAttentionWithSoftmaxOptions, "tiled_serial");
+constinit const Algorithm kTiledHalf = on_fewer_threads<kTiled, Threads::half, cost_of>(
+    support::kAttentionWithSoftmaxOptions, "tiled_half");
+constinit const Algorithm kVarlenTiled{HOTPLAN_OP_VARLEN_ATTENTION,
+                                       "tiled",
+                                       HOTPLAN_REACH_FAMILY,
+                                       judge<kUsualSide>,
+                                       build<kUsualSide, RaggedSchedule>,
+                                       &support::kVarlenAttention};
 
 }  // namespace hotplan::cpu::attention

@@ -92,14 +92,16 @@ class Blocks {
  private:
   template <class In, class Out, class Convert>
   void copy_block(View<In> x, View<Out> out, Shape shape, Convert convert) const {
-    alignas(64) In buffer[kBlockElements];
-    if (turned_ && x.row_stride == 1) {
-      const auto columns = static_cast<int>(shape.columns);
-      vectorized([&](auto /*bytes*/) {
-        transpose([x](int column) { return x.data + column * x.column_stride; }, columns,
-                  static_cast<int>(shape.rows), buffer, columns);
-      });
-      x = {buffer, columns, 1};
+    [[maybe_unused]] alignas(64) In buffer[kBlockElements];
+    if constexpr (sizeof(In) > 1) {
+      if (turned_ && x.row_stride == 1) {
+        const auto columns = static_cast<int>(shape.columns);
+        vectorized([&](auto /*bytes*/) {
+          transpose([x](int column) { return x.data + column * x.column_stride; }, columns,
+                    static_cast<int>(shape.rows), buffer, columns);
+        });
+        x = {buffer, columns, 1};
+      }
     }
     vectorized([&](auto /*bytes*/) { transfer(x, out, shape, convert); });
   }
@@ -114,8 +116,7 @@ class Blocks {
 
 template <class Body>
 void with_any_type(std::int32_t dtype, const Body& body) {
-  with_accumulator_type(dtype,
-                        [&]<class Real>(Real /*type*/) { with_element_type<Real>(dtype, body); });
+  sdk::visit_type<float, Half, BFloat16, double, Float8>(dtype, body);
 }
 
 class GeneralPlan final : public sdk::Plan {
@@ -132,6 +133,7 @@ class GeneralPlan final : public sdk::Plan {
       if (bytes == 8) return blocks.copy<double, double>(std::identity());
       if (bytes == 4) return blocks.copy<float, float>(std::identity());
       if (bytes == 2) return blocks.copy<Half, Half>(std::identity());
+      if (bytes == 1) return blocks.copy<Float8, Float8>(std::identity());
     }
     with_any_type(from, [&]<class In>(In /*type*/) {
       with_any_type(to, [&]<class Out>(Out /*type*/) {
@@ -148,6 +150,6 @@ class GeneralPlan final : public sdk::Plan {
 
 constinit const Algorithm kGeneral{
     HOTPLAN_OP_COPY,  device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY,
-    always_preferred, build_stateless<GeneralPlan>,    &support::kCopy};
+    always_preferred, build_stateless<GeneralPlan>,    &support::kCopyWithFp8};
 
 }  // namespace hotplan::cpu::copy

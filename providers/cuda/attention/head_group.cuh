@@ -70,6 +70,13 @@ class HeadGroup {
   __device__ const Element* values() const {
     return head<Element>(args_.v, args_.groups_per_v_head);
   }
+  /// The same in elements, for a type that is known only at run time.
+  __device__ std::int64_t keys_offset() const {
+    return head_offset(args_.k, args_.groups_per_k_head);
+  }
+  __device__ std::int64_t values_offset() const {
+    return head_offset(args_.v, args_.groups_per_v_head);
+  }
 
   __device__ Index length() const { return length_; }
   /// Without a causal mask, the length.
@@ -100,10 +107,13 @@ class HeadGroup {
     }
   }
 
+  __device__ std::int64_t head_offset(const Operand& operand, std::int64_t groups_per_head) const {
+    return batch_ * operand.batch_stride +
+           group_ / static_cast<Index>(groups_per_head) * operand.head_stride;
+  }
   template <class Element>
   __device__ const Element* head(const Operand& operand, std::int64_t groups_per_head) const {
-    return static_cast<const Element*>(operand.data) + batch_ * operand.batch_stride +
-           group_ / static_cast<Index>(groups_per_head) * operand.head_stride;
+    return static_cast<const Element*>(operand.data) + head_offset(operand, groups_per_head);
   }
 
   const Arguments& args_;

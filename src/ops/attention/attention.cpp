@@ -1,8 +1,6 @@
 #include "ops/attention/attention.hpp"
 
-#include <cmath>
-
-#include "ops/rules.hpp"
+#include "ops/attention/rules.hpp"
 
 namespace hotplan::impl::attention {
 namespace {
@@ -24,13 +22,10 @@ constexpr auto kOperands = std::to_array<OperandSpec>({
     {.name = "mask", .optional = true},
     {.name = "kv_lengths", .optional = true, .default_dtype = DType::i32},
     {.name = "out", .output = true},
+    kSinksSpec,
+    kLseSpec,
 });
-constexpr auto kAlignments = std::to_array<std::string_view>({"none", "top_left", "bottom_right"});
-constexpr auto kOptions =
-    std::to_array<OptionSpec>({{"causal", kAlignments},
-                               {"window"},
-                               {.name = kTf32Option, .values = kSwitch, .ignorable = true}});
-constexpr auto kScalars = std::to_array<ScalarSpec>({{"scale", detail::kUnsetScalar}});
+constexpr std::array kScalars{kScale, kSoftcap};
 
 constexpr FirstRelease kFirstRelease{
     .types = {FirstRelease::kUpToF32, FirstRelease::kUpToF32, FirstRelease::kUpToF32,
@@ -44,7 +39,7 @@ constexpr Schema kSchema{
     .name = "attention",
     .profiler_range = "hotplan attention",
     .summary = "softmax(scale * q k^T + mask) v, over [batch, heads, length, dim]",
-    .parameters = "q, k, v, *, scale, causal, window, mask, kv_lengths, out",
+    .parameters = "q, k, v, *, scale, causal, window, mask, kv_lengths, softcap, sinks, lse, out",
     .sizes = kSizes,
     .least_size_count = kSizes.size(),
     .operands = kOperands,
@@ -66,6 +61,10 @@ Dims dims_of(int operand) {
       return {kBatch, kHeads, kQueries, kKeys};
     case kLengths:
       return {kBatch};
+    case kSinks:
+      return {kHeads};
+    case kLse:
+      return {kBatch, kHeads, kQueries};
     default:
       return {kBatch, kHeads, kQueries, kValueDepth};
   }
@@ -85,21 +84,6 @@ std::array<std::int64_t, 4> result_sizes(const Tensors& tensors) {
   return {q[0], q[1], q[2], four_sizes(tensors, kV)[3]};
 }
 
-void require_grouping(const Problem& problem, int size, std::string_view operand) {
-  const std::int64_t heads = problem.sizes[kHeads];
-  const std::int64_t shared = problem.sizes[size];
-  if (shared == 0 ? heads != 0 : heads % shared != 0) {
-    reject(kSchema.name, "{} has {} heads, which do not divide q's {}", operand, shared, heads);
-  }
-}
-
-/// The scores below the diagonal that starts `offset` keys to the right of the first query.
-double pairs_up_to(double queries, double keys, double offset) {
-  const auto triangle = [](double side) { return side > 0 ? side * (side + 1) / 2 : 0.0; };
-  return triangle(queries + offset) - triangle(offset) - triangle(queries + offset - keys) +
-         triangle(offset - keys);
-}
-
 class Attention final : public Op {
  public:
   Attention() : Op(kSchema) {}
@@ -111,10 +95,10 @@ class Attention final : public Op {
     if (k[3] != q[3]) reject(kSchema.name, "q has a head size of {} but k of {}", q[3], k[3]);
     if (v[2] != k[2]) reject(kSchema.name, "k has {} keys but v has {} values", k[2], v[2]);
     const std::array result = result_sizes(tensors);
-    if (!std::ranges::equal(four_sizes(tensors, kOut), result)) {
-      reject(kSchema.name, "the result has sizes {} but out has {}", bracketed(result),
-             bracketed(tensors[kOut]->sizes()));
-    }
+    four_sizes(tensors, kOut);
+    require_sizes(tensors, problem, kOut, result, "the result");
+    require_sizes(tensors, problem, kLse, q.first(3), "the result without its last dimension");
+    require_length(tensors, problem, kSinks, q[1], "the number of heads");
     problem.size_count = kSizes.size();
     std::ranges::copy(std::array{q[0], q[1], k[1], v[1], q[2], k[2], q[3], v[3]},
                       problem.sizes.begin());
@@ -135,44 +119,23 @@ class Attention final : public Op {
         problem.has(kMask) && mask != DType::boolean && mask != DType::f32 && mask != type) {
       reject(kSchema.name, "mask is {}, not bool, f32 or q's {}", to_string(mask), to_string(type));
     }
-    if (const DType lengths = dtype(problem.operands[kLengths]);
-        problem.has(kLengths) && lengths != DType::i32) {
-      reject(kSchema.name, "kv_lengths is {}, not i32", to_string(lengths));
-    }
-    require_grouping(problem, kKHeads, "k");
-    require_grouping(problem, kVHeads, "v");
-    if (problem.sizes[kDepth] == 0) reject(kSchema.name, "q and k have a head size of 0");
-    if (const std::int64_t window = problem.options[HOTPLAN_ATTENTION_WINDOW];
-        window != 0 && problem.options[HOTPLAN_ATTENTION_CAUSAL] == HOTPLAN_CAUSAL_NONE) {
-      reject(kSchema.name, "window is {} but causal is not set", window);
-    }
+    require_dtype(problem, kLengths, DType::i32);
+    require_same_dtype_or_f32(problem, kSinks, kQ);
+    require_dtype(problem, kLse, DType::f32);
+    require_grouping(problem, problem.sizes[kHeads], problem.sizes[kKHeads], "k");
+    require_grouping(problem, problem.sizes[kHeads], problem.sizes[kVHeads], "v");
+    check_softmax(problem, problem.sizes[kDepth]);
   }
 
-  void canonicalize(Problem& problem) const override {
-    // No length comes near this, and providers can then add the two without overflow.
-    std::int64_t& window = problem.options[HOTPLAN_ATTENTION_WINDOW];
-    if (window >= kMaxSpan) window = 0;
-    if (dtype(problem.operands[kQ]) != DType::f32) problem.options[HOTPLAN_ATTENTION_TF32] = 0;
-  }
+  void canonicalize(Problem& problem) const override { canonicalize_options(problem); }
 
   void resolve_scalars(const Problem& problem, Scalars& scalars) const override {
-    double& scale = scalars[HOTPLAN_ATTENTION_SCALE];
-    if (is_unset(scale)) scale = 1 / std::sqrt(static_cast<double>(problem.sizes[kDepth]));
-    if (!std::isfinite(static_cast<float>(scale))) {
-      reject(kSchema.name, "scale is {}, which is not finite in f32", scale);
-    }
+    resolve_scale_and_softcap(problem, problem.sizes[kDepth], scalars);
   }
 
   double flops(const Problem& problem) const override {
     const auto size = [&](int slot) { return static_cast<double>(problem.sizes[slot]); };
-    const std::int64_t causal = problem.options[HOTPLAN_ATTENTION_CAUSAL];
-    const auto window = static_cast<double>(problem.options[HOTPLAN_ATTENTION_WINDOW]);
-    double pairs = size(kQueries) * size(kKeys);
-    if (causal != HOTPLAN_CAUSAL_NONE) {
-      const double offset = causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : size(kKeys) - size(kQueries);
-      pairs = pairs_up_to(size(kQueries), size(kKeys), offset);
-      if (window != 0) pairs -= pairs_up_to(size(kQueries), size(kKeys), offset - window);
-    }
+    const double pairs = pairs_in_band(problem, size(kQueries), size(kKeys));
     return 2 * size(kBatch) * size(kHeads) * pairs * (size(kDepth) + size(kValueDepth));
   }
 

@@ -17,6 +17,8 @@ inline constexpr int kV = HOTPLAN_ATTENTION_V;
 inline constexpr int kMask = HOTPLAN_ATTENTION_MASK;
 inline constexpr int kLengths = HOTPLAN_ATTENTION_KV_LENGTHS;
 inline constexpr int kOut = HOTPLAN_ATTENTION_OUT;
+inline constexpr int kSinks = HOTPLAN_ATTENTION_SINKS;
+inline constexpr int kLse = HOTPLAN_ATTENTION_LSE;
 
 inline constexpr int kBatch = HOTPLAN_ATTENTION_BATCH;
 inline constexpr int kHeads = HOTPLAN_ATTENTION_HEADS;

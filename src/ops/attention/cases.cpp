@@ -95,6 +95,17 @@ constexpr auto kForEveryType = std::to_array<std::string_view>({
     "s_q=40 s_kv=70 d_qk=64 scale=0 causal=top_left",
     "s_q=3 s_kv=700 d_qk=64 scale=-0.5 mask=1",
     "s_q=40 s_kv=200 d_qk=64 scale=40",
+    // Soft caps, sinks and the log of the denominator.
+    "heads=2 s_q=40 s_kv=70 d_qk=64 softcap=1.5 causal=bottom_right",
+    "batch=2 heads=2 s_q=20 s_kv=45 d_qk=32 capped=1 mask=1 lse=1",
+    "s_q=20 s_kv=45 d_qk=32 softcap=1000000 scale=-0.5",
+    "s_q=20 s_kv=45 d_qk=32 softcap=0",
+    "batch=2 heads=4 kv_heads=2 s_q=50 s_kv=30 d_qk=64 sinks=1 causal=bottom_right lse=order:0,2,1",
+    "batch=5 heads=4 kv_heads=1 s_q=1 s_kv=1500 d_qk=32 kv_lengths=1 sinks=1 sinks_dtype=f32 lse=1 "
+    "softcap=3",
+    "heads=2 s_q=9 s_kv=0 d_qk=32 lse=1",
+    "heads=2 s_q=9 s_kv=20 d_qk=32 d_v=0 lse=1",
+    "s_q=5 s_kv=20 d_qk=8 d_v=600 lse=1",
     // What a plan accepts besides its own problem.
     "batch=1..3 heads=4 kv_heads=2 s_q=1..80 s_kv=1..200 d_qk=32 causal=bottom_right",
     "heads=2 s_q=1..140 s_kv=s_q d_qk=64 causal=top_left mask=shared mask_dtype=bool",

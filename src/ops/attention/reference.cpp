@@ -1,8 +1,8 @@
-#include <cmath>
 #include <limits>
 
 #include "core/overlap.hpp"
 #include "ops/attention/attention.hpp"
+#include "ops/attention/row_reference.hpp"
 
 namespace hotplan::impl {
 namespace attention {
@@ -11,10 +11,6 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
-constexpr double kTf32Epsilon = 0x1p-10;
-
-bool rounds_to_tf32(const Problem& problem) { return problem.options[HOTPLAN_ATTENTION_TF32] != 0; }
-
 std::int64_t length_of(const Problem& problem, const HostOperands& operands, std::int64_t batch) {
   const HostTensor& lengths = operands[kLengths];
   if (!lengths) return problem.sizes[kKeys];
@@ -22,67 +18,25 @@ std::int64_t length_of(const Problem& problem, const HostOperands& operands, std
   return std::clamp<std::int64_t>(given, 0, problem.sizes[kKeys]);
 }
 
-struct Weight {
-  std::int64_t key;
-  double value;  ///< First the score, then its share of the softmax.
-};
-
-struct Softmax {
-  std::vector<Weight> weights;
-  double score_error = 0;  ///< How far a sound f32 score can be off.
-};
-
-Softmax scores_of(const Problem& problem, const HostOperands& operands, double scale,
-                  RowIndex row) {
-  const HostTensor& q = operands[kQ];
-  const HostTensor& k = operands[kK];
+/// `row` is the batch, the head and the query.
+RowReference attend(const Problem& problem, const HostOperands& operands, const Scalars& scalars,
+                    RowIndex row) {
   const HostTensor& mask = operands[kMask];
-  const std::int64_t length = length_of(problem, operands, row[0]);
-  std::int64_t first = 0;
-  std::int64_t end = length;
-  if (const std::int64_t causal = problem.options[HOTPLAN_ATTENTION_CAUSAL]; causal != 0) {
-    const std::int64_t past_diagonal =
-        row[2] + 1 + (causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : length - problem.sizes[kQueries]);
-    const std::int64_t window = problem.options[HOTPLAN_ATTENTION_WINDOW];
-    end = std::min(end, past_diagonal);
-    if (window != 0) first = std::max(first, past_diagonal - window);
-  }
-  std::vector<double> query(problem.sizes[kDepth]);
-  for (std::int64_t at = 0; at < std::ssize(query); ++at) {
-    query[at] = q.load(q.offset(row) + (at * q.stride(3)));
-  }
-  const std::int64_t head = row[1] / (problem.sizes[kHeads] / problem.sizes[kKHeads]);
-  Softmax softmax;
+  RowReference reference(problem, scalars,
+                         {operands[kQ], operands[kK], operands[kV], operands[kSinks]}, row[1],
+                         operands[kQ].offset(row));
+  const auto offset_in = [&](int slot, int heads, std::int64_t key) {
+    const std::int64_t head = row[1] / (problem.sizes[kHeads] / problem.sizes[heads]);
+    return operands[slot].offset(std::array{row[0], head, key});
+  };
+  const auto [first, end] =
+      keys_in_band(problem, row[2], problem.sizes[kQueries], length_of(problem, operands, row[0]));
   for (std::int64_t key = first; key < end; ++key) {
     double added = mask ? mask.load(mask.offset(row) + (key * mask.stride(3))) : 0;
     if (dtype(problem.operands[kMask]) == DType::boolean) added = added != 0 ? 0 : -kInfinity;
-    if (added == -kInfinity) continue;
-    const std::int64_t start = k.offset(std::array{row[0], head, key});
-    double dot = 0;
-    double magnitude = 0;
-    double squares = 0;
-    for (std::int64_t at = 0; at < std::ssize(query); ++at) {
-      const double product = query[at] * k.load(start + (at * k.stride(3)));
-      dot += product;
-      magnitude += std::abs(product);
-      squares += product * product;
-    }
-    softmax.weights.push_back({key, (scale * dot) + added});
-    const double in_f32 =
-        8 * epsilon(DType::f32) * (1 + (std::abs(scale) * magnitude) + std::abs(added));
-    const double in_tf32 =
-        rounds_to_tf32(problem) ? kTf32Epsilon * std::abs(scale) * 2 * std::sqrt(squares) : 0;
-    softmax.score_error = std::max(softmax.score_error, in_f32 + in_tf32);
+    reference.add_key(offset_in(kK, kKHeads, key), offset_in(kV, kVHeads, key), added);
   }
-  return softmax;
-}
-
-void normalize(std::vector<Weight>& weights) {
-  double largest = -kInfinity;
-  for (const Weight& weight : weights) largest = std::max(largest, weight.value);
-  double sum = 0;
-  for (Weight& weight : weights) sum += weight.value = std::exp(weight.value - largest);
-  for (Weight& weight : weights) weight.value /= sum;
+  return reference;
 }
 
 /// Calls `visit` with each element's index and offset.
@@ -141,8 +95,7 @@ void poison_unused_keys(const Problem& problem, const HostOperands& inputs, int 
 class AttentionReference final : public Reference {
  public:
   Scalars sample_scalars(const Problem& problem) const override {
-    // The default would leave the weights nearly equal, and hide a wrong score.
-    return {6 / std::sqrt(static_cast<double>(problem.sizes[kDepth]))};
+    return sample_scale_and_softcap(problem.sizes[kDepth]);
   }
 
   std::uint32_t shaped_inputs(const Problem& problem) const override {
@@ -160,33 +113,13 @@ class AttentionReference final : public Reference {
   }
 
   std::vector<Expected> expect(const Problem& problem, const HostOperands& operands,
-                               const Scalars& scalars, int /*output*/, RowIndex row,
+                               const Scalars& scalars, int output, RowIndex row,
                                std::span<const std::int64_t> columns) const override {
-    auto [weights, score_error] =
-        scores_of(problem, operands, scalars[HOTPLAN_ATTENTION_SCALE], row);
-    normalize(weights);
-    const HostTensor& v = operands[kV];
-    const DType type = dtype(v.layout());
-    const std::int64_t head = row[1] / (problem.sizes[kHeads] / problem.sizes[kVHeads]);
-    const double root_count = std::sqrt(static_cast<double>(weights.size()));
+    if (output == kOut) return attend(problem, operands, scalars, row).out(columns);
     std::vector<Expected> expected;
-    for (const std::int64_t column : columns) {
-      const std::int64_t start = v.offset(std::array{row[0], head}) + (column * v.stride(3));
-      double sum = 0;
-      double magnitude = 0;
-      double squares = 0;
-      for (const auto [key, weight] : weights) {
-        const double term = weight * v.load(start + (key * v.stride(2)));
-        sum += term;
-        magnitude += std::abs(term);
-        squares += term * term;
-      }
-      // Tensor cores take the weights rounded to the operands' type.
-      const double rounding = (rounds_to_tf32(problem) ? kTf32Epsilon : epsilon(type)) *
-                              (std::abs(sum) + std::min(magnitude, 3 * std::sqrt(squares)));
-      const double accumulation = (8 + (root_count / 4)) * epsilon(DType::f32);
-      expected.push_back({sum, rounding + ((score_error + accumulation) * magnitude) +
-                                   ((1 + root_count) * least_tolerance(type))});
+    for (const std::int64_t query : columns) {
+      expected.push_back(
+          attend(problem, operands, scalars, std::array{row[0], row[1], query}).lse());
     }
     return expected;
   }

@@ -63,8 +63,12 @@ class Copy final : public Op {
   }
 
   void check(const Problem& problem) const override {
-    require_floating_point(problem, kX);
-    require_floating_point(problem, kOut);
+    for (const int slot : {kX, kOut}) {
+      const sdk::TypeInfo& type = type_info(dtype(problem.operands[slot]));
+      if (type.kind == sdk::TypeKind::floating_point) continue;
+      reject(kSchema.name, "{} is {}, not f32, f16, bf16, f64 or f8_e4m3", kOperands[slot].name,
+             type.name);
+    }
   }
 
   // Providers fold the dimensions. Here that would make the rank depend on the sizes.

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <hotplan/ops/copy.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "ops/copy/copy.hpp"
@@ -52,7 +53,8 @@ class CopyReference final : public Reference {
     const bool exact = alpha == 1.0 && type == dtype(x.layout());
     std::vector<Expected> expected;
     for (const std::int64_t column : columns) {
-      const double value = alpha * x.load(x.offset(row) + (column * x.stride(-1)));
+      double value = alpha * x.load(x.offset(row) + (column * x.stride(-1)));
+      if (type == DType::f8_e4m3) value = std::clamp(value, -448.0, 448.0);
       expected.push_back(
           {value, exact ? 0.0 : (epsilon(type) * std::abs(value)) + least_tolerance(type)});
     }
@@ -73,7 +75,12 @@ class CopyReference final : public Reference {
         lines.push_back(
             fmt::format("copy dtype={} out_dtype={} size=5003 alpha=-3", type, out_type));
       }
+      lines.push_back(fmt::format("copy dtype={} out_dtype=f8_e4m3 size=5003 alpha=900", type));
+      lines.push_back(
+          fmt::format("copy dtype=f8_e4m3 out_dtype={} size=70 size2=130 x=transposed", type));
     }
+    lines.emplace_back("copy dtype=f8_e4m3 size=1..70 size2=131 out=transposed");
+    lines.emplace_back("copy dtype=f8_e4m3 size=333 x=out align=1");
     return lines;
   }
 };

@@ -1,0 +1,231 @@
+"""varlen_attention, and attention's softcap, sinks and lse, against plain PyTorch in f64."""
+
+import itertools
+import math
+
+import pytest
+import torch
+
+import hotplan
+
+FP8 = torch.float8_e4m3fn
+TOLERANCE = {torch.float32: 2e-5, torch.bfloat16: 3e-2}
+
+
+@pytest.fixture
+def context(device):
+    return hotplan.Context(device)
+
+
+@pytest.fixture
+def indices(device):
+    return lambda values: torch.tensor(values, dtype=torch.int32, device=device)
+
+
+def reference(
+    q, k, v, *, causal=None, window=None, softcap=None, sinks=None, shown=None
+):
+    """For one sequence, as [length, heads, dim]. Returns out and lse."""
+    q, k, v = (x.cpu().double().transpose(0, 1) for x in (q, k, v))
+    k, v = (x.repeat_interleave(len(q) // len(x), 0) for x in (k, v))
+    scores = q @ k.mT / math.sqrt(q.size(2))
+    if softcap:
+        scores = softcap * torch.tanh(scores / softcap)
+    behind = torch.arange(q.size(1))[:, None] - torch.arange(k.size(1))
+    if causal == "bottom_right":
+        behind += k.size(1) - q.size(1)
+    if causal:
+        scores[:, (behind < 0) | (behind >= (window or math.inf))] = -math.inf
+    if shown is not None:
+        scores[:, :, ~shown] = -math.inf
+    lse = scores.logsumexp(2)
+    if sinks is not None:
+        lse = lse.logaddexp(sinks.cpu().double()[:, None])
+    weights = (scores - lse[..., None]).exp().nan_to_num(0)
+    return (weights @ v).transpose(0, 1), lse.T
+
+
+def assert_matches(result, expected):
+    tolerance = TOLERANCE[result[0].dtype]
+    for got, wanted in zip(result, expected, strict=True):
+        torch.testing.assert_close(got.cpu().double(), wanted, atol=tolerance, rtol=0)
+
+
+def run(context, q, k, v, q_starts, **arguments):
+    """With poisoned outputs."""
+    out = q.new_full((*q.shape[:2], v.size(-1)), math.nan)
+    lse = q.new_full(q.shape[:2], math.nan, dtype=torch.float32)
+    context.varlen_attention(q, k, v, q_starts, out=out, lse=lse, **arguments)
+    return out, lse
+
+
+def joined(results):
+    return [torch.cat(part) for part in zip(*results, strict=True)]
+
+
+def starts_of(lengths):
+    return [0, *itertools.accumulate(lengths)]
+
+
+VARIANTS = [
+    {},
+    {"causal": "bottom_right"},
+    {"causal": "top_left", "softcap": 1.5},
+    {"causal": "bottom_right", "window": 21, "sinks": True},
+]
+
+
+@pytest.fixture(params=VARIANTS, ids=str)
+def variant(request, tensor):
+    sinks = {"sinks": 2 * tensor(4)} if "sinks" in request.param else {}
+    return request.param | sinks
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+def test_packed_sequences(context, tensor, indices, variant, dtype):
+    queries, keys = [70, 0, 1, 33, 5], [70, 9, 1300, 20, 0]
+    q = tensor(sum(queries), 4, 32, dtype=dtype)
+    k, v = tensor(sum(keys), 2, 32, dtype=dtype), tensor(sum(keys), 2, 24, dtype=dtype)
+    starts = indices(starts_of(queries))
+    result = run(
+        context, q, k, v, starts, kv_starts=indices(starts_of(keys)), **variant
+    )
+    sequences = zip(q.split(queries), k.split(keys), v.split(keys), strict=True)
+    assert_matches(result, joined(reference(*one, **variant) for one in sequences))
+
+
+@pytest.mark.parametrize("page_size", [1, 16, 100])
+@pytest.mark.parametrize("cache_dtype", [torch.float32, FP8])
+def test_prompts_chunks_and_decoding_over_pages(
+    context, tensor, indices, variant, page_size, cache_dtype
+):
+    queries, keys = [40, 1, 17, 1], [40, 2100, 130, 19]
+    most_pages = -(-max(keys) // page_size)
+    order = torch.randperm(4 * most_pages, generator=torch.Generator().manual_seed(0))
+    table = order.view(4, most_pages)
+    q = tensor(sum(queries), 4, 32)
+    # Keys and values share one pool, with the heads outside the slots.
+    pool = torch.full((len(order), 2, 2, page_size, 32), math.nan).transpose(2, 3)
+    expected = []
+    for rows, length, pages in zip(q.split(queries), keys, table, strict=True):
+        cached = tensor(length, 2, 2, 32).cpu().to(cache_dtype).float()
+        at = torch.arange(length)
+        pool[pages[at // page_size], :, at % page_size] = cached
+        expected.append(
+            reference(rows, 0.5 * cached[:, 0], 3 * cached[:, 1], **variant)
+        )
+    k, v = pool.to(cache_dtype).to(q.device).unbind(1)
+    paged = {"kv_lengths": indices(keys), "page_table": indices(table.tolist())}
+    scales = {"k_scale": 0.5, "v_scale": 3}
+    result = run(
+        context, q, k, v, indices(starts_of(queries)), **paged, **scales, **variant
+    )
+    assert_matches(result, joined(expected))
+
+
+def test_latent_attention_takes_its_values_from_its_keys(context, tensor, indices):
+    q, k = tensor(1, 16, 576), tensor(3, 16, 1, 576)
+    paged = {"kv_lengths": indices([40]), "page_table": indices([[0, 1, 2]])}
+    result = run(context, q, k, k[..., :512], indices([0, 1]), **paged)
+    keys = k.flatten(0, 1)[:40]
+    assert_matches(result, reference(q, keys, keys[..., :512]))
+
+
+def test_bad_indices_have_their_defined_result(context, tensor, indices):
+    q, k, v = tensor(9, 2, 8), tensor(3, 4, 2, 8), tensor(3, 4, 2, 8)
+    big = 2**31 - 1
+    paged = {
+        "kv_lengths": indices([big, 5, -big, 11]),
+        "page_table": indices([[2, big, 0], [0, 0, 0], [1, 1, 1], [-big - 1, 3, 1]]),
+    }
+    result = run(
+        context, q, k, v, indices([1, 4, -big, 6, 8]), causal="bottom_right", **paged
+    )
+
+    def over(rows, pages, length):
+        shown = torch.tensor([page is not None for page in pages]).repeat_interleave(4)
+        keys, values = (
+            x[[page or 0 for page in pages]].flatten(0, 1)[:length] for x in (k, v)
+        )
+        return reference(
+            q[rows], keys, values, causal="bottom_right", shown=shown[:length]
+        )
+
+    def nothing(rows):
+        return over(rows, [0], 0)
+
+    parts = [nothing([0]), over([1, 2, 3], [2, None, 0], 12), nothing([4, 5])]
+    assert_matches(
+        result, joined([*parts, over([6, 7], [None, None, 1], 11), nothing([8])])
+    )
+
+
+def test_a_page_may_lie_past_two_to_the_32_elements(context, device, indices):
+    # Only the two pages that are written are ever touched.
+    pool = torch.empty(262145, 16, 8, 128, dtype=torch.uint8, device=device)
+    pool[0], pool[-1] = 0, torch.tensor(7.0).to(FP8).view(torch.uint8)
+    q, cache = torch.zeros(1, 8, 128, device=device), pool.view(FP8)
+    paged = {"kv_lengths": indices([16]), "page_table": indices([[262144]])}
+    assert (run(context, q, cache, cache, indices([0, 1]), **paged)[0] == 7).all()
+
+
+def test_the_scales_of_an_fp8_cache_count(context, device, indices):
+    k, v = (torch.tensor([0.0, top]).to(FP8).view(2, 1, 1).to(device) for top in (2, 8))
+    q, packed = torch.ones(1, 1, 1, device=device), {"kv_starts": indices([0, 2])}
+    out, _ = run(context, q, k, v, indices([0, 1]), k_scale=0.5, v_scale=0.25, **packed)
+    assert out.item() == pytest.approx(1.462, abs=1e-3)
+
+
+def test_any_mix_of_sequences_needs_no_further_plan(context, tensor, indices):
+    k = tensor(8, 16, 2, 32)
+    for sequences, tokens in itertools.product(range(2, 30), (30, 77)):
+        paged = {
+            "kv_lengths": indices([9] * sequences),
+            "page_table": indices([[3] * 4] * sequences),
+        }
+        run(
+            context,
+            tensor(tokens, 4, 32),
+            k,
+            k,
+            indices(list(range(sequences + 1))),
+            **paged,
+        )
+    assert context.stats()["builds"] == 1
+
+
+@pytest.mark.parametrize("dtype", TOLERANCE)
+def test_dense_attention_with_a_soft_cap_sinks_and_lse(context, tensor, variant, dtype):
+    q, k, v = (
+        tensor(2, length, heads, 32, dtype=dtype)
+        for length, heads in ((50, 4), (41, 2), (41, 2))
+    )
+    lse = torch.full((2, 50, 4), math.nan, device=q.device)
+    by_head = [x.transpose(1, 2) for x in (q, k, v)]
+    out = context.attention(*by_head, lse=lse.transpose(1, 2), **variant).transpose(
+        1, 2
+    )
+    expected = joined(reference(*one, **variant) for one in zip(q, k, v, strict=True))
+    assert_matches((out.flatten(0, 1), lse.flatten(0, 1)), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+def test_a_copy_to_fp8_rounds_to_even_and_saturates(context, device, dtype):
+    every = torch.arange(256, dtype=torch.uint8).view(FP8)
+    wide = context.copy(
+        every.to(device), out=torch.empty(256, dtype=dtype, device=device)
+    )
+    torch.testing.assert_close(
+        wide.cpu(), every.to(dtype), rtol=0, atol=0, equal_nan=True
+    )
+
+    steps = every[:127].float()
+    ties = (steps[1:] + steps[:-1]) / 2
+    extremes = torch.tensor([1e6, 465, 1e-37, math.inf, math.nan])
+    x = torch.cat([steps, ties, ties * 1.01, ties * 0.99, extremes])
+    x = torch.cat([x, -x]).to(dtype)
+    out = context.copy(x.to(device), out=torch.empty(len(x), dtype=FP8, device=device))
+    expected = x.clamp(-448, 448).to(FP8).float()
+    torch.testing.assert_close(
+        out.cpu().float(), expected, rtol=0, atol=0, equal_nan=True
+    )
