@@ -7,12 +7,12 @@
 
 namespace hotplan::impl {
 
-const PlanCache::Entry* PlanCache::find(KeyView key) const {
+const PlanCache::Entry* PlanCache::find(const KeyView& key) const {
   const auto found = entries_.find(key);
   return found == entries_.end() ? nullptr : found->second.get();
 }
 
-PlanCache::Found PlanCache::own(KeyView key) const {
+PlanCache::Found PlanCache::own(const KeyView& key) const {
   const LendingMutex<Plan>::Reader reader(mutex_);
   const Entry* const entry = find(key);
   if (entry == nullptr) return {};

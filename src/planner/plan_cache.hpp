@@ -36,8 +36,9 @@ class PlanCache {
 
   explicit PlanCache(std::size_t capacity) : capacity_(capacity) {}
 
-  /// These two count as a use of the entry.
-  Found own(KeyView key) const;
+  /// These two count as a use of the entry. A hit passes its key by reference: copying a view that
+  /// was just made stalls on store forwarding.
+  Found own(const KeyView& key) const;
   Found cover(KeyView key) const;
   Plans peek(KeyView key) const;
 
@@ -86,7 +87,7 @@ class PlanCache {
     std::unique_ptr<Entry> last;
   };
 
-  const Entry* find(KeyView key) const;
+  const Entry* find(const KeyView& key) const;
   void list(Entry& entry, std::uint64_t time);
   void remove(Entry& entry, Evicted& evicted);
   bool evict_oldest(bool spare_covers, Evicted& evicted);

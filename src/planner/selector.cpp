@@ -47,7 +47,7 @@ void limit_to(const Workspace& workspace, Problem& problem) {
       std::min<std::uint64_t>(problem.workspace_limit, std::bit_floor(workspace.bytes()));
 }
 
-Selection Selector::find(const Problem& problem, KeyView key, const UsableWorkspace& usable,
+Selection Selector::find(const Problem& problem, const KeyView& key, const UsableWorkspace& usable,
                          Purpose purpose) const {
   Selection selection;
   auto [plan, settled, tuned] = store_.cache().own(key);

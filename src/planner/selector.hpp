@@ -43,7 +43,7 @@ class Selector {
       : store_(store), decisions_(decisions), refiner_(refiner), determinism_(determinism) {}
 
   /// What the cache has.
-  Selection find(const Problem& problem, KeyView key, const UsableWorkspace& usable,
+  Selection find(const Problem& problem, const KeyView& key, const UsableWorkspace& usable,
                  Purpose purpose) const;
   /// After find() has come to `selection` without a plan. Leaves it without one if frozen.
   void plan_miss(const Problem& problem, const UsableWorkspace& usable, bool cached,
