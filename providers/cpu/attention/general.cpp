@@ -1,4 +1,4 @@
-// Runs every attention, with tiles that are small enough for the stack.
+// Runs every attention without workspace, in small tiles.
 #include "common/device_table.hpp"
 #include "cpu/attention/algorithms.hpp"
 #include "cpu/attention/kernel.hpp"

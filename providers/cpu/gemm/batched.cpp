@@ -1,5 +1,5 @@
 // Batches in any layout and type, without workspace. A batch dimension that shares an input becomes
-// more rows or columns, and each thread packs the panels of b that it needs onto its stack.
+// more rows or columns, and each thread packs the panels of b that it needs.
 #include "cpu/gemm/batched.hpp"
 
 #include <algorithm>
