@@ -10,6 +10,7 @@ add_library(hotplan_objects OBJECT
   core/fail.cpp
   core/files.cpp
   core/host_tensor.cpp
+  core/interrupt.cpp
   core/invocation.cpp
   core/key.cpp
   core/layout_rule.cpp
