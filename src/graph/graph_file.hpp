@@ -21,7 +21,7 @@ inline std::uint32_t reader_version(const GraphData& graph) {
   return graph.has_runtime_scalars() ? 2 : 1;
 }
 
-/// Throws if no graph file starts so. `subject` names the text in errors.
+/// Throws for the start of UTF-16 or of a binary file. `subject` names the text in errors.
 void check_graph_start(std::string_view start, std::string_view subject);
 GraphData read_graph(std::string_view text, std::string_view subject);
 std::string write_graph(const GraphData& graph);

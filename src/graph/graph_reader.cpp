@@ -294,9 +294,11 @@ void check_graph_start(std::string_view start, std::string_view subject) {
   // Past a byte order mark, and the null bytes of UTF-16 without one.
   const std::size_t first = start.find_first_not_of(" \t\r\n\0\xEF\xBB\xBF"sv);
   if (first == std::string_view::npos || start[first] == '{' || start[first] == '/') return;
-  const bool binary = start.find('\0') != std::string_view::npos;
-  fail(binary ? ErrorCode::bad_file : ErrorCode::syntax, subject,
-       "it is not a graph file: one is a JSON object with the field {}", kGraphStamp);
+  // Other text gets the parser's message.
+  if (start[first] >= ' ' && start[first] <= '~' && start.find('\0') == std::string_view::npos)
+    return;
+  fail(ErrorCode::bad_file, subject,
+       "it is not a graph file, which is a JSON object with the field {}", kGraphStamp);
 }
 
 GraphData read_graph(std::string_view text, std::string_view subject) {

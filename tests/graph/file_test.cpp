@@ -117,8 +117,6 @@ TEST(GraphFile, AFileOfAnotherKindIsCalledNoGraphFileWhateverItsSize) {
         fails_with(ErrorCode::bad_file, "it is not a graph file", [&] { Graph::load(path); }));
   }
   std::filesystem::remove(path);
-  EXPECT_TRUE(fails_with(ErrorCode::syntax, "it is not a graph file",
-                         [] { Graph::from_json("gemm m=1 n=1 k=1"); }));
 }
 
 TEST(GraphFile, AMessageSpellsOutTheBytesThatWouldNotPrint) {
