@@ -53,6 +53,7 @@ def benchmarks(programs: Path, report: Path) -> list[Benchmark]:
         return [
             script(device, "tuning_gain", hotplan, *tuning),
             script(device, "masks", f"--device={device}"),
+            script(device, "paged_attention", f"--device={device}"),
             script(device, "varying_sizes", device),
             script(device, "batched_gemm", device),
             script(device, "series", device, report / f"{device}.json"),

@@ -92,7 +92,7 @@ int main() {
     fmt::print("{}: {:.0f} ns a step, {:.0f} ns a direct call\n", what, bench::median(own),
                bench::median(direct));
     card.at_most(fmt::format("{}: ns a step {}", what, varying ? "over a direct call" : "in all"),
-                 bench::median(own) - (varying ? bench::median(direct) : 0), 200);
+                 bench::median(own) - (varying ? bench::median(direct) : 0), varying ? 200 : 50);
   }
   card.at_most("allocations", static_cast<double>(allocations), 0);
   card.at_most("builds after compile", static_cast<double>(context.stats().builds - builds), 0);
