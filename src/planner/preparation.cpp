@@ -64,7 +64,7 @@ class Pass {
   void plan_adaptive(const BucketList& list, std::string_view subject) {
     const std::size_t plans_before = plans_.size();
     for (const Target& target : list.targets) {
-      if (const auto bucket = plan_bucket(target)) {
+      if (const auto bucket = plan_bucket(target); bucket && target.rounding) {
         if (cached_) declare(Key::family(*bucket).view(), *target.rounding);
       } else {
         obtain(target.member, Goal::best);
