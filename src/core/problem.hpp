@@ -49,6 +49,7 @@ class Operands : public std::array<Layout, kMaxOperands> {
  public:
   /// All absent.
   Operands();
+  // NOLINTNEXTLINE(bugprone-copy-constructor-init): the base's would copy every slot whole.
   Operands(const Operands& other) { *this = other; }
   Operands& operator=(const Operands& other);
   ~Operands() = default;
