@@ -19,7 +19,7 @@ class ThreadBuffer {
 
  private:
   struct Block {
-    alignas(64) std::byte bytes[96 << 10];
+    alignas(64) std::byte bytes[104 << 10];
   };
 
   ThreadScratch<Block> block_;

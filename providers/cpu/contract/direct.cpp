@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <optional>
+#include <new>
 
 #include "common/contraction.hpp"
 #include "common/device_table.hpp"
@@ -100,6 +100,13 @@ class Contraction {
     bool has_new_columns;
   };
 
+  struct Memory {
+    alignas(64) Real a[kDepth * kRows];
+    alignas(64) Real b[kDepth * kColumns];
+    alignas(64) Real sums[kRows * kColumns];
+    Tile even, odd;
+  };
+
   void take_dots(std::int64_t elements, double cost) const {
     Indices kept = groups_.batch;
     for (const Indices* side : {&groups_.m, &groups_.n}) {
@@ -144,22 +151,20 @@ class Contraction {
   }
 
   void multiply_tiles(std::int64_t first, std::int64_t end) const {
-    std::optional<Tile> even(std::in_place, *this, first);
-    std::optional<Tile> odd;
-    for (const Tile* tile = &*even; tile != nullptr;) {
-      std::optional<Tile>& spare = tile == &*even ? odd : even;
-      const Tile* const next = ++first < end ? &spare.emplace(*this, first) : nullptr;
-      multiply(*tile, next);
+    const ThreadBuffer buffer;
+    Memory& memory = *buffer.as<Memory>();
+    for (const Tile* tile = new (&memory.even) Tile(*this, first); tile != nullptr;) {
+      Tile* const spare = tile == &memory.even ? &memory.odd : &memory.even;
+      const Tile* const next = ++first < end ? new (spare) Tile(*this, first) : nullptr;
+      multiply(*tile, next, memory);
       tile = next;
     }
   }
 
-  void multiply(const Tile& tile, const Tile* next) const {
-    constexpr int kInputs = kDepth * (kRows + kColumns);
-    const ThreadBuffer buffer;
-    Real* const a = buffer.as<Real, kInputs + kRows * kColumns>();
-    Real* const b = a + kDepth * kRows;
-    Real* const sums = a + kInputs;
+  void multiply(const Tile& tile, const Tile* next, Memory& memory) const {
+    Real* const a = memory.a;
+    Real* const b = memory.b;
+    Real* const sums = memory.sums;
     // Whole vectors: each column that was left over would take a pass of its own.
     const auto width = static_cast<int>(ceil_div(tile.columns.count(), kLead) * kLead);
     const Shape shape{tile.rows.count(), width};

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <type_traits>
 
 #include "common/copy_indices.hpp"
@@ -9,6 +10,7 @@
 #include "cpu/copy/algorithms.hpp"
 #include "cpu/elements.hpp"
 #include "cpu/matrix.hpp"
+#include "cpu/thread_buffer.hpp"
 #include "cpu/threads.hpp"
 #include "cpu/transpose.hpp"
 
@@ -92,8 +94,9 @@ class Blocks {
  private:
   template <class In, class Out, class Convert>
   void copy_block(View<In> x, View<Out> out, Shape shape, Convert convert) const {
-    alignas(64) In buffer[kBlockElements];
+    std::optional<ThreadBuffer> memory;
     if (turned_ && x.row_stride == 1) {
+      In* const buffer = memory.emplace().as<In, kBlockElements>();
       const auto columns = static_cast<int>(shape.columns);
       vectorized([&](auto /*bytes*/) {
         transpose([x](int column) { return x.data + column * x.column_stride; }, columns,

@@ -6,6 +6,7 @@
 #include "cpu/elements.hpp"
 #include "cpu/gemm/epilogue.hpp"
 #include "cpu/simd.hpp"
+#include "cpu/thread_buffer.hpp"
 
 namespace hotplan::cpu::gemm {
 namespace {
@@ -43,9 +44,11 @@ void multiply_lanes(const Batch& batch, std::int64_t first, int count) {
                        [dense](T element, std::int64_t place) { dense[place] = widen(element); });
     });
   };
-  alignas(64) Real left[kMostElements * kLanes];
-  alignas(64) Real right[kMostElements * kLanes];
-  alignas(64) Real sums[kMostElements * kLanes];
+  constexpr int kElements = kMostElements * kLanes;
+  const ThreadBuffer buffer;
+  Real* const left = buffer.as<Real, 3 * kElements>();
+  Real* const right = left + kElements;
+  Real* const sums = right + kElements;
   gather(p.a, {p.m, p.k}, Batch::kA, left);
   gather(p.b, {p.k, p.n}, Batch::kB, right);
   vectorized([&]<int Bytes>(VectorBytes<Bytes> /*bytes*/) {
@@ -78,7 +81,7 @@ void multiply_lanes(const Batch& batch, std::int64_t first, int count) {
   }
   with_element_type<Real>(p.out.dtype, [&]<class T>(T /*type*/) {
     for_each_lane<T>(p.out, {p.m, p.n}, starts, Batch::kOut, count,
-                     [&sums](T& element, std::int64_t place) { element = narrow<T>(sums[place]); });
+                     [sums](T& element, std::int64_t place) { element = narrow<T>(sums[place]); });
   });
 }
 
