@@ -17,7 +17,7 @@ enum class Causal : std::int32_t {
 };
 
 /// out = softmax(scale * q k^T + mask) v. A query that sees no key gives zeros.
-struct AttentionArgs {
+struct [[gnu::abi_tag("v2")]] AttentionArgs {
   Tensor q{};  ///< [batch, heads, s_q, d_qk], in any layout.
   Tensor k{};  ///< [batch, kv_heads, s_kv, d_qk]; kv_heads divides heads.
   Tensor v{};  ///< [batch, v_heads, s_kv, d_v]; v_heads divides heads.

@@ -69,9 +69,7 @@ void Call::read_varlen_attention(const sdk::Launch& launch) {
   const sdk::Problem problem = launch.problem();
   lengths_ = matrix_of(launch, HOTPLAN_VARLEN_KV_LENGTHS, 0);
   q_starts_ = matrix_of(launch, HOTPLAN_VARLEN_Q_STARTS, 0);
-  kv_starts_ = problem.has(HOTPLAN_VARLEN_KV_STARTS)
-                   ? matrix_of(launch, HOTPLAN_VARLEN_KV_STARTS, 0)
-                   : q_starts_;
+  kv_starts_ = matrix_of(launch, HOTPLAN_VARLEN_KV_STARTS, 0);
   page_table_ = matrix_of(launch, HOTPLAN_VARLEN_PAGE_TABLE, 0, 1);
   pages_ = problem.size(HOTPLAN_VARLEN_PAGES);
   page_size_ = problem.size(HOTPLAN_VARLEN_PAGE_SIZE);
@@ -128,9 +126,11 @@ Sequence Call::sequence(std::int64_t index, std::int64_t first_query) const {
   queries.end = std::clamp(index_at(q_starts_, index + 1), queries.first, queries.end);
   if (index < 0) return {index, queries, {}};
   Range keys{0, size(HOTPLAN_ATTENTION_S_KV)};
-  if (!page_table_.present()) {
+  if (kv_starts_.present()) {
     keys.first = std::clamp(index_at(kv_starts_, index), keys.first, keys.end);
     keys.end = std::clamp(index_at(kv_starts_, index + 1), keys.first, keys.end);
+  } else if (!page_table_.present()) {
+    keys = queries;
   }
   if (lengths_.present())
     keys.end = std::clamp(keys.first + index_at(lengths_, index), keys.first, keys.end);

@@ -13,6 +13,10 @@ namespace hotplan::cuda::attention {
 namespace general {
 namespace {
 
+/// Enough to fill a GPU when one sequence has most of the rows, while idle blocks still cost
+/// little.
+constexpr Index kMostBlocks = 1 << 14;
+
 struct Indices {
   const std::int32_t* data;  ///< Null if absent.
   Index stride;
@@ -31,33 +35,45 @@ struct VarlenWork {
   Indices lengths;
   Index sequences;
   Index blocks_per_group;
+  bool paged;  ///< Also with an empty table, whose address may be null.
 };
 
 __device__ Index clamped(Index value, Index least, Index most) {
   return max(least, min(value, most));
 }
 
-/// The largest start up to this one. Every lane of the warp takes part.
-__device__ Index start_of(const VarlenWork& work, Index sequence) {
-  int largest = 0;
-  for (Index at = threadIdx.x % kWarpSize; at <= sequence; at += kWarpSize) {
-    largest = max(largest, static_cast<int>(work.q_starts[at]));
-  }
+/// The largest start so far. A block asks in ascending order, and so reads q_starts once at most.
+class QueryStarts {
+ public:
+  /// Every lane of the warp takes part.
+  __device__ Index at(const VarlenWork& work, Index sequence) {
+    for (Index index = next_ + threadIdx.x % kWarpSize; index <= sequence; index += kWarpSize) {
+      largest_ = max(largest_, static_cast<int>(work.q_starts[index]));
+    }
+    next_ = sequence + 1;
 #pragma unroll
-  for (int bits = 1; bits < kWarpSize; bits *= 2) {
-    largest = max(largest, __shfl_xor_sync(kAllLanes, largest, bits));
+    for (int bits = 1; bits < kWarpSize; bits *= 2) {
+      largest_ = max(largest_, __shfl_xor_sync(kAllLanes, largest_, bits));
+    }
+    return min(Index{largest_}, work.whole.queries);
   }
-  return min(Index{largest}, work.whole.queries);
-}
+
+ private:
+  Index next_ = 0;
+  int largest_ = 0;
+};
 
 template <class Element>
-__device__ void clear_padding(const VarlenWork& work) {
+__device__ void clear_padding(const VarlenWork& work, QueryStarts& starts) {
+  constexpr Index kMostClearing = 512;
+  if (blockIdx.x >= kMostClearing) return;
   const Arguments& args = work.whole;
   const Operand& lse = work.options.lse;
-  const Index before = start_of(work, 0);
-  const Index after = start_of(work, work.sequences);
+  const Index before = clamped(work.q_starts[0], 0, args.queries);
+  const Index after = starts.at(work, work.sequences);
   const Index heads = args.groups * args.group_size;
-  for (Index item = blockIdx.x; item < (before + args.queries - after) * heads; item += gridDim.x) {
+  for (Index item = blockIdx.x; item < (before + args.queries - after) * heads;
+       item += min(Index{gridDim.x}, kMostClearing)) {
     const Index head = item % heads;
     const Index token = item / heads < before ? item / heads : item / heads - before + after;
     for (Index column = threadIdx.x; column < args.value_depth; column += kThreads) {
@@ -81,7 +97,7 @@ __host__ __device__ Index task_count(const VarlenWork& work) {
 }
 
 template <class Element>
-__device__ void run_task(const VarlenWork& work, Index task, Shared& shared) {
+__device__ void run_task(const VarlenWork& work, Index task, QueryStarts& starts, Shared& shared) {
   Arguments args = work.whole;
   const Index first_column = task % column_tiles(args) * kColumns;
   task /= column_tiles(args);
@@ -89,7 +105,7 @@ __device__ void run_task(const VarlenWork& work, Index task, Shared& shared) {
   const Index first_tile = task / args.groups % work.blocks_per_group;
   const Index sequence = task / args.groups / work.blocks_per_group;
 
-  const Index first_query = start_of(work, sequence);
+  const Index first_query = starts.at(work, sequence);
   args.queries = clamped(work.q_starts[sequence + 1], first_query, args.queries) - first_query;
   SoftmaxOptions options = work.options;
   skip_rows(args.q, first_query, sizeof(Element));
@@ -97,9 +113,14 @@ __device__ void run_task(const VarlenWork& work, Index task, Shared& shared) {
   skip_rows(options.lse, first_query, sizeof(float));
 
   Pages pages = work.pages;
-  if (work.kv_starts.data != nullptr) {
-    const Index first_key = clamped(work.kv_starts[sequence], 0, args.keys);
-    args.keys = clamped(work.kv_starts[sequence + 1], first_key, args.keys) - first_key;
+  if (!work.paged) {
+    Index first_key = first_query;
+    Index end = first_query + args.queries;
+    if (work.kv_starts.data != nullptr) {
+      first_key = clamped(work.kv_starts[sequence], 0, args.keys);
+      end = clamped(work.kv_starts[sequence + 1], first_key, args.keys);
+    }
+    args.keys = end - first_key;
     skip_rows(args.k, first_key, pages.float8 ? 1 : sizeof(Element));
     skip_rows(args.v, first_key, pages.float8 ? 1 : sizeof(Element));
   } else if (pages.table != nullptr) {
@@ -118,10 +139,11 @@ __device__ void run_task(const VarlenWork& work, Index task, Shared& shared) {
 template <class Element>
 __global__ void __launch_bounds__(kThreads) varlen(const __grid_constant__ VarlenWork work) {
   __shared__ Shared shared;
-  clear_padding<Element>(work);
+  QueryStarts starts;
   for (Index task = blockIdx.x; task < task_count(work); task += gridDim.x) {
-    run_task<Element>(work, task, shared);
+    run_task<Element>(work, task, starts, shared);
   }
+  clear_padding<Element>(work, starts);
 }
 
 auto select_varlen_kernel(std::int32_t dtype) {
@@ -171,9 +193,6 @@ Arguments arguments_of(const sdk::Launch& launch) {
 }
 
 VarlenWork work_of(const sdk::Launch& launch) {
-  // Enough to fill a GPU when one sequence has most of the rows, while idle blocks still cost
-  // little.
-  constexpr Index kMostBlocks = 1 << 14;
   const sdk::Problem problem = launch.problem();
   VarlenWork work{};
   work.whole = arguments_of(launch);
@@ -183,17 +202,15 @@ VarlenWork work_of(const sdk::Launch& launch) {
   work.pages.float8 = problem.operand(HOTPLAN_VARLEN_K).dtype == HOTPLAN_DTYPE_F8_E4M3;
   work.q_starts = indices_of(launch, HOTPLAN_VARLEN_Q_STARTS);
   work.lengths = indices_of(launch, HOTPLAN_VARLEN_KV_LENGTHS);
-  if (problem.has(HOTPLAN_VARLEN_PAGE_TABLE)) {
+  work.kv_starts = indices_of(launch, HOTPLAN_VARLEN_KV_STARTS);
+  work.paged = problem.has(HOTPLAN_VARLEN_PAGE_TABLE);
+  if (work.paged) {
     const std::int64_t* const strides = problem.operand(HOTPLAN_VARLEN_PAGE_TABLE).strides;
     work.pages.table = launch.buffer<const std::int32_t>(HOTPLAN_VARLEN_PAGE_TABLE);
     work.pages.table_stride = strides[1];
     work.pages.count = problem.size(HOTPLAN_VARLEN_PAGES);
     work.pages.size = problem.size(HOTPLAN_VARLEN_PAGE_SIZE);
     work.table_row_stride = strides[0];
-  } else {
-    work.kv_starts = problem.has(HOTPLAN_VARLEN_KV_STARTS)
-                         ? indices_of(launch, HOTPLAN_VARLEN_KV_STARTS)
-                         : work.q_starts;
   }
   work.sequences = problem.size(HOTPLAN_VARLEN_SEQUENCES);
   const Index groups = std::max<Index>(work.sequences, 1) * work.whole.groups;
@@ -209,7 +226,7 @@ class VarlenPlan final : public sdk::Plan {
   void run(const sdk::Launch& launch) const override {
     const VarlenWork work = work_of(launch);
     // Without sequences there is still the padding.
-    const Index blocks = std::max(task_count(work), work.blocks_per_group);
+    const Index blocks = std::clamp(task_count(work), work.blocks_per_group, kMostBlocks);
     launch_kernel(select_varlen_kernel(work.whole.dtype), capped_grid(blocks), kThreads,
                   launch.stream(), work);
   }

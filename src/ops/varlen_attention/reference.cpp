@@ -25,6 +25,17 @@ std::int64_t capacity_of(const Problem& problem) {
          std::min(problem.sizes[kPageSize], kMostIndex);
 }
 
+/// Each is the largest so far, clamped to the tokens.
+std::vector<std::int64_t> query_starts(const Problem& problem, const HostOperands& operands) {
+  std::vector<std::int64_t> starts(problem.sizes[kSequences] + 1);
+  std::int64_t largest = 0;
+  for (std::int64_t at = 0; at < std::ssize(starts); ++at) {
+    starts[at] = largest =
+        std::clamp(index_at(operands[kQStarts], at), largest, problem.sizes[kTokens]);
+  }
+  return starts;
+}
+
 /// A key's place in k and v. Packed keys are in page 0.
 struct Slot {
   std::int64_t page;
@@ -34,15 +45,17 @@ struct Slot {
 /// The keys of one sequence.
 class Keys {
  public:
-  Keys(const Problem& problem, const HostOperands& operands, std::int64_t sequence)
+  Keys(const Problem& problem, const HostOperands& operands, std::span<const std::int64_t> q_starts,
+       std::int64_t sequence)
       : problem_(problem),
         table_(operands[kPageTable]),
         sequence_(sequence),
         length_(capacity_of(problem)) {
     if (!table_) {
-      const HostTensor& starts = operands[operands[kKvStarts] ? kKvStarts : kQStarts];
       const auto start = [&](std::int64_t at) {
-        return std::clamp<std::int64_t>(index_at(starts, at), 0, problem.sizes[kKvTokens]);
+        if (!operands[kKvStarts]) return q_starts[at];
+        return std::clamp<std::int64_t>(index_at(operands[kKvStarts], at), 0,
+                                        problem.sizes[kKvTokens]);
       };
       first_ = start(sequence);
       length_ = start(sequence + 1) - first_;
@@ -79,22 +92,18 @@ std::int64_t offset_of(const HostTensor& cache, Slot slot, std::int64_t head) {
 std::optional<attention::RowReference> attend(const Problem& problem, const HostOperands& operands,
                                               const Scalars& scalars, std::int64_t token,
                                               std::int64_t head) {
-  std::int64_t first = 0;
-  std::int64_t end = 0;
-  std::int64_t sequence = -1;
-  for (; sequence < problem.sizes[kSequences]; ++sequence) {
-    first = end;
-    end = std::clamp(index_at(operands[kQStarts], sequence + 1), first, problem.sizes[kTokens]);
-    if (token < end) break;
-  }
+  const std::vector<std::int64_t> starts = query_starts(problem, operands);
+  const std::int64_t sequence = std::ranges::upper_bound(starts, token) - starts.begin() - 1;
   if (sequence < 0 || sequence == problem.sizes[kSequences]) return std::nullopt;
+  const std::int64_t first = starts[sequence];
+  const std::int64_t end = starts[sequence + 1];
 
   attention::RowReference reference(
       problem, scalars,
       {operands[kQ], operands[kK], operands[kV], operands[kSinks], scalars[HOTPLAN_VARLEN_K_SCALE],
        scalars[HOTPLAN_VARLEN_V_SCALE]},
       head, operands[kQ].offset(std::array{token, head}));
-  const Keys keys(problem, operands, sequence);
+  const Keys keys(problem, operands, starts, sequence);
   const std::int64_t kv_head = head / (problem.sizes[kHeads] / problem.sizes[kKvHeads]);
   const attention::KeyRange band =
       attention::keys_in_band(problem, token - first, end - first, keys.length());
@@ -150,9 +159,10 @@ void shape_page_table(const HostTensor& table, std::int64_t pages, Random& rando
 
 void poison_unused_slots(const Problem& problem, const HostOperands& inputs) {
   const std::int64_t rows = problem.sizes[problem.has(kPageTable) ? kPageSize : kKvTokens];
+  const std::vector<std::int64_t> starts = query_starts(problem, inputs);
   std::vector<bool> used(problem.sizes[kPages] * rows);
   for (std::int64_t sequence = 0; sequence < problem.sizes[kSequences]; ++sequence) {
-    const Keys keys(problem, inputs, sequence);
+    const Keys keys(problem, inputs, starts, sequence);
     for (std::int64_t key = 0; key < keys.length(); ++key) {
       if (const auto slot = keys.slot_of(key)) used[(slot->page * rows) + slot->row] = true;
     }

@@ -160,6 +160,15 @@ def test_bad_indices_have_their_defined_result(context, tensor, indices):
     )
 
 
+def test_a_start_that_descends_gives_a_sequence_no_keys_of_another(
+    context, tensor, indices
+):
+    q, k, v = (tensor(6, 1, 8) for _ in range(3))
+    sequences = zip(*(x.split([4, 2]) for x in (q, k, v)), strict=True)
+    result = run(context, q, k, v, indices([0, 4, 2, 6]))
+    assert_matches(result, joined(reference(*one) for one in sequences))
+
+
 def test_a_page_may_lie_past_two_to_the_32_elements(context, device, indices):
     # Only the two pages that are written are ever touched.
     pool = torch.empty(262145, 16, 8, 128, dtype=torch.uint8, device=device)
