@@ -46,6 +46,17 @@ def context_of(device: torch.device) -> Context:
     return _contexts.get(key) or _contexts.setdefault(key, _open(*key))
 
 
+def follow_settings(tensor: torch.Tensor) -> bool:
+    """For a call on a context itself: applies PyTorch's number of threads, and returns `tf32`."""
+    if not tensor.is_cuda:
+        torch.get_num_threads()  # A thread gets its OpenMP count when it first asks.
+        return False
+    return (
+        tensor.dtype == torch.float32
+        and torch.backends.cuda.matmul.fp32_precision == "tf32"
+    )
+
+
 def get_context(device: torch.device | str) -> Context:
     """The context that runs calls on this device. It is made when it is first needed."""
     return context_of(_as_tensors_have_it(torch.device(device)))

@@ -16,6 +16,9 @@ from torch._C import _len_torch_dispatch_stack
 from torch.compiler import is_compiling
 from torch.utils._pytree import tree_map_only
 
+from hotplan.torch._attention_variants import sequence_of
+from hotplan.torch._transformers_packing import packing_of
+
 _NO_SKIP = {"allow_is_causal_skip": False, "allow_is_bidirectional_skip": False}
 # Properties and methods that say nothing of the elements. torch.compile reads most of them.
 _METADATA = frozenset(
@@ -27,26 +30,55 @@ _METADATA = frozenset(
 )
 
 
+def mask_elements(
+    shape: Sequence[int],
+    device: torch.device,
+    causal: bool,
+    starts: Tensor | None,
+    window: int | None,
+) -> Tensor:
+    if starts is None:
+        shown = torch.ones(shape, dtype=torch.bool, device=device)
+    else:
+        numbers = sequence_of(starts, shape[0] * shape[2]).view(shape[0], 1, -1, 1)
+        shown = numbers == numbers.mT
+    if window is not None:
+        shown = shown.triu_(1 - window)
+    return shown.tril_() if causal else shown
+
+
 class ImplicitMask(Tensor):  # type: ignore[misc]
-    """A boolean [batch, 1, queries, keys] that shows all keys, or is causal from the top left."""
+    """A boolean [batch, 1, queries, keys] that shows all keys, or is causal from the top left.
+    With `starts`, it does so within each of the sequences that are packed into the batch."""
 
     causal: bool
+    starts: Tensor | None
+    window: int | None  # Only with `starts`.
     # Made by the first function that needs them. It may write to them, so they count from then on.
     elements: Tensor | None
 
     @staticmethod
-    def make(shape: Sequence[int], device: torch.device | str, causal: bool) -> Tensor:
+    def make(
+        shape: Sequence[int],
+        device: torch.device | str,
+        causal: bool,
+        starts: Tensor | None = None,
+        window: int | None = None,
+    ) -> Tensor:
         unread = torch.empty_strided(
             shape, (0, 0, 0, 0), dtype=torch.bool, device=device
         )
         mask = Tensor._make_subclass(ImplicitMask, unread)
         mask.causal, mask.elements = causal, None
+        mask.starts = None if starts is None else starts.to(device)
+        mask.window = window
         return mask
 
     def materialize(self) -> Tensor:
         if self.elements is None:
-            shown = torch.ones(self.shape, dtype=torch.bool, device=self.device)
-            self.elements = shown.tril_() if self.causal else shown
+            self.elements = mask_elements(
+                self.shape, self.device, self.causal, self.starts, self.window
+            )
         return self.elements
 
     @classmethod
@@ -74,7 +106,9 @@ class ImplicitMask(Tensor):  # type: ignore[misc]
                 if there is here:
                     return mask
                 if there.dtype == torch.bool:
-                    return cls.make(mask.shape, there.device, mask.causal)
+                    return cls.make(
+                        mask.shape, there.device, mask.causal, mask.starts, mask.window
+                    )
         arguments, keywords = tree_map_only(cls, cls.materialize, (arguments, keywords))
         return function(*arguments, **keywords)
 
@@ -88,9 +122,15 @@ def mask_maker(masking_utils: ModuleType) -> Callable[..., Tensor | None]:
         if "q_length" not in request:
             return sdpa_mask(**request | _NO_SKIP)
         queries = request["q_length"]
+        shape = request["batch_size"], 1, queries, request["kv_length"]
+        device = request.get("device", "cpu")
         # Tracers have tensors of their own, which cannot become an ImplicitMask.
         if is_compiling() or _len_torch_dispatch_stack():
             request |= _NO_SKIP
+        elif request.get("attention_mask") is None and queries == request["kv_length"]:
+            if packing := packing_of(request.get("mask_function"), masking_utils):
+                starts, causal, window = packing
+                return ImplicitMask.make(shape, device, causal, starts, window)
         if request.get("mask_function") is bidirectional:
             # All queries see the same keys, so one row is made, and the kernels read only that.
             request |= {"q_length": 1, "allow_is_causal_skip": False}
@@ -98,8 +138,7 @@ def mask_maker(masking_utils: ModuleType) -> Callable[..., Tensor | None]:
             return mask.expand(-1, -1, queries, -1)
         if queries == 1:  # It sees all keys, whatever is_causal says.
             return None
-        shape = request["batch_size"], 1, queries, request["kv_length"]
         causal = request.get("allow_is_causal_skip", True)
-        return ImplicitMask.make(shape, request.get("device", "cpu"), causal)
+        return ImplicitMask.make(shape, device, causal)
 
     return make_mask

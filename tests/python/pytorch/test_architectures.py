@@ -31,6 +31,7 @@ SAMPLE = {
     "deepseek_v3",
     "gemma4_text",
     "gpt2",
+    "gpt_oss",
     "modernbert",
     "qwen2_vl_vision",
     "siglip_vision_model",
@@ -115,7 +116,6 @@ def is_refusal(error):
     return 'does not support attn_implementation="hotplan"' in str(error)
 
 
-@pytest.mark.filterwarnings("ignore:.*leaves soft caps:hotplan.torch.FallbackWarning")
 @pytest.mark.parametrize("device", ["cpu"])
 @pytest.mark.parametrize(
     "model_type",

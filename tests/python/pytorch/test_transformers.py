@@ -144,7 +144,7 @@ def test_a_model_compiles_into_one_graph(device, calls):
     assert calls() == 2
 
 
-@pytest.mark.parametrize("name", ["bloom", "gpt_neox_japanese", "gpt_oss"])
+@pytest.mark.parametrize("name", ["bloom", "gpt_neox_japanese", "deepseek_v4"])
 def test_a_model_that_would_be_wrong_is_refused(name):
     config = transformers.AutoConfig.for_model(name, **SMALL)
     with pytest.raises(
@@ -153,8 +153,8 @@ def test_a_model_that_would_be_wrong_is_refused(name):
         transformers.AutoModel.from_config(config, attn_implementation="hotplan")
 
 
-@pytest.mark.parametrize("name", ["indices", "block_indices", "s_aux", "sinks"])
-def test_a_sparse_selection_or_a_sink_is_not_ignored(name):
+@pytest.mark.parametrize("name", ["indices", "block_indices", "sinks"])
+def test_a_sparse_selection_or_a_sink_for_each_query_is_not_ignored(name):
     x = torch.ones(1, 1, 2, 8)
     with pytest.raises(hotplan.Error, match=f"needs '{name}'"):
         ATTENTION(torch.nn.Module(), x, x, x, None, **{name: torch.zeros(1)})
@@ -191,8 +191,7 @@ def test_a_soft_cap_is_applied(tensor, kind):
     added = torch.where(shown, 0, -torch.inf)
     mask = {"none": None, "boolean": shown, "additive": added}[kind]
     layer = types.SimpleNamespace(num_key_value_groups=2, training=False)
-    with pytest.warns(hotplan.torch.FallbackWarning, match="soft caps"):
-        actual, _ = ATTENTION(layer, q, k, v, mask, scaling=0.4, softcap=1.5)
+    actual, _ = ATTENTION(layer, q, k, v, mask, scaling=0.4, softcap=1.5)
     expected, _ = gemma2_attention(layer, q, k, v, added, scaling=0.4, softcap=1.5)
     torch.testing.assert_close(actual, expected)
 
