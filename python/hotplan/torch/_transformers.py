@@ -33,7 +33,7 @@ _BEYOND_SDPA = tuple(
     f"transformers.models.{name}."
     for name in """
     flint gemma2 gpt_oss granite_swa granitemoe_swa mimo_v2_flash openai_privacy_filter t5gemma
-    vaultgemma videoprism
+    vaultgemma
     """.split()
 )
 

@@ -10,6 +10,9 @@ from hotplan import Error
 from hotplan.torch._attention_variants import varlen_attention
 from hotplan.torch._pages import append
 
+# What a layer gave its cache. Some, as in DiffLlama, then attend to something made from that.
+_CACHED = "hotplan_cached"
+
 
 def is_batched(arguments: Mapping[str, Any]) -> bool:
     return "write_index" in arguments
@@ -39,6 +42,13 @@ def batched_attention(
     if isinstance(kv_starts, dict):
         kv_starts = kv_starts["sliding_attention" if window else "full_attention"]
 
+    cached = batch.get(_CACHED, (None, None))
+    if table is not None and (key is not cached[0] or value is not cached[1]):
+        raise Error(
+            f"attention: {type(module).__name__} does not attend to what it caches;"
+            " set max_blocks_per_request=0 in the ContinuousBatchingConfig",
+            "unsupported",
+        )
     if "cache" in batch:  # In transformers 5.17 the layer has not updated it.
         key, value = batch["cache"].update(
             key, value, module.layer_idx, batch["read_index"], batch["write_index"]
@@ -46,14 +56,7 @@ def batched_attention(
     else:
         key, value = key[0].transpose(0, 1), value[0].transpose(0, 1)
     if table is not None:  # Each sequence has one new token, and the cache lacks it.
-        pools = batch.get("k_cache"), batch.get("v_cache")
-        for pool, new in zip(pools, (key, value), strict=True):
-            if pool is None or pool.shape[2:] != new.shape[1:]:
-                raise Error(
-                    f"attention: {type(module).__name__} does not attend to what it caches;"
-                    " set max_blocks_per_request=0 in the ContinuousBatchingConfig",
-                    "unsupported",
-                )
+        pools = batch["k_cache"], batch["v_cache"]
         last = kv_starts.diff()[:, None] - 1
         append(pools, (key[:, None], value[:, None]), table, last)
         key, value = pools
@@ -94,3 +97,18 @@ def allow_batching(name: str) -> None:
                 check(config, *arguments, **keywords)
 
         setup.ensure_block_table_is_available = keep_block_table
+        update = package.PagedAttentionCache.update
+
+        @functools.wraps(update)
+        def note_update(
+            self: Any,
+            key_states: Tensor,
+            value_states: Tensor,
+            layer_idx: int,
+            kwargs: dict[str, Any],
+        ) -> Any:
+            if self.config._attn_implementation == name:
+                kwargs[_CACHED] = key_states, value_states
+            return update(self, key_states, value_states, layer_idx, kwargs)
+
+        package.PagedAttentionCache.update = note_update

@@ -36,6 +36,7 @@ FAMILIES = {
         "num_experts_per_tok": 2,
     },
 }
+EARLY = transformers.__version__.startswith("5.17.")
 LENGTHS = [9, 1, 11]
 POSITIONS = torch.cat([torch.arange(length) for length in LENGTHS])[None]
 families = pytest.mark.parametrize("family", FAMILIES)
@@ -59,6 +60,11 @@ def one_by_one(model, tokens, lengths=LENGTHS):
 
 def assert_same(actual, expected):
     torch.testing.assert_close(actual.cpu(), expected, rtol=1e-3, atol=2e-4)
+
+
+def skip_if_positions_are_ignored(family):
+    if EARLY and family == "gpt_oss":
+        pytest.skip("it makes its masks without position_ids")
 
 
 def refuse(*arguments):
@@ -123,6 +129,7 @@ def test_dropout_is_eagers(family):
 @torch.no_grad()
 @families
 def test_positions_that_restart_need_no_mask(device, family, page_tables, monkeypatch):
+    skip_if_positions_are_ignored(family)
     ours, stock = models(family, device)
     monkeypatch.delattr(_transformers_masks, "mask_elements")
     positions = torch.cat([POSITIONS, torch.arange(21)[None]])
@@ -140,6 +147,8 @@ def test_positions_that_restart_need_no_mask(device, family, page_tables, monkey
 def test_a_flattened_batch_keeps_its_sequences_apart(
     device, family, use_cache, page_tables
 ):
+    if not use_cache:
+        skip_if_positions_are_ignored(family)
     ours, stock = models(family, device)
     collate = transformers.DataCollatorWithFlattening(return_flash_attn_kwargs=True)
     batch = collate([{"input_ids": x.tolist()} for x in TOKENS[0].split(LENGTHS)])
@@ -202,8 +211,7 @@ def test_continuous_batching_gives_the_greedy_tokens(device, family, page_tables
     ours, stock = models(family, device)
     assert_batch_is_greedy(ours, stock)
     assert ours.config._attn_implementation == "hotplan" and page_tables
-    setup = transformers.generation.continuous_batching.initialization
-    in_place = family == "llama" and hasattr(setup, "ensure_block_table_is_available")
+    in_place = family == "llama" and not EARLY
     assert any(table is not None for table in page_tables) == in_place
 
 
@@ -225,6 +233,14 @@ def test_padded_batches_and_unusable_devices_give_them_too(family, usable, monke
             q_padding_interval_size=8,
             kv_padding_interval_size=16,
         )
+
+
+@pytest.mark.skipif(EARLY, reason="it never reads pages in place")
+def test_values_that_change_after_the_cache_are_not_read_from_it():
+    ours, stock = models("diffllama", "cpu")
+    assert_batch_is_greedy(ours, stock, max_blocks_per_request=0)
+    [result] = ours.generate_batch([[3, 4]], *batch_configs()).values()
+    assert "max_blocks_per_request=0" in result.error
 
 
 def test_a_batch_does_not_lose_a_position_bias():
