@@ -6,7 +6,8 @@ import pytest
 import torch
 import transformers
 from manual import blocks
-from reference import wide
+from reference import assert_close, attention, wide
+from test_transformers_variants import assert_same, batch_configs, models, one_by_one
 
 import hotplan.torch
 
@@ -55,6 +56,47 @@ def test_the_attention_drop_in(tensor, calls):
     )
     np.testing.assert_allclose(wide(y), wide(expected), atol=1e-5)
     assert calls() == 1
+
+
+@torch.no_grad()
+def test_packed_sequences():
+    ours, stock = models("llama", "cpu")
+    tokens = torch.tensor([[5, 6, 7, 8, 9]])
+    after = run_block("python/packed-sequences", torch=torch, model=ours, tokens=tokens)
+    assert_same(after["logits"], one_by_one(stock, tokens, [3, 2]))
+
+
+def test_continuous_batching():
+    ours, stock = models("llama", "cpu")
+    generation, batching = batch_configs()
+    after = run_block(
+        "python/continuous-batching",
+        model=ours,
+        prompts=[[5, 6, 7]],
+        generation_config=generation,
+        batching_config=batching,
+    )
+    [result] = after["results"].values()
+    expected = stock.generate(torch.tensor([[5, 6, 7]]), max_new_tokens=6)
+    assert result.generated_tokens == expected[0, 3:].tolist()
+
+
+def test_flashattentions_interface(tensor):
+    (q, k, v), (k_cache, v_cache) = tensor(3, 1, 1, 2, 8), tensor(2, 1, 9, 2, 8)
+    keys, values = (
+        torch.cat([old[:, :4], new], 1) for old, new in ((k_cache, k), (v_cache, v))
+    )
+    after = run_block(
+        "python/flashattentions-interface",
+        q=q,
+        k=k,
+        v=v,
+        k_cache=k_cache,
+        v_cache=v_cache,
+        lengths=4,
+    )
+    expected = attention(*(x.transpose(1, 2) for x in (q, keys, values)))
+    assert_close(after["out"].transpose(1, 2), expected)
 
 
 def test_a_gemm_runs_on_its_prepared_plans():
