@@ -94,14 +94,16 @@ void Planner::run_step(const KeyedProblem& keyed, const Buffers& buffers, const 
                        const detail::PackedCallOptions& options, const UsableWorkspace& usable,
                        StepMemo& memo) {
   const Tuning tuning = tuning_for(options);
-  Invocation call(keyed, buffers, scalars);
   if (!memo.plan || memo.epoch != store_.cache().epoch() || memo.tuning != tuning ||
       !options.cache || !usable.fits(*memo.plan)) {
     memo = {.epoch = store_.cache().epoch(), .tuning = tuning};
+    Invocation call(keyed, buffers, scalars);
     return dispatch(call, options, usable, tuning, &memo);
   }
   (memo.hit ? counters_.hits : counters_.covered).add();
-  launch(call, options, usable, *memo.plan, memo.hit);
+  // A program has its workspace already, so none can turn out to be missing.
+  launch_or_fall_back({keyed.problem, buffers, scalars, options.stream}, usable, *memo.plan,
+                      memo.hit);
 }
 
 void Planner::dispatch(Invocation& call, const detail::PackedCallOptions& options,
@@ -156,21 +158,22 @@ bool Planner::tune_call(const Launch& launch, const UsableWorkspace& usable, Tun
   return false;
 }
 
+void Planner::launch_or_fall_back(Launch launch, const UsableWorkspace& usable, const Plan& plan,
+                                  bool hit) {
+  try {
+    launch.as_built = hit && plan.candidate().reach != Reach::family;
+    launcher_.launch(plan, launch, usable);
+  } catch (const LaunchDeclined&) {
+    if (!launch.problem.use.empty()) throw;
+    launch.as_built = false;
+    launcher_.launch(*general_plan(launch.problem), launch, usable);
+  }
+}
+
 void Planner::launch(Invocation& call, const detail::PackedCallOptions& options,
                      const UsableWorkspace& usable, const Plan& plan, bool hit) {
-  const auto launch_or_fall_back = [&](const Plan& chosen, bool as_built) {
-    Launch launch = launch_of(call, options);
-    try {
-      launch.as_built = as_built;
-      launcher_.launch(chosen, launch, usable);
-    } catch (const LaunchDeclined&) {
-      if (!call.problem().use.empty()) throw;
-      launch.as_built = false;
-      launcher_.launch(*general_plan(call.problem()), launch, usable);
-    }
-  };
   try {
-    launch_or_fall_back(plan, hit && plan.candidate().reach != Reach::family);
+    launch_or_fall_back(launch_of(call, options), usable, plan, hit);
   } catch (const NoWorkspace& error) {
     // Another plan would give other bits, and `use` may rule out every plan that needs none.
     if (!determinism_.allows_substitutes() || !call.problem().use.empty()) throw;
@@ -178,7 +181,8 @@ void Planner::launch(Invocation& call, const detail::PackedCallOptions& options,
       log(LogLevel::warning, "{}; such calls run on plans that need no workspace", error.what());
     }
     bool missed = false;
-    launch_or_fall_back(*select_within(Workspace(nullptr, 0), call, options, missed).plan, false);
+    const Selection selection = select_within(Workspace(nullptr, 0), call, options, missed);
+    launch_or_fall_back(launch_of(call, options), usable, *selection.plan, false);
   }
 }
 

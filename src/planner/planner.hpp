@@ -91,6 +91,9 @@ class Planner : public std::enable_shared_from_this<Planner> {
   /// Makes the call one whose plans all fit this workspace.
   Selection select_within(const Workspace& workspace, Invocation& call,
                           const detail::PackedCallOptions& options, bool& missed);
+  /// Takes the general path if the plan declines the call's scalars.
+  void launch_or_fall_back(Launch launch, const UsableWorkspace& usable, const Plan& plan,
+                           bool hit);
   void launch(Invocation& call, const detail::PackedCallOptions& options,
               const UsableWorkspace& usable, const Plan& plan, bool hit);
   /// Returns whether it launched the call. It may replace the selection's plan.
