@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <hotplan/error.hpp>
 #include <hotplan/plan_file.hpp>
 
 #include <map>
