@@ -11,7 +11,8 @@ file(COPY ${prefix}/include/hotplan/provider.h ${prefix}/include/hotplan/ops
   ${prefix}/include/hotplan/sdk DESTINATION ${alone}/hotplan)
 file(GLOB_RECURSE c_headers ${alone}/*.h)
 file(GLOB_RECURSE cxx_headers ${alone}/*.hpp)
-expect_output("^$" ${C_COMPILER} -std=c99 -Wall -Wpedantic -Werror -fsyntax-only -x c ${c_headers})
+expect_output("^$" ${C_COMPILER} -std=c99 -Wall -Wpedantic -Werror -fsyntax-only -I${alone}
+  -x c ${c_headers})
 expect_output("^$" ${COMPILER} -std=c++20 -fsyntax-only -I${alone} -x c++ ${cxx_headers})
 
 expect_output("Build files have been written"
