@@ -11,7 +11,7 @@ option(HOTPLAN_BUILD_PYTHON "Build the Python module" OFF)
 option(HOTPLAN_BUILD_TESTS "Build the tests" OFF)
 option(HOTPLAN_BUILD_BENCHMARKS "Build the benchmarks" OFF)
 option(HOTPLAN_FUZZ "With the tests, link the fuzzer, which needs Clang" OFF)
-option(HOTPLAN_UNITY "Compile a folder's sources as one in the tests, the command and sanitized builds" ON)
+option(HOTPLAN_UNITY "Compile a folder's sources as one in the library, the command and the tests" ON)
 option(HOTPLAN_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 include(GNUInstallDirs)

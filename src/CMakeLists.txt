@@ -103,13 +103,17 @@ target_link_libraries(hotplan_objects PUBLIC hotplan_private_sdk hotplan_cpu fmt
   nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
 hotplan_optimize_hit_path(hotplan_objects)
 
-if(HOTPLAN_SANITIZE AND NOT HOTPLAN_FUZZ)
-  # Only the loops over elements repay the optimizer's time. They stay apart, as the ops share names.
-  get_target_property(loops hotplan_objects SOURCES)
-  list(FILTER loops INCLUDE REGEX "^(ops/|sample/|core/host_tensor)")
-  set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS -O1 SKIP_UNITY_BUILD_INCLUSION ON)
-  target_compile_options(hotplan_objects PRIVATE -O0)
+# The loops over elements stay apart, as the ops share names.
+get_target_property(loops hotplan_objects SOURCES)
+list(FILTER loops INCLUDE REGEX "^(ops/|sample/|core/host_tensor)")
+set_source_files_properties(${loops} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(NOT HOTPLAN_FUZZ)
   hotplan_merge_sources(hotplan_objects)
+endif()
+if(HOTPLAN_SANITIZE AND NOT HOTPLAN_FUZZ)
+  # Only those repay the optimizer's time.
+  set_source_files_properties(${loops} PROPERTIES COMPILE_OPTIONS -O1)
+  target_compile_options(hotplan_objects PRIVATE -O0)
 endif()
 
 # The library, with the ops of any further sources. The tests link a second one.
