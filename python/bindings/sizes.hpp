@@ -13,21 +13,18 @@ namespace hotplan::python {
 /// wrong.
 class Sizes {
  public:
-  explicit Sizes(const Tensor& like) : rank_(like.sizes().size()) {
-    std::ranges::copy(like.sizes(), sizes_.begin());
-  }
   static Sizes with_columns_of(const Tensor& rows, const Tensor& columns) {
-    Sizes result(rows);
-    if (rows.rank() != 0 && columns.rank() != 0) result.from_end(1) = columns.size(-1);
+    Sizes result;
+    result.rank_ = rows.sizes().size();
+    std::ranges::copy(rows.sizes(), result.sizes_.begin());
+    if (rows.rank() != 0 && columns.rank() != 0) result.sizes_[result.rank_ - 1] = columns.size(-1);
     return result;
   }
 
   Extents view() const { return std::span(sizes_.data(), rank_); }
 
  private:
-  std::int64_t& from_end(int dim) { return sizes_[rank_ - static_cast<std::size_t>(dim)]; }
-
-  std::size_t rank_;
+  std::size_t rank_ = 0;
   std::array<std::int64_t, kMaxRank> sizes_{};
 };
 

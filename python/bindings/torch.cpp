@@ -50,6 +50,12 @@ void follow_thread_setting() {
   followed = true;
 }
 
+template <auto Op, class Args>
+nb::object run_drop_in(Call& call, BoundContext& self, const Args& args) {
+  follow_thread_setting();
+  return call.run<Op>(self.context, args);
+}
+
 /// PyTorch refuses much that has a `__float__`, such as a tensor that wants a gradient.
 double plain_number(const Argument& argument) {
   PyObject* const value = argument.value.ptr();
@@ -120,8 +126,7 @@ nb::object run_linear(BoundContext& self, handle input, handle weight, handle bi
       of_rank(2, new_dense_result(call, input, Sizes::with_columns_of(args.a, args.b).view()));
   args.a = of_rank(2, args.a);
   follow_tf32_setting(call, args.a);
-  follow_thread_setting();
-  return call.run<gemm>(self.context, args);
+  return run_drop_in<gemm>(call, self, args);
 }
 
 nb::object run_einsum(BoundContext& self, handle a, handle b, handle equation) {
@@ -131,8 +136,7 @@ nb::object run_einsum(BoundContext& self, handle a, handle b, handle equation) {
                     .b = call.tensor("b", b)};
   args.out = new_dense_result(call, a, contract_sizes(args.spec, args.a, args.b));
   follow_tf32_setting(call, args.a);
-  follow_thread_setting();
-  return call.run<contract>(self.context, args);
+  return run_drop_in<contract>(call, self, args);
 }
 
 /// A norm's operands, with the normalized dimensions made one.
@@ -199,8 +203,7 @@ nb::object run_layer_norm(BoundContext& self, handle input, handle weight, handl
     call.argument("input", input).wrong_value("and its parameters have mixed types");
   }
   rows.read_input(input, args);
-  follow_thread_setting();
-  return call.run<layer_norm>(self.context, args);
+  return run_drop_in<layer_norm>(call, self, args);
 }
 
 nb::object run_rms_norm(BoundContext& self, handle input, handle weight, handle normalized_shape,
@@ -213,8 +216,7 @@ nb::object run_rms_norm(BoundContext& self, handle input, handle weight, handle 
       .weight = rows.vector("weight", weight),
       .epsilon = eps.is_none() ? kDefaultEpsilon : plain_number(call.argument("eps", eps))};
   rows.read_input(input, args);
-  follow_thread_setting();
-  return call.run<rms_norm>(self.context, args);
+  return run_drop_in<rms_norm>(call, self, args);
 }
 
 /// Of a result's heads and positions in memory. By position, merging the heads needs no copy.
@@ -263,8 +265,7 @@ nb::object run_attention(BoundContext& self, handle query, handle key, handle va
   }
   args.out = of_rank(4, new_attention_result(call, query, q, v, ResultOrder));
   follow_tf32_setting(call, q);
-  follow_thread_setting();
-  return call.run<attention>(self.context, args);
+  return run_drop_in<attention>(call, self, args);
 }
 
 }  // namespace
