@@ -110,7 +110,7 @@ void make_scalars_constant(Envelope& envelope) {
   const Problem largest = envelope.largest();
   const Scalars values = largest.op->reference().sample_scalars(largest);
   for (int slot = 0; slot < largest.schema->scalar_count(); ++slot) {
-    if (largest.is_constant(slot) || (largest.used_scalars() & HOTPLAN_SLOT(slot)) == 0) continue;
+    if (largest.is_constant(slot) || !has_slot(largest.used_scalars(), slot)) continue;
     envelope.base.constants[slot] = values[slot];
     envelope.base.constant_slots |= HOTPLAN_SLOT(slot);
   }

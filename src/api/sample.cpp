@@ -33,7 +33,7 @@ void call_on_sample(Planner& planner, const SampleData& sample,
   Scalars scalars = sample.scalars();
   for (int slot = 0; slot < schema.scalar_count(); ++slot) {
     // Giving it would turn its switch on.
-    if ((problem.used_scalars() & HOTPLAN_SLOT(slot)) == 0) scalars[slot] = detail::kUnsetScalar;
+    if (!has_slot(problem.used_scalars(), slot)) scalars[slot] = detail::kUnsetScalar;
   }
   Invocation call({schema.id, std::span(operands).first(schema.operands.size()),
                    std::span(problem.options).first(schema.options.size()),

@@ -22,6 +22,8 @@ inline constexpr int kMaxScalars = 8;
 inline constexpr int kMaxOpId = 255;
 inline constexpr int kNoSlot = -1;
 
+constexpr bool has_slot(std::uint32_t slots, int slot) { return (slots & HOTPLAN_SLOT(slot)) != 0; }
+
 struct SizeSpec {
   static constexpr std::int64_t kRequired = -1;
 

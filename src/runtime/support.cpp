@@ -10,8 +10,6 @@ namespace {
 
 static_assert(std::max({kMaxOperands, kMaxOptions, kMaxScalars}) <= HOTPLAN_MAX_SLOTS);
 
-bool has(std::uint32_t slots, int slot) { return (slots & HOTPLAN_SLOT(slot)) != 0; }
-
 std::uint64_t values_up_to(std::int64_t largest) {
   if (largest == FirstRelease::kAnyNumber) return HOTPLAN_ANY_NUMBER;
   return largest == 0 ? 0 : HOTPLAN_VALUE(largest + 1) - 1;
@@ -25,20 +23,21 @@ sdk::Support written_out(const hotplan_op_support& stated, const Schema& schema)
   sdk::Support entry(schema.id);
   if (HOTPLAN_HAS_FIELD(hotplan_op_support, &stated, candidate)) entry.candidate = stated.candidate;
   for (int slot = 0; slot < schema.operand_count(); ++slot) {
-    if (!has(stated.operand_slots, slot)) continue;
+    if (!has_slot(stated.operand_slots, slot)) continue;
     const std::uint32_t types = detailed ? stated.operand_types[slot] : 0;
     entry.operand_types[slot] = types != 0 ? types : first.types[slot];
     if (entry.operand_types[slot] != 0) entry.operand_slots |= HOTPLAN_SLOT(slot);
   }
   for (int slot = 0; slot < schema.option_count(); ++slot) {
-    if (!has(stated.option_slots, slot)) continue;
+    if (!has_slot(stated.option_slots, slot)) continue;
     const std::uint64_t values = detailed ? stated.option_values[slot] : 0;
     entry.option_values[slot] = values != 0 ? values : values_up_to(first.largest_values[slot]);
     if (entry.option_values[slot] != 0) entry.option_slots |= HOTPLAN_SLOT(slot);
   }
   for (int slot = 0; slot < schema.scalar_count(); ++slot) {
     const int option = schema.scalars[slot].enabled_by;
-    if (has(stated.scalar_slots, slot) && (option == kNoSlot || has(entry.option_slots, option))) {
+    if (has_slot(stated.scalar_slots, slot) &&
+        (option == kNoSlot || has_slot(entry.option_slots, option))) {
       entry.scalar_slots |= HOTPLAN_SLOT(slot);
     }
   }
@@ -60,7 +59,7 @@ KnownSlots known_to(std::span<const sdk::Support> entries, const Schema& schema)
     if (first.types[slot] != 0) operands |= HOTPLAN_SLOT(slot);
   }
   for (int slot = 0; slot < schema.option_count(); ++slot) {
-    if (schema.options[slot].ignorable && !has(options, slot)) hidden |= HOTPLAN_SLOT(slot);
+    if (schema.options[slot].ignorable && !has_slot(options, slot)) hidden |= HOTPLAN_SLOT(slot);
     if (first.largest_values[slot] != 0) options |= HOTPLAN_SLOT(slot);
   }
   for (int slot = 0; slot < schema.scalar_count(); ++slot) {
@@ -114,13 +113,13 @@ std::string OpSupport::objection(const sdk::Support& entry, const Problem& probl
                 static_cast<std::uint32_t>(schema.scalar_count()), known_.hidden_options});
   if (const auto slot = entry.unlisted_operand(sdk::Problem(*whole.get()))) {
     const std::string_view name = schema.operands[*slot].name;
-    if (!has(entry.operand_slots, *slot))
+    if (!has_slot(entry.operand_slots, *slot))
       return fmt::format("it does not know the operand {}", name);
     return fmt::format("it does not take {} in {}", name,
                        to_string(dtype(problem.operands[*slot])));
   }
   if (const auto slot = entry.unlisted_option(sdk::Problem(*whole.get()))) {
-    if (!has(entry.option_slots, *slot)) return unknown_option(schema, *slot);
+    if (!has_slot(entry.option_slots, *slot)) return unknown_option(schema, *slot);
     const OptionSpec& spec = schema.options[*slot];
     const std::int64_t value = problem.options[*slot];
     return fmt::format(
@@ -128,7 +127,7 @@ std::string OpSupport::objection(const sdk::Support& entry, const Problem& probl
         spec.values.empty() ? std::to_string(value) : std::string(spec.values[value]));
   }
   for (int slot = 0; slot < schema.scalar_count(); ++slot) {
-    if (!has(problem.used_scalars(), slot)) continue;
+    if (!has_slot(problem.used_scalars(), slot)) continue;
     const ScalarSpec& spec = schema.scalars[slot];
     if (!problem.is_constant(slot) && abi_version_ < HOTPLAN_ABI_RUNTIME_SCALARS) {
       return fmt::format(
@@ -137,7 +136,7 @@ std::string OpSupport::objection(const sdk::Support& entry, const Problem& probl
     }
     const bool at_default = spec.enabled_by == kNoSlot && problem.is_constant(slot) &&
                             problem.constants[slot] == spec.default_value;
-    if (!at_default && !has(entry.scalar_slots, slot)) {
+    if (!at_default && !has_slot(entry.scalar_slots, slot)) {
       return fmt::format("it does not know the scalar {}", spec.name);
     }
   }

@@ -30,7 +30,7 @@ class ShownProblem {
     raw_.scalar_count = known.scalar_count;
     if (known.hidden_options == 0) return;
     for (int slot = 0; slot < kMaxOptions; ++slot) {
-      options_[slot] = (known.hidden_options & HOTPLAN_SLOT(slot)) == 0 ? problem.options[slot] : 0;
+      options_[slot] = has_slot(known.hidden_options, slot) ? 0 : problem.options[slot];
     }
     raw_.options = options_.data();
   }

@@ -13,8 +13,6 @@ namespace {
 /// A larger input is not read back to see whether it changed, and gets no NaN around it.
 constexpr std::int64_t kSmallInputBytes = 1 << 20;
 
-bool has_slot(std::uint32_t slots, int slot) { return (slots & HOTPLAN_SLOT(slot)) != 0; }
-
 }  // namespace
 
 SampleData::SampleData(const NamedDevice& device, const Problem& largest, std::uint64_t seed,
