@@ -11,6 +11,7 @@ hotplan_add_gpu_benchmark(gemm gemm_experiments.cpp cublaslt_peer.cpp)
 target_link_libraries(bench_gemm_gpu PRIVATE CUDA::cublasLt)
 
 hotplan_add_gpu_benchmark(norms)
+hotplan_add_gpu_benchmark(varlen_attention)
 
 configure_file(../contractions.txt ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/contractions.txt COPYONLY)
 hotplan_add_gpu_benchmark(contract cublaslt_peer.cpp)

@@ -16,6 +16,7 @@
 #include "cuda/device/table.hpp"
 #include "cuda/gemm/algorithms.hpp"
 #include "cuda/norm/algorithms.hpp"
+#include "cuda/varlen_attention/algorithms.hpp"
 
 namespace hotplan::cuda {
 namespace {
@@ -46,7 +47,9 @@ constexpr std::array kAlgorithms{&kForUnfoldedBatches<gemm::kDirect32x32>,
                                  &attention::kHopper,
                                  &attention::kFlash,
                                  &attention::kGeneral,
-                                 &attention::kVarlenGeneral,
+                                 &attention::varlen::kHopper,
+&attention::varlen::kFlash,
+&attention::varlen::kGeneral,
                                  &norm::kLayerNorm,
                                  &norm::kRmsNorm,
                                  &batch_norm::kSplit,
@@ -93,6 +96,8 @@ dispatch::Rule<Environment> dispatch_rule(const sdk::Problem& example) {
       return {kAlgorithms, 0, kGoodEnough, kLongest};
     case HOTPLAN_OP_ATTENTION:
       return {kAlgorithms, attention::kMostWorkspaceBytes};
+    case HOTPLAN_OP_VARLEN_ATTENTION:
+      return {kAlgorithms, attention::varlen::kWorkspaceBytes};
     case HOTPLAN_OP_BATCH_NORM:
       return {kAlgorithms, example.option(HOTPLAN_BATCH_NORM_TRAINING) != 0 ? 2 * kMebibyte : 0};
     default:

@@ -22,9 +22,10 @@ hotplan_add_tests(gpu_tests
   program_test.cpp
   sm90_test.cpp
   tuning_test.cpp
+  varlen_attention_test.cpp
   workspace_test.cpp)
 target_include_directories(gpu_tests PRIVATE . ${PROJECT_SOURCE_DIR}/providers)
-target_link_libraries(gpu_tests PRIVATE hotplan sm90_gemm CUDA::cudart_static Threads::Threads
+target_link_libraries(gpu_tests PRIVATE hotplan sm90_gemm CUDA::cudart_static fmt::fmt Threads::Threads
   ${CMAKE_DL_LIBS})
 target_compile_definitions(gpu_tests PRIVATE HOTPLAN_WORKLOADS="${PROJECT_SOURCE_DIR}/workloads"
   HOTPLAN_HAVE_CUDNN=$<BOOL:${HOTPLAN_HAVE_CUDNN}>)

@@ -46,14 +46,8 @@ DeviceArray<Value> on_device(const std::vector<Value>& values) {
   return array;
 }
 
-class AttentionKernel : public ProviderTest {
+class AttentionKernel : public KernelTest {
  protected:
-  void SetUp() override {
-    ProviderTest::SetUp();
-    if (!IsSkipped() && std::string(GetParam()) == "cuda/hopper" && !is_hopper()) {
-      GTEST_SKIP() << "needs a Hopper GPU";
-    }
-  }
   bool decodes() const { return std::string(GetParam()) == "cuda/decode"; }
 };
 
@@ -153,6 +147,17 @@ TEST_P(AttentionKernel, IsRightWhenABlockTakesTileAfterTile) {
         "d_qk=192 d_v=128 heads=6 s_q=129 s_kv=239 scale=-0.2"}) {
     const std::string line = std::string("attention dtype=f16 batch=13 ") + words;
     EXPECT_TRUE(solves(context(), line, options()));
+  }
+}
+
+TEST_P(AttentionKernel, TakesASoftCapSinksAndLse) {
+  for (const char* words :
+       {"dtype=bf16 batch=9 s_kv=300 d_qk=128 causal=bottom_right kv_lengths=1",
+        "dtype=f16 s_kv=9000 d_qk=64", "dtype=bf16 batch=3 s_kv=700 d_qk=256 mask=1"}) {
+    EXPECT_TRUE(solves(context(),
+                       std::string("attention heads=8 kv_heads=2 capped=1 sinks=1 lse=1 ") + words +
+                           (decodes() ? " s_q=3" : " s_q=70"),
+                       options()));
   }
 }
 

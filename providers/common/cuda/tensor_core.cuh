@@ -137,4 +137,10 @@ __device__ inline float fast_exp2(float power) {
   return result;
 }
 
+__device__ inline float fast_tanh(float value) {
+  float result;
+  asm("tanh.approx.f32 %0, %1;" : "=f"(result) : "f"(value));
+  return result;
+}
+
 }  // namespace hotplan::cuda

@@ -9,6 +9,5 @@ extern const Algorithm kDecode;
 extern const Algorithm kHopper;
 extern const Algorithm kFlash;
 extern const Algorithm kGeneral;
-extern const Algorithm kVarlenGeneral;
 
 }  // namespace hotplan::cuda::attention

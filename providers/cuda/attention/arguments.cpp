@@ -3,20 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <limits>
 #include <numeric>
 
 namespace hotplan::cuda::attention {
 namespace {
 
-constexpr std::array kDataSlots{HOTPLAN_ATTENTION_Q, HOTPLAN_ATTENTION_K, HOTPLAN_ATTENTION_V,
-                                HOTPLAN_ATTENTION_OUT};
-
 constexpr std::ptrdiff_t kMostBytesOfSmallMask = 128 << 10;
 
 Operand strides_of(const sdk::Problem& problem, std::uint32_t slot) {
   if (!problem.has(slot)) return {};
-  const std::int64_t* const strides = problem.operand(slot).strides;
-  return {nullptr, strides[0], strides[1], strides[2], strides[3]};
+  const hotplan_layout& layout = problem.operand(slot);
+  const std::int64_t* const strides = layout.strides;
+  return {nullptr, strides[0], strides[1], strides[2], layout.rank > 3 ? strides[3] : 0};
 }
 
 const char* end_of(const void* data, const hotplan_layout& layout) {
@@ -29,13 +28,37 @@ const char* end_of(const void* data, const hotplan_layout& layout) {
 
 }  // namespace
 
-int row_alignment(const sdk::Problem& problem) {
+void read_softmax(Arguments& args, const sdk::Launch& launch, std::uint32_t sinks_slot,
+                  double key_scale, double value_scale) {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  const double scale = launch.scalar(HOTPLAN_ATTENTION_SCALE) * key_scale;
+  const double cap = launch.problem().option(HOTPLAN_ATTENTION_CAPPED) != 0
+                         ? launch.scalar(HOTPLAN_ATTENTION_SOFTCAP)
+                         : 0;
+  args.capped = cap != 0;
+  args.scale = static_cast<float>(args.capped ? cap : scale);
+  if (args.capped)
+    args.scale_in_cap = static_cast<float>(std::clamp(scale / cap, -kLargest, kLargest));
+  args.plain_scores = !args.capped && folds_scale(args.scale);
+  args.value_scale = static_cast<float>(value_scale);
+  args.sinks = read_parameter(launch, sinks_slot);
+  args.plain_results = args.sinks.data == nullptr && args.lse.data == nullptr && value_scale == 1;
+}
+
+void read_band(Arguments& args, const sdk::Problem& problem) {
+  args.causal = static_cast<std::int32_t>(problem.option(HOTPLAN_ATTENTION_CAUSAL));
+  const std::int64_t widest = args.queries + args.keys;
+  const std::int64_t window = problem.option(HOTPLAN_ATTENTION_WINDOW);
+  args.window = window == 0 ? widest : std::min(window, widest);
+}
+
+int row_alignment(const sdk::Problem& problem, const std::array<int, 4>& slots) {
   std::int64_t bits = 16;
-  for (const int slot : kDataSlots) {
+  for (const int slot : slots) {
     const hotplan_layout& layout = problem.operand(slot);
-    bits |= layout.alignment;
-    bits |= (layout.strides[0] | layout.strides[1] | layout.strides[2] | layout.sizes[3]) *
-            sdk::element_size(layout.dtype);
+    std::int64_t elements = layout.sizes[layout.rank - 1];
+    for (int dim = 0; dim < layout.rank - 1; ++dim) elements |= layout.strides[dim];
+    bits |= layout.alignment | (elements * sdk::element_size(layout.dtype));
   }
   return static_cast<int>(bits & -bits);
 }
@@ -50,6 +73,7 @@ Arguments read_shape(const sdk::Problem& problem) {
   args.v = strides_of(problem, HOTPLAN_ATTENTION_V);
   args.mask = strides_of(problem, HOTPLAN_ATTENTION_MASK);
   args.out = strides_of(problem, HOTPLAN_ATTENTION_OUT);
+  args.lse = strides_of(problem, HOTPLAN_ATTENTION_LSE);
   args.has_lengths = problem.has(HOTPLAN_ATTENTION_KV_LENGTHS);
   if (args.has_lengths) {
     args.lengths_stride = problem.operand(HOTPLAN_ATTENTION_KV_LENGTHS).strides[0];
@@ -72,10 +96,7 @@ Arguments read_shape(const sdk::Problem& problem) {
   args.keys = problem.size(HOTPLAN_ATTENTION_S_KV);
   args.depth = problem.size(HOTPLAN_ATTENTION_D_QK);
   args.value_depth = problem.size(HOTPLAN_ATTENTION_D_V);
-  args.causal = static_cast<std::int32_t>(problem.option(HOTPLAN_ATTENTION_CAUSAL));
-  const std::int64_t widest = args.queries + args.keys;
-  const std::int64_t window = problem.option(HOTPLAN_ATTENTION_WINDOW);
-  args.window = window == 0 ? widest : std::min(window, widest);
+  read_band(args, problem);
   return args;
 }
 
@@ -92,7 +113,8 @@ Arguments read_arguments(const sdk::Launch& launch) {
   }
   args.out.data = launch.buffer(HOTPLAN_ATTENTION_OUT);
   args.lengths = launch.buffer<const std::int32_t>(HOTPLAN_ATTENTION_KV_LENGTHS);
-  args.scale = static_cast<float>(launch.scalar(HOTPLAN_ATTENTION_SCALE));
+  args.lse.data = launch.buffer(HOTPLAN_ATTENTION_LSE);
+  read_softmax(args, launch, HOTPLAN_ATTENTION_SINKS);
   return args;
 }
 
@@ -105,6 +127,7 @@ bool fits_decode_kernel(const sdk::Problem& problem) {
 
 const char* tensor_core_refusal(const sdk::Problem& problem) {
   if (problem.size(HOTPLAN_ATTENTION_S_KV) == 0) return "there are no keys";
+  if (problem.size(HOTPLAN_ATTENTION_D_V) == 0) return "v has no columns";
   for (const int slot : kDataSlots) {
     const hotplan_layout& layout = problem.operand(slot);
     if (layout.strides[3] != 1 && layout.sizes[3] != 1) {

@@ -5,11 +5,16 @@
 #include <hotplan/ops/attention.h>
 #include <hotplan/sdk/problem.hpp>
 
+#include <array>
 #include <cstdint>
 
 #include "common/cuda/divisor.hpp"
+#include "common/cuda/parameter.hpp"
 
 namespace hotplan::cuda::attention {
+
+inline constexpr std::array<int, 4> kDataSlots{HOTPLAN_ATTENTION_Q, HOTPLAN_ATTENTION_K,
+                                               HOTPLAN_ATTENTION_V, HOTPLAN_ATTENTION_OUT};
 
 struct Operand {
   void* data;  ///< Null if absent.
@@ -35,7 +40,8 @@ struct MaskSummaries {
 /// r % group_size. A tile of K and V then serves the whole group, and a tile of rows spans less of
 /// a causal diagonal.
 struct Arguments {
-  Operand q, k, v, mask, out;
+  Operand q, k, v, mask, out, lse;
+  Parameter sinks;
   const char* mask_end;  ///< Past its last byte.
   MaskSummaries summaries;
   const std::int32_t* lengths;
@@ -57,7 +63,13 @@ struct Arguments {
   std::int32_t mask_element_bytes;
   /// The bytes, up to 16, that divide the address and the length of every row of q, k, v and out.
   std::int32_t alignment;
+  /// A score is q k^T times `scale`, or if capped, tanh(q k^T times `scale_in_cap`) times `scale`.
   float scale;
+  float scale_in_cap;
+  float value_scale;
+  bool capped;
+  bool plain_scores;   ///< Whether there is no cap, and the scale folds.
+  bool plain_results;  ///< Whether there are no sinks, lse or value scale.
   bool has_lengths;
   bool small_mask;    ///< Whether it should be read through L1, or all blocks would queue for the
                       ///< same lines of L2.
@@ -70,8 +82,19 @@ struct Arguments {
   }
 };
 
-/// As in Arguments.
-int row_alignment(const sdk::Problem& problem);
+/// Whether the scale can be folded into the exponential, which saves an instruction for each score
+/// but needs it to keep their order.
+__host__ __device__ inline bool folds_scale(float scale) { return scale > 1e-20F && scale < 1e20F; }
+
+/// Sets what follows from the scalars and from the slot of the sinks, once `args` has its lse.
+void read_softmax(Arguments& args, const sdk::Launch& launch, std::uint32_t sinks_slot,
+                  double key_scale = 1, double value_scale = 1);
+
+/// Sets `causal` and `window`, once `args` has its queries and keys.
+void read_band(Arguments& args, const sdk::Problem& problem);
+
+/// As in Arguments, of the operands in these slots.
+int row_alignment(const sdk::Problem& problem, const std::array<int, 4>& slots = kDataSlots);
 /// Without pointers and scale.
 Arguments read_shape(const sdk::Problem& problem);
 Arguments read_arguments(const sdk::Launch& launch);

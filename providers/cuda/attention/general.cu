@@ -9,25 +9,19 @@ namespace hotplan::cuda::attention {
 namespace general {
 namespace {
 
-struct Work {
-  Arguments args;
-  SoftmaxOptions options;
-};
-
 __host__ __device__ Index row_tiles(const Arguments& args) { return ceil_div(args.rows(), kTile); }
 __host__ __device__ Index tile_count(const Arguments& args) {
   return args.batch * args.groups * row_tiles(args) * column_tiles(args);
 }
 
 template <class Element>
-__global__ void __launch_bounds__(kThreads) dense(const __grid_constant__ Work work) {
+__global__ void __launch_bounds__(kThreads) dense(const __grid_constant__ Arguments args) {
   __shared__ Shared shared;
-  const Arguments& args = work.args;
   const Pages unpaged;
   for (Index tile = blockIdx.x; tile < tile_count(args); tile += gridDim.x) {
     const Index rows = tile / column_tiles(args);
     const Index group = rows / row_tiles(args);
-    Block<Element>(args, work.options, unpaged, shared,
+    Block<Element>(args, unpaged, shared,
                    {args, group / args.groups, group % args.groups},
                    (row_tiles(args) - 1 - rows % row_tiles(args)) * kTile,
                    tile % column_tiles(args) * kColumns)
@@ -39,31 +33,20 @@ auto select_kernel(std::int32_t dtype) {
   return with_type_up_to_f32(dtype, []<class Element>(Element) { return &dense<Element>; });
 }
 
-SoftmaxOptions options_of(const sdk::Launch& launch) {
-  SoftmaxOptions options{
-      {}, read_parameter(launch, HOTPLAN_ATTENTION_SINKS), softcap_of(launch), 1};
-  if (launch.problem().has(HOTPLAN_ATTENTION_LSE)) {
-    const std::int64_t* const strides = launch.problem().operand(HOTPLAN_ATTENTION_LSE).strides;
-    options.lse = {launch.buffer(HOTPLAN_ATTENTION_LSE), strides[0], strides[1], strides[2], 0};
-  }
-  return options;
-}
-
 class Plan final : public sdk::Plan {
  public:
   bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
 
   void run(const sdk::Launch& launch) const override {
-    const Work work{read_arguments(launch), options_of(launch)};
-    launch_kernel(select_kernel(work.args.dtype), capped_grid(tile_count(work.args)), kThreads,
-                  launch.stream(), work);
+    const Arguments args = read_arguments(launch);
+    launch_kernel(select_kernel(args.dtype), capped_grid(tile_count(args)), kThreads,
+                  launch.stream(), args);
   }
 };
 
 /// Where no size of the family has a better kernel, it may as well cover them all.
 sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
-  const bool only_choice = !support::kAttention.takes(problem) ||
-                           (fits_32_bits(problem) && tensor_core_refusal(problem) != nullptr);
+  const bool only_choice = fits_32_bits(problem) && tensor_core_refusal(problem) != nullptr;
   return only_choice ? sdk::adequate() : sdk::fallback();
 }
 

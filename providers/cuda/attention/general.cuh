@@ -19,20 +19,13 @@ inline constexpr int kTile = kSide * kOwn;
 inline constexpr int kColumns = 2 * kTile;
 inline constexpr int kStep = 16;
 
-/// What the softmax has besides its scores.
-struct SoftmaxOptions {
-  Operand lse;
-  Parameter sinks;
-  float softcap;  ///< 0 for none.
-  float value_scale;
-};
-
 /// How one sequence's keys lie in k and v. Their batch stride is then that of a page.
 struct Pages {
   const std::int32_t* table = nullptr;  ///< Null if the keys are not paged.
   Index table_stride = 0;
   Index count = 0;
   Index size = 0;
+  Index first_key = 0;  ///< If they are packed.
   bool float8 = false;
 
   __device__ bool hides(Index key) const {
@@ -42,7 +35,7 @@ struct Pages {
   }
   /// In elements, for a key that is not hidden.
   __device__ Index offset(const Operand& cache, Index key) const {
-    if (table == nullptr) return key * cache.row_stride;
+    if (table == nullptr) return (first_key + key) * cache.row_stride;
     return table[key / size * table_stride] * cache.batch_stride + key % size * cache.row_stride;
   }
   template <class Element>
@@ -92,10 +85,9 @@ __device__ float across_row(float value, const Combine& combine) {
 template <class Element>
 class Block {
  public:
-  __device__ Block(const Arguments& args, const SoftmaxOptions& options, const Pages& pages,
+  __device__ Block(const Arguments& args, const Pages& pages,
                    Shared& shared, HeadGroup<Index> group, Index first_row, Index first_column)
       : args_(args),
-        options_(options),
         pages_(pages),
         shared_(shared),
         group_(group),
@@ -165,8 +157,8 @@ class Block {
       const Index key = first_key + at;
       float& score = scores[at];
       const bool seen = seen_[row].has(key) && !pages_.hides(key);
+      if (args_.capped) score = tanhf(score * args_.scale_in_cap);
       score *= args_.scale;
-      if (options_.softcap != 0) score = options_.softcap * tanhf(score / options_.softcap);
       if (!seen) score = -INFINITY;
       with_mask_type<Element>(args_, [&]<class Mask>(Mask) {
         if (!seen) return;
@@ -221,13 +213,13 @@ class Block {
       float total = across_row(total_[row], [](float one, float other) { return one + other; });
       if (first_row_ + own_row() + row >= group_.rows()) continue;
       const float sink =
-          load<Element>(options_.sinks, group_.offset<Index>(existing(row), 0, 1, 0), -INFINITY);
+          load<Element>(args_.sinks, group_.head_of(existing(row)), -INFINITY);
       const float top = fmaxf(largest_[row], sink);
       const float base = top == -INFINITY ? 0 : top;
       const float shrink = expf(largest_[row] - base);
       total = total * shrink + expf(sink - base);
-      if (options_.lse.data != nullptr && first_column_ == 0 && own_column() == 0) {
-        *group_.row<float>(options_.lse, existing(row)) = base + logf(total);
+      if (args_.lse.data != nullptr && first_column_ == 0 && own_column() == 0) {
+        *group_.row<float>(args_.lse, existing(row)) = base + logf(total);
       }
       Element* const out = group_.row<Element>(args_.out, existing(row));
 #pragma unroll
@@ -236,13 +228,12 @@ class Block {
         if (column >= args_.value_depth) continue;
         out[column * args_.out.column_stride] = narrow<Element>(
             total == 0 ? 0
-                       : sums_[at / kOwn][row][at % kOwn] * shrink / total * options_.value_scale);
+                       : sums_[at / kOwn][row][at % kOwn] * shrink / total * args_.value_scale);
       }
     }
   }
 
   const Arguments& args_;
-  const SoftmaxOptions& options_;
   const Pages& pages_;
   Shared& shared_;
   HeadGroup<Index> group_;
@@ -259,12 +250,6 @@ class Block {
 __host__ __device__ inline Index column_tiles(const Arguments& args) {
   // An out without columns still has an lse.
   return args.value_depth == 0 ? 1 : ceil_div(args.value_depth, kColumns);
-}
-
-/// 0 for none.
-inline float softcap_of(const sdk::Launch& launch) {
-  if (launch.problem().option(HOTPLAN_ATTENTION_CAPPED) == 0) return 0;
-  return static_cast<float>(launch.scalar(HOTPLAN_ATTENTION_SOFTCAP));
 }
 
 }  // namespace hotplan::cuda::attention::general

@@ -25,6 +25,15 @@ struct KeyRange {
   __device__ KeyRange within(KeyRange other) const {
     return {max(begin, other.begin), min(end, other.end)};
   }
+  /// One of `splits` shares, each of whole `granule`s.
+  __device__ KeyRange share(int split, int splits, int granule) const {
+    if (splits == 1) return *this;
+    const int granules = (max(end - begin, 0) + granule - 1) / granule;
+    const auto start = [&](int at) {
+      return begin + (granules / splits * at + min(granules % splits, at)) * granule;
+    };
+    return {start(split), min(start(split + 1), end)};
+  }
 };
 
 template <class Index>
@@ -33,12 +42,12 @@ __device__ KeyRange<Index> keys_before(Index past_diagonal, Index length, const 
           min(length, past_diagonal)};
 }
 
-/// One head group of one batch.
+/// One head group of one sequence.
 template <class Index>
 class HeadGroup {
  public:
   __device__ HeadGroup(const Arguments& args, Index batch, Index group)
-      : args_(args), batch_(batch), group_(group), length_(static_cast<Index>(args.keys)) {
+      : HeadGroup(args, batch, group, static_cast<Index>(args.keys)) {
     if (args.lengths != nullptr) {
       length_ = max(Index{0}, min(length_, Index{args.lengths[batch * args.lengths_stride]}));
     }
@@ -46,16 +55,37 @@ class HeadGroup {
 
   /// With a length that has been read already.
   __device__ HeadGroup(const Arguments& args, Index batch, Index group, Index length)
-      : args_(args), batch_(batch), group_(group), length_(length) {}
+      : args_(args),
+        batch_(batch),
+        group_(group),
+        queries_(static_cast<Index>(args.queries)),
+        length_(length) {}
 
-  __device__ Index rows() const { return static_cast<Index>(args_.queries) * size(); }
+  /// Of a sequence that has only some of the one batch entry's queries.
+  __device__ static HeadGroup packed(const Arguments& args, Index first_query, Index queries,
+                                     Index group, Index length) {
+    HeadGroup result(args, 0, group, length);
+    result.first_query_ = first_query;
+    result.queries_ = queries;
+    return result;
+  }
+
+  __device__ Index rows() const { return queries_ * size(); }
+  __device__ Index query_of(Index row) const {
+    if constexpr (sizeof(Index) == 4) {
+      return args_.by_group_size.quotient(row);
+    } else {
+      return row / size();
+    }
+  }
+  __device__ Index head_of(Index row) const { return (group_ - query_of(row)) * size() + row; }
 
   /// Of a row of q, out, the mask or its summaries.
   template <class Stride>
   __device__ Stride offset(Index row, Stride batch_stride, Stride head_stride,
                            Stride query_stride) const {
-    return batch_ * batch_stride + (group_ * size() + row - query_of(row) * size()) * head_stride +
-           query_of(row) * query_stride;
+    return batch_ * batch_stride + head_of(row) * head_stride +
+           (first_query_ + query_of(row)) * query_stride;
   }
   template <class Element>
   __device__ Element* row(const Operand& operand, Index row) const {
@@ -83,7 +113,7 @@ class HeadGroup {
   __device__ Index past_diagonal(Index row) const {
     if (args_.causal == HOTPLAN_CAUSAL_NONE) return length_;
     const Index shift =
-        args_.causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : length_ - static_cast<Index>(args_.queries);
+        args_.causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : length_ - queries_;
     return query_of(row) + shift + 1;
   }
   __device__ KeyRange<Index> seen_by(Index row) const {
@@ -99,13 +129,6 @@ class HeadGroup {
 
  private:
   __device__ Index size() const { return static_cast<Index>(args_.group_size); }
-  __device__ Index query_of(Index row) const {
-    if constexpr (sizeof(Index) == 4) {
-      return args_.by_group_size.quotient(row);
-    } else {
-      return row / size();
-    }
-  }
 
   __device__ std::int64_t head_offset(const Operand& operand, std::int64_t groups_per_head) const {
     return batch_ * operand.batch_stride +
@@ -119,6 +142,8 @@ class HeadGroup {
   const Arguments& args_;
   Index batch_;
   Index group_;
+  Index first_query_ = 0;
+  Index queries_;
   Index length_;
 };
 

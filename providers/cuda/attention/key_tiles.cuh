@@ -49,16 +49,6 @@ struct alignas(16) KeyTiles {
     return rows_differ ? summary_of(args, group, min(row, group.rows() - 1)).shown.range()
                        : shown_to_all;
   }
-
-  /// Keeps one of `splits` shares of the keys, each of whole `granule`s.
-  __device__ void keep_split(int split, int splits, int granule) {
-    if (splits == 1) return;
-    const int granules = (max(range.end - range.begin, 0) + granule - 1) / granule;
-    const auto start = [&](int at) {
-      return range.begin + (granules / splits * at + min(granules % splits, at)) * granule;
-    };
-    range = {start(split), min(start(split + 1), range.end)};
-  }
 };
 
 __device__ inline std::uint64_t any_lanes_bits(std::uint64_t bits) {

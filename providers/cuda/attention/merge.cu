@@ -46,17 +46,11 @@ __global__ void __launch_bounds__(kThreads) merge_splits(const __grid_constant__
     const Split split =
         listed ? schedule.split_sequences[sequence] : schedule.split(sequence * most_splits);
     const HeadGroup<int> group(args, split.batch, row / rows, 0);
-    Element* const out = group.row<Element>(args.out, row % rows);
     pdl_wait();
-    Partial partial;
-#pragma unroll 4
-    for (int index = lane / items_of_warp; index < split.count; index += 1 << shift) {
-      partial.merge(
-          Partial::load(schedule.partials, (split.first_partial + index) * set_rows + row, column));
-    }
-    for (int bits = items_of_warp; bits < kWarpSize; bits *= 2)
-      partial.merge(partial.of_lane_xor(bits));
-    if (lane < items_of_warp && first + lane < items) partial.finish(args, out, column);
+    const Partial partial = Partial::merged(schedule.partials, split.first_partial * set_rows + row,
+                                            set_rows, split.count, column, items_of_warp);
+    if (lane < items_of_warp && first + lane < items)
+      partial.finish<Element>(args, group, row % rows, column);
   }
 }
 

@@ -3,8 +3,8 @@
 
 #include <cmath>
 
+#include "cuda/attention/normalizer.cuh"
 #include "cuda/attention/schedule.hpp"
-#include "cuda/attention/softmax.cuh"
 
 namespace hotplan::cuda::attention {
 
@@ -53,48 +53,109 @@ struct Partial {
             mix(sums.w, other.sums.w)};
   }
 
-  __device__ Partial of_lane_xor(int bits) const {
-    const auto swap = [&](float value) { return __shfl_xor_sync(kAllLanes, value, bits); };
-    return {{swap(stats.x), swap(stats.y)},
-            {swap(sums.x), swap(sums.y), swap(sums.z), swap(sums.w)}};
+  /// Of `count` rows that lie `step` apart. The lanes that are a multiple of `lane_step` apart share
+  /// them, so that their loads overlap. The whole warp must call it.
+  __device__ static Partial merged(const PartialRows& rows, int first, int step, int count,
+                                   int column, int lane_step) {
+    Partial partial;
+#pragma unroll 4
+    for (int at = threadIdx.x % kWarpSize / lane_step; at < count; at += kWarpSize / lane_step)
+      partial.merge(load(rows, first + at * step, column));
+    for (int bits = lane_step; bits < kWarpSize; bits *= 2) {
+      const auto swap = [&](float value) { return __shfl_xor_sync(kAllLanes, value, bits); };
+      const auto [stats, sums] = partial;
+      partial.merge({{swap(stats.x), swap(stats.y)},
+                     {swap(sums.x), swap(sums.y), swap(sums.z), swap(sums.w)}});
+    }
+    return partial;
   }
 
   template <class Element>
-  __device__ void finish(const Arguments& args, Element* row, int column) const {
-    const Normalizer normalized(stats.y);
-    store_results(args, row, column,
+  __device__ void finish(const Arguments& args, const HeadGroup<int>& group, int row,
+                         int column) const {
+    const auto normalized = Normalizer::of<Element>(args, group, row, stats, column == 0);
+    store_results(args, group.row<Element>(args.out, row), column,
                   {normalized(sums.x), normalized(sums.y), normalized(sums.z), normalized(sums.w)});
   }
 };
 
-/// The warp's 16 rows go to those from `first` on, as far as `count` of them exist.
-__device__ inline void store_partial_stats(const PartialRows& rows, int first, int count,
-                                           const Softmax& softmax) {
+/// Gives each of a warp's 16 rows its partial row, or -1 if it does not exist.
+struct ConsecutiveRows {
+  __device__ int operator()(int row) const { return row < count ? first + row : -1; }
+
+  int first;
+  int count;
+};
+
+template <class RowOf>
+__device__ void store_partial_stats(const PartialRows& rows, const RowOf& row_of,
+                                    const Softmax& softmax) {
   const int lane = threadIdx.x % kWarpSize;
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    const int row = lane / 4 + half * 8;
-    const float total = softmax.total(half);
-    if (lane % 4 == 0 && row < count) rows.stats(first + row) = {softmax.base(half), total};
+    const int row = row_of(lane / 4 + half * 8);
+    const float2 stats = softmax.stats(half);
+    if (lane % 4 == 0 && row >= 0) rows.stats(row) = stats;
   }
 }
 
-template <int Tiles>
-__device__ void store_partial_sums(const PartialRows& rows, int first, int count, int first_column,
+template <class RowOf, int Tiles>
+__device__ void store_partial_sums(const PartialRows& rows, const RowOf& row_of, int first_column,
                                    const float (&sums)[Tiles][4]) {
   const int lane = threadIdx.x % kWarpSize;
   const int column = first_column + lane % 4 * 2;
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    const int row = lane / 4 + half * 8;
-    if (row >= count) continue;
-    float* const to = rows.sums(first + row) + column;
+    const int row = row_of(lane / 4 + half * 8);
+    if (row < 0) continue;
+    float* const to = rows.sums(row) + column;
 #pragma unroll
     for (int tile = 0; tile < Tiles; ++tile) {
       if (column + tile * 8 < rows.width) {
         *reinterpret_cast<float2*>(to + tile * 8) = {sums[tile][half * 2],
                                                      sums[tile][half * 2 + 1]};
       }
+    }
+  }
+}
+
+/// A block of `Threads` merges the warps that have shared the keys, each of which has left 16 rows in
+/// `by_warp`. `use` gets each Partial of the first `rows` rows, with its row and column.
+template <int Threads, int Rows, int Columns, class Use>
+__device__ void merge_warps(const Arguments& args, const PartialRows& by_warp, int rows,
+                            int row_warps, const Use& use) {
+  for (int at = threadIdx.x * 4; at < rows * Columns; at += Threads * 4) {
+    const int row = at / Columns;
+    const int column = at % Columns;
+    if (column >= args.value_depth) continue;
+    Partial partial;
+    for (int from = row; from < Rows; from += row_warps * 16)
+      partial.merge(Partial::load(by_warp, from, column));
+    use(partial, row, column);
+  }
+}
+
+/// One warp finishes the rows from `first_row` to `end_row`, which see no key. Their results are
+/// aligned to 16 bytes. If the keys are split, `partial_row_of` gives a row's partial row.
+template <class Element, int Columns, class RowOf>
+__device__ void finish_without_keys(const Arguments& args, const HeadGroup<int>& group,
+                                    int first_row, int end_row, int first_column, bool is_split,
+                                    const PartialRows& partials, const RowOf& partial_row_of) {
+  constexpr float2 kNoKeys{-INFINITY, 0};
+  const int lane = threadIdx.x % kWarpSize;
+  // Two lanes share a row.
+  const int own_column = first_column + lane % 2 * 8;
+#pragma unroll 1
+  for (int row = first_row + lane / 2; row < end_row; row += kWarpSize / 2) {
+    if (is_split) {
+      partials.stats(partial_row_of(row)) = kNoKeys;
+      continue;
+    }
+    Normalizer::of<Element>(args, group, row, kNoKeys, own_column == 0);
+    auto* const out = group.row<Element>(args.out, row);
+#pragma unroll
+    for (int at = 0; at < Columns; at += 16) {
+      if (own_column + at < args.value_depth) *reinterpret_cast<uint4*>(out + own_column + at) = {};
     }
   }
 }

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "common/cuda/launch.cuh"
-#include "common/cuda/warp.cuh"
+#include "common/cuda/warp_scan.cuh"
 #include "cuda/attention/mask_summary.cuh"
 
 namespace hotplan::cuda::attention {
@@ -34,12 +34,6 @@ __device__ int estimate_keys(const Arguments& args, int batch) {
     most = max(most, seen.end - seen.begin);
   }
   return most;
-}
-
-__device__ float warp_sum(float own) {
-#pragma unroll
-  for (int bits = 1; bits < kWarpSize; bits *= 2) own += __shfl_xor_sync(kAllLanes, own, bits);
-  return own;
 }
 
 /// The longest sequence gets `splits`, and the others as many as keep theirs no longer.
@@ -146,15 +140,7 @@ __global__ void __launch_bounds__(kThreads) schedule_splits(const __grid_constan
     atomicAdd(&bins[bin_of(batch, splits)], splits);
   });
   __syncthreads();
-  if (warp == 0) {
-    int up_to = bins[lane];
-#pragma unroll
-    for (int step = 1; step < kWarpSize; step *= 2) {
-      const int before = __shfl_up_sync(kAllLanes, up_to, step);
-      if (lane >= step) up_to += before;
-    }
-    bins[lane] = up_to - bins[lane];
-  }
+  if (warp == 0) bins[lane] = warp_running_sum(bins[lane]) - bins[lane];
   __syncthreads();
   for_each_sequence([&](int batch) {
     Split split{batch, 0, splitting.splits_of(keys[batch]), 0};

@@ -10,10 +10,6 @@ namespace hotplan::cuda::attention {
 
 inline constexpr float kLog2E = 1.44269504F;
 
-/// Whether the scale can be folded into the exponential, which saves an instruction for each score
-/// but needs it to keep their order.
-__device__ inline bool folds_scale(float scale) { return scale > 1e-20F && scale < 1e20F; }
-
 /// Applies the scale that the scores still lack, and leaves 1 in its place.
 template <int Tiles>
 __device__ void apply_scale(float (&scores)[Tiles][4], float& scale) {
@@ -22,6 +18,24 @@ __device__ void apply_scale(float (&scores)[Tiles][4], float& scale) {
     scores[at / 4][at % 4] = __fmul_rn(scores[at / 4][at % 4], scale);
   }
   scale = 1;
+}
+
+/// Turns products into scores, and returns the scale that those still lack. The hardware's tanh has
+/// 11 bits, which is enough for 16-bit types.
+template <class Element, int Tiles>
+__device__ float prepare_scores(float (&scores)[Tiles][4], const Arguments& args) {
+  float scale = args.scale;
+  if (args.plain_scores) return scale;
+  if (args.capped) {
+#pragma unroll
+    for (int at = 0; at < Tiles * 4; ++at) {
+      float& score = scores[at / 4][at % 4];
+      score *= args.scale_in_cap;
+      score = sizeof(Element) == 2 ? fast_tanh(score) : tanhf(score);
+    }
+  }
+  if (!folds_scale(scale)) apply_scale(scores, scale);
+  return scale;
 }
 
 __device__ inline int lanes_first_key(int first_key) { return first_key + threadIdx.x % 4 * 2; }
@@ -45,10 +59,20 @@ __device__ void hide_unseen(float (&scores)[Tiles][4], int half, KeyRange<int> s
   }
 }
 
+/// The same for the scores of both rows whose key, counted from the tile's first, `hides`.
+template <int Tiles, class Hides>
+__device__ void hide_keys(float (&scores)[Tiles][4], const Hides& hides) {
+#pragma unroll
+  for (int at = 0; at < Tiles * 2; ++at) {
+    if (hides(lanes_first_key(at / 2 * 8) + at % 2))
+      scores[at / 2][at % 2] = scores[at / 2][2 + at % 2] = -INFINITY;
+  }
+}
+
 /// Each lane has two rows, which it shares with three other lanes.
 class Softmax {
  public:
-  /// Replaces the scores, which still lack `scale`, with weights that are relative to base(), and
+  /// Replaces the scores, which still lack `scale`, with weights that are relative to a base, and
   /// keeps `sums` so too.
   template <int Tiles, int SumTiles>
   __device__ void absorb(float (&scores)[Tiles][4], float (&sums)[SumTiles][4], float scale) {
@@ -97,12 +121,11 @@ class Softmax {
     }
   }
 
-  /// A scaled score near the row's largest; -infinity for a row that has seen no key.
-  __device__ float base(int half) const { return base_[half]; }
-  /// Of the row's weights. The whole warp must call it.
-  __device__ float total(int half) const {
+  /// The base, a score near the row's largest or -infinity if it has seen no key, and the total of
+  /// the row's weights. The whole warp must call it.
+  __device__ float2 stats(int half) const {
     const float pair = total_[half] + __shfl_xor_sync(kAllLanes, total_[half], 1);
-    return pair + __shfl_xor_sync(kAllLanes, pair, 2);
+    return {base_[half], pair + __shfl_xor_sync(kAllLanes, pair, 2)};
   }
 
  private:
@@ -129,19 +152,6 @@ class Softmax {
 
   float base_[2] = {-INFINITY, -INFINITY};
   float total_[2] = {0, 0};
-};
-
-/// A row without weights gives zeros, and one with a NaN among them gives NaN.
-class Normalizer {
- public:
-  Normalizer() = default;
-  __device__ explicit Normalizer(float total) {
-    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse_) : "f"(total));
-  }
-  __device__ float operator()(float sum) const { return inverse_ == INFINITY ? 0 : sum * inverse_; }
-
- private:
-  float inverse_;
 };
 
 }  // namespace hotplan::cuda::attention

@@ -15,6 +15,7 @@ inline constexpr int kThreads = kWarps * kWarpSize;
 template <class Element, int Depth>
 class Tile {
  public:
+  static constexpr int kDepth = Depth;
   static constexpr int kUsedBytes = Depth * sizeof(Element);
   static constexpr int kRowBytes = (kUsedBytes + 127) / 128 * 128;
 
@@ -27,19 +28,26 @@ class Tile {
     return address_ + row * kRowBytes + ((chunk % 8) ^ (row % 8)) * 16 + chunk / 8 * 128;
   }
 
-  /// All threads of the block start copying `Rows` rows. `source(row)` gives a row's address. What
-  /// lies past `rows` or `depth` becomes zeros, and is not read. `alignment` is as in Arguments.
+  /// All threads of the block start copying `Rows` rows. `source(row)` gives a row's address. A row
+  /// that not `exists` and what lies past `depth` become zeros, and are not read. `alignment` is as
+  /// in Arguments.
+  template <int Rows, class Source, class Exists>
+  __device__ void fill_where(const Source& source, const Exists& exists, int depth,
+                             int alignment) const {
+    if (alignment == 16) {
+      fill_in_pieces<16, Rows>(source, exists, depth);
+    } else if (alignment == 8) {
+      fill_in_pieces<8, Rows>(source, exists, depth);
+    } else if (alignment == 4 || sizeof(Element) != 2) {
+      fill_in_pieces<4, Rows>(source, exists, depth);
+    } else {
+      fill_in_pieces<2, Rows>(source, exists, depth);
+    }
+  }
+  /// The same where the first `rows` exist.
   template <int Rows, class Source>
   __device__ void fill(const Source& source, int rows, int depth, int alignment) const {
-    if (alignment == 16) {
-      fill_in_pieces<16, Rows>(source, rows, depth);
-    } else if (alignment == 8) {
-      fill_in_pieces<8, Rows>(source, rows, depth);
-    } else if (alignment == 4 || sizeof(Element) == 4) {
-      fill_in_pieces<4, Rows>(source, rows, depth);
-    } else {
-      fill_in_pieces<2, Rows>(source, rows, depth);
-    }
+    fill_where<Rows>(source, [&](int row) { return row < rows; }, depth, alignment);
   }
 
   /// Of rows 0..15 and the 32 bytes of columns of one step, as the `a` of an MMA.
@@ -73,8 +81,8 @@ class Tile {
   __device__ static int lane() { return threadIdx.x % kWarpSize; }
 
   /// Eight threads share a row.
-  template <int Bytes, int Rows, class Source>
-  __device__ void fill_in_pieces(const Source& source, int rows, int depth) const {
+  template <int Bytes, int Rows, class Source, class Exists>
+  __device__ void fill_in_pieces(const Source& source, const Exists& exists, int depth) const {
     constexpr int kRowsAtOnce = kThreads / 8;
     constexpr int kPieces = (kUsedBytes + 8 * Bytes - 1) / (8 * Bytes);
     const int first_row = threadIdx.x / 8;
@@ -87,7 +95,7 @@ class Tile {
 #pragma unroll(Bytes == 16 ? Rows : 1)
     for (int row = 0; row < Rows; row += kRowsAtOnce) {
       const char* const from = reinterpret_cast<const char*>(source(first_row + row)) + first_byte;
-      const int left = first_row + row < rows ? bytes_left : 0;
+      const int left = exists(first_row + row) ? bytes_left : 0;
       if constexpr (Bytes == 2) {
         // cp.async moves 4 bytes at least.
         std::uint16_t pieces[kPieces];

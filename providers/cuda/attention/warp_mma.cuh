@@ -1,9 +1,10 @@
 // A warp's two products on tensor cores, for `Blocks` blocks of 16 rows:
 //
 //   add_scores   scores += queries @ keys^T. `load_queries(a, block, step)` gives 32 bytes of
-//   columns. add_values   sums += weights @ values, into the tiles of sums from `First` on.
+//                columns.
+//   add_values   sums += weights @ values, into the tiles of sums from `First` on.
 //
-// The columns from `depth` on are zeros, and may be left out.
+// Keys and values are Tiles, or views like them. The columns from `depth` on are zeros, and may be left out.
 #pragma once
 
 #include <cstdint>
@@ -19,12 +20,12 @@ struct HalfMma {
   using Element = TheElement;
   static constexpr int kLeastKeys = 16;
 
-  template <int Blocks, int Tiles, int Depth, class LoadQueries>
+  template <int Blocks, int Tiles, class Keys, class LoadQueries>
   __device__ static void add_scores(float (&scores)[Blocks][Tiles][4],
-                                    const LoadQueries& load_queries, Tile<Element, Depth> keys,
+                                    const LoadQueries& load_queries, Keys keys,
                                     int depth) {
 #pragma unroll
-    for (int step = 0; step < Depth / 16; ++step) {
+    for (int step = 0; step < Keys::kDepth / 16; ++step) {
       if (Trims && step > 0 && step % 2 == 0 && step * 16 >= depth) break;
       std::uint32_t a[Blocks][4];
 #pragma unroll
@@ -42,10 +43,10 @@ struct HalfMma {
     }
   }
 
-  template <int First = 0, int Blocks, int SumTiles, int Tiles, int Depth>
+  template <int First = 0, int Blocks, int SumTiles, int Tiles, class Values>
   __device__ static void add_values(float (&sums)[Blocks][SumTiles][4],
                                     const float (&weights)[Blocks][Tiles][4],
-                                    Tile<Element, Depth> values, int depth) {
+                                    Values values, int depth) {
 #pragma unroll
     for (int pair = 0; pair < Tiles / 2; ++pair) {
       std::uint32_t a[Blocks][4];
@@ -54,7 +55,7 @@ struct HalfMma {
         pack_tiles<Element>(a[block], weights[block][pair * 2], weights[block][pair * 2 + 1]);
       }
 #pragma unroll
-      for (int step = 0; step < Depth / 16; ++step) {
+      for (int step = 0; step < Values::kDepth / 16; ++step) {
         if (Trims && step > 0 && step % 2 == 0 && step * 16 >= depth) break;
         std::uint32_t b[4];
         values.from_row(pair * 16).load_values(b, step);
@@ -76,11 +77,11 @@ struct Tf32Mma {
   using Element = float;
   static constexpr int kLeastKeys = 8;
 
-  template <int Tiles, int Depth, class LoadQueries>
+  template <int Tiles, class Keys, class LoadQueries>
   __device__ static void add_scores(float (&scores)[1][Tiles][4], const LoadQueries& load_queries,
-                                    Tile<float, Depth> keys, int depth) {
+                                    Keys keys, int depth) {
 #pragma unroll
-    for (int first = 0; first < Depth / 8; first += kRun) {
+    for (int first = 0; first < Keys::kDepth / 8; first += kRun) {
       if (first > 0 && first * 8 >= depth) break;
       Fragment<4> a[kRun];
 #pragma unroll
@@ -107,12 +108,12 @@ struct Tf32Mma {
     }
   }
 
-  template <int First = 0, int SumTiles, int Tiles, int Depth>
+  template <int First = 0, int SumTiles, int Tiles, class Values>
   __device__ static void add_values(float (&sums)[1][SumTiles][4],
-                                    const float (&weights)[1][Tiles][4], Tile<float, Depth> values,
+                                    const float (&weights)[1][Tiles][4], Values values,
                                     int depth) {
 #pragma unroll
-    for (int first = 0; first < Depth / 8; first += kRun) {
+    for (int first = 0; first < Values::kDepth / 8; first += kRun) {
       if (first > 0 && first * 8 >= depth) break;
       float runs[kRun][4] = {};
       float rests[kRun][4] = {};

@@ -64,6 +64,11 @@ class TilePipeline : public Pipeline<Stages> {
       : Pipeline<Stages>(barriers), tiles_(tiles) {}
 
   __device__ std::uint32_t tile(int stage) const { return tiles_ + stage * kStageBytes; }
+  /// Where a row's chunk of 16 bytes lies.
+  __device__ std::uint32_t chunk(int stage, int row, int number) const {
+    return tile(stage) + number / 8 * kPanelBytes + row * kPanelRowBytes +
+           ((number ^ row) & 7) * 16;
+  }
   __device__ MatrixDescriptor descriptor(int stage) const {
     return MatrixDescriptor(tiles_, kPanelBytes).moved(stage * kStageBytes);
   }

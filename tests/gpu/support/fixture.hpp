@@ -70,6 +70,17 @@ class ProviderTest : public GpuTest, public testing::WithParamInterface<const ch
   CallOptions options() const { return {.stream = stream(), .use = GetParam()}; }
 };
 
+/// The same for every candidate, of which "cuda/hopper" needs that GPU.
+class KernelTest : public ProviderTest {
+ protected:
+  void SetUp() override {
+    ProviderTest::SetUp();
+    if (!IsSkipped() && std::string(GetParam()) == "cuda/hopper" && !is_hopper()) {
+      GTEST_SKIP() << "needs a Hopper GPU";
+    }
+  }
+};
+
 #define HOTPLAN_FOR_EACH_GPU_PROVIDER(suite)                             \
   INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("cuda", "cublaslt"), \
                            [](const auto& provider) { return std::string(provider.param); })

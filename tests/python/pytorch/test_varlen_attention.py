@@ -123,12 +123,75 @@ def test_prompts_chunks_and_decoding_over_pages(
     assert_matches(result, joined(expected))
 
 
-def test_latent_attention_takes_its_values_from_its_keys(context, tensor, indices):
-    q, k = tensor(1, 16, 576), tensor(3, 16, 1, 576)
-    paged = {"kv_lengths": indices([40]), "page_table": indices([[0, 1, 2]])}
-    result = run(context, q, k, k[..., :512], indices([0, 1]), **paged)
+@pytest.mark.parametrize("dtype", TOLERANCE)
+@pytest.mark.parametrize("fp8", [False, True])
+def test_latent_attention_takes_its_values_from_its_keys(
+    context, tensor, indices, dtype, fp8
+):
+    q, k = tensor(4, 16, 576, dtype=dtype), tensor(3, 16, 1, 576, dtype=dtype)
+    k = k.to(FP8) if fp8 else k
+    paged = {"kv_lengths": indices([40, 40]), "page_table": indices([[0, 1, 2]] * 2)}
+    result = run(context, q, k, k[..., :512], indices([0, 1, 4]), **paged)
     keys = k.flatten(0, 1)[:40]
     assert_matches(result, reference(q, keys, keys[..., :512]))
+
+
+@pytest.mark.parametrize("size", [2.0**-60, 2.0**60])
+def test_bf16_queries_of_any_size_meet_an_fp8_cache(context, tensor, indices, size):
+    q = tensor(2, 4, 64, dtype=torch.bfloat16)
+    q[1] *= 2.0**-40
+    k, v = (tensor(50, 1, 64).to(FP8) for _ in range(2))
+    packed = {"kv_starts": indices([0, 50]), "k_scale": 1 / size}
+    result = run(context, q * size, k, v, indices([0, 2]), **packed)
+    assert_matches(result, reference(q, k, v))
+
+
+@pytest.mark.parametrize("queries", [1, 40])
+def test_every_fp8_number_is_read_as_itself(context, device, indices, queries):
+    v = torch.arange(256, dtype=torch.uint8, device=device).view(FP8).view(1, 1, 256)
+    q = torch.zeros(queries, 1, 256, dtype=torch.bfloat16, device=device)
+    k = torch.zeros_like(v)
+    out, _ = run(context, q, k, v, indices([0, queries]), kv_starts=indices([0, 1]))
+    expected = v.bfloat16().expand_as(out)
+    torch.testing.assert_close(out, expected, rtol=0, atol=0, equal_nan=True)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("device", ["cuda"])
+@pytest.mark.parametrize("use", [None, "cuda/flash"])
+@pytest.mark.parametrize("cache_dtype", [torch.bfloat16, FP8])
+def test_one_captured_graph_serves_any_later_batch(
+    context, tensor, indices, use, cache_dtype
+):
+    sequences, tokens, most_pages = 80, 400, 128
+    q = tensor(tokens, 16, 64, dtype=torch.bfloat16)
+    k, v = (tensor(300, 16, 8, 64).to(cache_dtype) for _ in range(2))
+    table = (tensor(sequences, most_pages).abs() * 1e5 % len(k)).int()
+    starts, lengths = indices([0] * (sequences + 1)), indices([0] * sequences)
+    options = {"kv_lengths": lengths, "page_table": table, "causal": "bottom_right"}
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        result = run(context, q, k, v, starts, use=use, **options)
+    pools = k.float().cpu(), v.float().cpu()
+
+    decoding = [(1, 25 * at) for at in range(70)]
+    for batch in decoding, [(1, 2048)], [*decoding, (130, 900), (200, 200)], []:
+        queries, keys = zip(*batch, *[(0, 0)] * (sequences - len(batch)), strict=True)
+        starts.copy_(indices(starts_of(queries)))
+        lengths.copy_(indices(keys))
+        graph.replay()
+        rows = q.split([*queries, tokens - sum(queries)])
+        expected = [
+            reference(
+                own,
+                *(pool[pages].flatten(0, 1)[:length] for pool in pools),
+                causal="bottom_right",
+            )
+            for own, length, pages in zip(
+                rows, [*keys, 0], [*table.cpu(), [0]], strict=True
+            )
+        ]
+        assert_matches(result, joined(expected))
 
 
 def test_bad_indices_have_their_defined_result(context, tensor, indices):

@@ -6,6 +6,7 @@
 #include "cuda/attention/mask_rows.cuh"
 #include "cuda/attention/partial.cuh"
 #include "cuda/attention/warp_mma.cuh"
+#include "cuda/attention/warp_queries.cuh"
 
 namespace hotplan::cuda::attention::decode {
 
@@ -16,45 +17,12 @@ inline constexpr int kMostStages = 3;
 template <class Element, int Depth>
 inline constexpr int kKeysOfStage = kStageBytes / 2 / Tile<Element, Depth>::kRowBytes;
 
-/// A warp takes 16 rows. With fewer rows than kRows, warps share the keys.
-__host__ __device__ inline int row_warps_for(std::int64_t rows) {
-  return rows <= 16 ? 1 : rows <= 32 ? 2 : 4;
-}
-
 struct Work {
   Arguments args;
   Schedule schedule;
   TileOrder order;
   int stages;  ///< Their K and V come first in shared memory, and then their masks.
 };
-
-template <class Element, int Steps>
-__device__ void load_queries(std::uint32_t (&queries)[Steps][4], const Arguments& args,
-                             const HeadGroup<int>& group, int first_row) {
-  const int lane = threadIdx.x % kWarpSize;
-#pragma unroll
-  for (int half = 0; half < 2; ++half) {
-    const int row = first_row + lane / 4 + half * 8;
-    const char* const own =
-        reinterpret_cast<const char*>(group.row<const Element>(args.q, row)) + lane % 4 * 4;
-    const int bytes =
-        row < group.rows() ? static_cast<int>(args.depth * sizeof(Element)) - lane % 4 * 4 : 0;
-    const auto read = [&]<class Piece>(Piece, int at) -> std::uint32_t {
-      return at < bytes ? *reinterpret_cast<const Piece*>(own + at) : 0;
-    };
-    const auto for_each_word = [&](const auto& word_at) {
-#pragma unroll
-      for (int chunk = 0; chunk < Steps * 2; ++chunk)
-        queries[chunk / 2][chunk % 2 * 2 + half] = word_at(chunk * 16);
-    };
-    if (args.alignment >= 4 || sizeof(Element) == 4) {
-      for_each_word([&](int at) { return read(std::uint32_t{}, at); });
-    } else {
-      for_each_word(
-          [&](int at) { return read(std::uint16_t{}, at) | read(std::uint16_t{}, at + 2) << 16U; });
-    }
-  }
-}
 
 /// Merges the warps that shared the keys, through shared memory.
 template <class Element, int Depth>
@@ -67,23 +35,19 @@ __device__ void store_rows(const Work& work, const Job& job, const HeadGroup<int
   const int warp = threadIdx.x / kWarpSize;
   const PartialRows by_warp{reinterpret_cast<float*>(shared), Depth};
   __syncthreads();
-  store_partial_stats(by_warp, warp * 16, rows - warp % row_warps * 16, softmax);
-  store_partial_sums(by_warp, warp * 16, min(rows - warp % row_warps * 16, 16), 0, sums);
+  const ConsecutiveRows own{warp * 16, rows - warp % row_warps * 16};
+  store_partial_stats(by_warp, own, softmax);
+  store_partial_sums(by_warp, own, 0, sums);
   __syncthreads();
-  for (int at = threadIdx.x * 4; at < rows * Depth; at += kThreads * 4) {
-    const int row = at / Depth;
-    const int column = at % Depth;
-    if (column >= args.value_depth) continue;
-    Partial partial;
-    for (int from = row; from < kRows; from += row_warps * 16)
-      partial.merge(Partial::load(by_warp, from, column));
-    if (job.split.count == 1) {
-      partial.finish(args, group.row<Element>(args.out, job.first_row + row), column);
-    } else {
-      partial.store(work.schedule.partials,
-                    job.split.partial_row(args, job.group, job.first_row + row), column);
-    }
-  }
+  merge_warps<kThreads, kRows, Depth>(
+      args, by_warp, rows, row_warps, [&](const Partial& partial, int row, int column) {
+        if (job.split.count == 1) {
+          partial.finish<Element>(args, group, job.first_row + row, column);
+        } else {
+          partial.store(work.schedule.partials,
+                        job.split.partial_row(args, job.group, job.first_row + row), column);
+        }
+      });
 }
 
 template <class Element, int Depth>
@@ -95,7 +59,7 @@ __device__ void run_job(const Work& work, const Job& job, char* shared) {
   const Arguments& args = work.args;
   const HeadGroup<int> group(args, job.split.batch, job.group);
   KeyTiles tiles = key_tiles_of<kRows>(args, group, job.first_row);
-  tiles.keep_split(job.split.index, job.split.count, kSlice);
+  tiles.range = tiles.range.share(job.split.index, job.split.count, kSlice);
   const int end = tiles.range.end;
   const int row_warps = row_warps_for(group.rows() - job.first_row);
   const int warp = threadIdx.x / kWarpSize;
@@ -140,7 +104,8 @@ __device__ void run_job(const Work& work, const Job& job, char* shared) {
 #pragma unroll 1
   for (int ahead = 0; ahead < max(work.stages - 1, 1); ++ahead) load_next();
   std::uint32_t queries[Rows::kUsedBytes / 32][4];
-  load_queries<Element>(queries, args, group, warps_row);
+  load_queries<Element>(queries, args, group, warps_row,
+                        [](int word, int lane) { return word * 16 + lane * 4; });
   const KeyRange<int> unhidden = group.seen_by_all(job.first_row, kRows).within(tiles.shown_to_all);
 
   float sums[1][Depth / 8][4] = {};
@@ -158,8 +123,7 @@ __device__ void run_job(const Work& work, const Job& job, char* shared) {
       Mma::add_scores(
           scores, [&](std::uint32_t (&a)[4], int, int step) { memcpy(a, queries[step], sizeof a); },
           keys, depth);
-      float scale = args.scale;
-      if (!folds_scale(scale)) apply_scale(scores[0], scale);
+      float scale = prepare_scores<Element>(scores[0], args);
       if (reads_mask) mask.apply<Element>(args, mask_in(stage), key, key + at, scores[0], scale);
       if (!unhidden.has_all(key + at, kSlice))
         hide_unseen(scores[0], args, group, tiles, warps_row, key + at);

@@ -155,7 +155,7 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 }  // namespace decode
 
 const Algorithm kDecode{HOTPLAN_OP_ATTENTION, "decode",      HOTPLAN_REACH_FAMILY,
-                        decode::judge,        decode::build, &support::kAttention,
+                        decode::judge,        decode::build, &support::kAttentionWithSoftmaxOptions,
                         decode::refusal};
 
 }  // namespace hotplan::cuda::attention

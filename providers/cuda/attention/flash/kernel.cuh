@@ -29,7 +29,7 @@ __device__ void store_aligned_rows(const float (&sums)[Depth / 8][4], const Soft
   const int lane = threadIdx.x % kWarpSize;
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    const Normalizer normalized(softmax.total(half));
+    const auto normalized = Normalizer::of<Element>(args, group, first_row, softmax, half, true);
 #pragma unroll
     for (int chunk = 0; chunk < Depth / 8; ++chunk) {
       const float* const pair = &sums[chunk][half * 2];
@@ -53,7 +53,8 @@ __device__ void store_rows(const float (&sums)[Tiles][4], const Softmax& softmax
   const int lane = threadIdx.x % kWarpSize;
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
-    const Normalizer normalized(softmax.total(half));
+    const auto normalized =
+ Normalizer::of<Element>(args, group, first_row, softmax, half, first_column == 0);
     const int row = first_row + lane / 4 + half * 8;
     if (row >= group.rows()) continue;
     Element* const out = group.row<Element>(args.out, row);
@@ -76,7 +77,7 @@ __device__ void run_job(const Work& work, const Job& job, std::uint32_t shared) 
   __shared__ KeyTiles tiles;
   __shared__ Job own_job;
   KeyTiles found = key_tiles_of<Operands::kRows>(args, group, job.first_row);
-  found.keep_split(job.split.index, job.split.count, kKeys);
+  found.range = found.range.share(job.split.index, job.split.count, kKeys);
   if (threadIdx.x == 0) tiles = found, own_job = job;
   const KeyRange<int> unhidden =
       group.seen_by_all(job.first_row, Operands::kRows).within(found.shown_to_all);
@@ -111,11 +112,10 @@ __device__ void run_job(const Work& work, const Job& job, std::uint32_t shared) 
     const int next_key = has_mask ? tiles.seek<kKeys>(key + kKeys, args) : key + kKeys;
     operands.start_keys(next_key);
     float scale = args.scale;
-    if (reads_mask || !unhidden.has_all(key, kKeys) || !folds_scale(scale)) {
+    if (reads_mask || !unhidden.has_all(key, kKeys) || !args.plain_scores) {
 #pragma unroll
       for (int block = 0; block < kBlocks; ++block) {
-        scale = args.scale;
-        if (!folds_scale(scale)) apply_scale(scores[block], scale);
+        scale = prepare_scores<Element>(scores[block], args);
         if (reads_mask) {
           MaskRows(args, group, first_row_of(block))
               .apply_to_tile<Element>(args, mask_buffer(block), key, scores[block], scale);
@@ -137,11 +137,11 @@ __device__ void run_job(const Work& work, const Job& job, std::uint32_t shared) 
   for (int block = 0; block < kBlocks; ++block) {
     const int row = first_row_of(block);
     if (own_job.split.count > 1) {
-      const int first = own_job.split.partial_row(args, own_job.group, row);
+      const ConsecutiveRows own{own_job.split.partial_row(args, own_job.group, row),
+                                group.rows() - row};
       if (own_job.first_column == 0)
-        store_partial_stats(work.schedule.partials, first, group.rows() - row, softmax[block]);
-      store_partial_sums(work.schedule.partials, first, group.rows() - row, own_job.first_column,
-                         sums[block]);
+        store_partial_stats(work.schedule.partials, own, softmax[block]);
+      store_partial_sums(work.schedule.partials, own, own_job.first_column, sums[block]);
     } else if constexpr (Operands::kAligned) {
       const typename Operands::Rows staging(shared);
       store_aligned_rows(sums[block], softmax[block], staging.from_row(block_in_tile(block) * 16),

@@ -156,7 +156,7 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 }  // namespace flash
 
 const Algorithm kFlash{HOTPLAN_OP_ATTENTION, "flash",      HOTPLAN_REACH_FAMILY,
-                       flash::judge,         flash::build, &support::kAttention,
+                       flash::judge,         flash::build, &support::kAttentionWithSoftmaxOptions,
                        flash::refusal};
 
 }  // namespace hotplan::cuda::attention

@@ -6,16 +6,63 @@
 
 #include "common/cuda/launch.cuh"
 #include "cuda/attention/hopper/shared.cuh"
-#include "cuda/attention/partial.cuh"
+#include "cuda/attention/normalizer.cuh"
 #include "cuda/sm90/ping_pong.cuh"
 
 namespace hotplan::cuda::attention::hopper {
 
+/// Where a consumer's thread stands in the block's tile of rows.
+struct ConsumerPlace {
+  __device__ static int lane() { return threadIdx.x % kWarpSize; }
+  __device__ int warpgroups_row() const { return warpgroup * kWgmmaRows; }
+  __device__ int warps_row() const {
+    return warpgroups_row() + threadIdx.x % kWarpgroupThreads / kWarpSize * 16;
+  }
+
+  int warpgroup;
+};
+
+/// Of a job whose last values are still to be added.
+struct Finished {
+  Normalizer normalizers[2];
+};
+
+/// Puts a warp's results in place of its queries.
 template <class S>
+__device__ void stage_results(const Shared<S>& shared, ConsumerPlace place, int stage,
+                              const Finished& finished, const float (&sums)[S::kColumns / 8][4]) {
+  const int row = place.warps_row() + place.lane() % 16;
+#pragma unroll
+  for (int block = 0; block < S::kColumns / 16; ++block) {
+    float results[2][4];
+#pragma unroll
+    for (int at = 0; at < 8; ++at)
+      results[at / 4][at % 4] = finished.normalizers[at % 4 / 2](sums[2 * block + at / 4][at % 4]);
+    std::uint32_t packed[4];
+    pack_tiles<typename S::Element>(packed, results[0], results[1]);
+    stmatrix(shared.rows.chunk(stage, row, block % 4 * 2 + place.lane() / 16) +
+                 block / 4 * Shared<S>::Rows::kPanelBytes,
+             packed);
+  }
+}
+
+/// `OwnRows` knows which keys the warp's rows see, and where their results go:
+///
+///   begin(job)
+///   idle()                           whether the warp has no row
+///   hide(job, scores, key, scale)    returns the next tile's first key
+///   finish(job, softmax)             returns a Finished
+///   store(job_stage, row_stage, finished, sums)
+template <class S, class OwnRows>
 class Consumer {
  public:
+  template <class Work>
   __device__ Consumer(const Work& work, const Shared<S>& shared, int warpgroup)
-      : work_(work), shared_(shared), ping_pong_(warpgroup), warpgroup_(warpgroup) {}
+      : args_(work.args),
+        shared_(shared),
+        ping_pong_(warpgroup),
+        place_{warpgroup},
+        own_(work, shared, place_) {}
 
   __device__ void run() {
     pdl_wait();
@@ -33,17 +80,7 @@ class Consumer {
   using Rows = typename Shared<S>::Rows;
   using Keys = typename Shared<S>::Keys;
 
-  /// A job whose last values are still to be added.
-  struct Finished {
-    Normalizer normalizers[2];
-  };
-
-  __device__ static int lane() { return threadIdx.x % kWarpSize; }
-  __device__ int warps_row() const {
-    return warpgroup_ * kWgmmaRows + threadIdx.x % kWarpgroupThreads / kWarpSize * 16;
-  }
-  __device__ const QueuedJob& queued() const { return shared_.queue[jobs_.stage]; }
-  __device__ MaskBuffer mask_buffer() const { return shared_.mask_buffer(warps_row() / 16); }
+  __device__ const typename S::QueuedJob& queued() const { return shared_.queue[jobs_.stage]; }
 
   /// A job's first step adds the last values of the one before. A loop of its own for the other
   /// steps is faster, unless the mask's code makes the two too long for the instruction cache.
@@ -71,23 +108,9 @@ class Consumer {
   }
 
   __device__ void begin_job() {
-    key_ = queued().tiles.range.begin;
-    end_ = queued().tiles.range.end;
-    // Of this warpgroup's last row and its first.
-    unhidden_ = {seen_by(warpgroup_ * kWgmmaRows + kWgmmaRows - 1).begin,
-                 seen_by(warpgroup_ * kWgmmaRows).end};
-    if constexpr (S::kMasked) {
-      const Arguments& args = work_.args;
-      const Job& job = queued().job;
-      const HeadGroup<int> group(args, job.split.batch, job.group, 0);
-      unhidden_ = unhidden_.within(queued().tiles.shown_to_all);
-      if (queued().tiles.mixed_blocks != 0)
-        mask_ = MaskRows(args, group, job.first_row + warps_row());
-      plain_ = !queued().tiles.has_gaps && queued().tiles.mixed_blocks == 0;
-      reads_mask_ = false;
-      if (!plain_) stage_mask();
-      shown_ = queued().tiles.shown_to(args, group, job.first_row + warps_row() + lane() % 16);
-    }
+    key_ = queued().keys().begin;
+    end_ = queued().keys().end;
+    own_.begin(queued());
     softmax_ = {};
     shared_.rows.wait_until_full(rows_);
   }
@@ -129,7 +152,7 @@ class Consumer {
 
   __device__ void start_scores(float (&scores)[S::kKeys / 8][4]) const {
     const MatrixDescriptor queries =
-        shared_.rows.descriptor(rows_.stage).moved(warpgroup_ * kWgmmaRows * kPanelRowBytes);
+        shared_.rows.descriptor(rows_.stage).moved(place_.warpgroups_row() * kPanelRowBytes);
     const MatrixDescriptor keys = shared_.keys.descriptor(keys_.stage);
     wgmma_fence();
 #pragma unroll
@@ -155,57 +178,23 @@ class Consumer {
 
   template <int Stages>
   __device__ static void release(const Pipeline<Stages>& pipeline, PipelineState<Stages>& state) {
-    if (lane() == 0) pipeline.empty(state.stage).arrive();
+    if (ConsumerPlace::lane() == 0) pipeline.empty(state.stage).arrive();
     state.advance();
-  }
-
-  /// For the tile at `key_`, a step before its scores come.
-  __device__ void stage_mask() {
-    reads_mask_ = key_ < end_ && queued().tiles.reads_mask(key_, S::kKeys, work_.args);
-    if (!reads_mask_) return;
-    __syncwarp();
-    mask_.stage(work_.args, mask_buffer(), key_, S::kKeys);
-    cp_async_commit();
   }
 
   /// Turns scores into weights.
   __device__ void weigh(float (&scores)[S::kKeys / 8][4]) {
-    const Arguments& args = work_.args;
-    const int key = key_;
-    float scale = args.scale;
-    if (!folds_scale(scale)) apply_scale(scores, scale);
-    key_ += S::kKeys;
-    if (S::kMasked && !plain_) {
-      if (reads_mask_) {
-        cp_async_wait<0>();
-        __syncwarp();
-        mask_.apply_to_tile<Element>(args, mask_buffer(), key, scores, scale);
-      }
-      key_ = next_tile<S>(queued().tiles, key, args);
-      stage_mask();
-    }
-    if (!unhidden_.has_all(key, S::kKeys)) {
-#pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const int row = lane() / 4 + half * 8;
-        KeyRange<int> seen = seen_by(warps_row() + row);
-        if constexpr (S::kMasked) {
-          seen = seen.within(
-              {__shfl_sync(kAllLanes, shown_.begin, row), __shfl_sync(kAllLanes, shown_.end, row)});
-        }
-        hide_unseen(scores, half, seen, key);
-      }
-    }
     rebased_ = false;
+    if (own_.idle()) {
+      key_ += S::kKeys;
+      return;
+    }
+    float scale = prepare_scores<Element>(scores, args_);
+    key_ = own_.hide(queued(), scores, key_, scale);
     softmax_.absorb(scores, scale, [&](int half, float shrink) {
       rebased_ = true;
       shrinks_[half] = shrink;
     });
-  }
-
-  __device__ KeyRange<int> seen_by(int row) const {
-    const int queries = work_.args.causal == HOTPLAN_CAUSAL_NONE ? 0 : row >> work_.group_shift;
-    return keys_before(queued().past_diagonal + queries, queued().length, work_.args);
   }
 
   __device__ void shrink_sums() {
@@ -214,72 +203,32 @@ class Consumer {
     for (int at = 0; at < S::kColumns / 2; ++at) sums_[at / 4][at % 4] *= shrinks_[at % 4 / 2];
   }
 
-  /// `store` gets the warp's first partial row, and how many rows there are from it on.
-  template <class Store>
-  __device__ void with_partial_rows(const Job& job, const Store& store) const {
-    const int row = job.first_row + warps_row();
-    store(job.split.partial_row(work_.args, job.group, row),
-          static_cast<int>(work_.args.rows()) - row);
-  }
-
   __device__ Finished finish_softmax() {
-    if (const Job& job = queued().job; job.split.count > 1 && job.first_column == 0) {
-      with_partial_rows(job, [&](int first, int count) {
-        store_partial_stats(work_.schedule.partials, first, count, softmax_);
-      });
-    }
+    const Finished finished = own_.finish(queued(), softmax_);
     jobs_.advance();
     rows_.advance();
-    return {{Normalizer(softmax_.total(0)), Normalizer(softmax_.total(1))}};
+    return finished;
   }
 
-  /// Puts the results in place of their queries, or a split's in the workspace, and starts the sums
-  /// over.
+  /// Hands the results on, and starts the sums over.
   __device__ void epilogue(const Finished& finished) {
-    const int stage = rows_.previous_stage();
-    if (const Job& job = shared_.queue[jobs_.previous_stage()].job; job.split.count > 1) {
-      with_partial_rows(job, [&](int first, int count) {
-        store_partial_sums(work_.schedule.partials, first, count, job.first_column, sums_);
-      });
-    } else {
-      const std::uint32_t row =
-          shared_.rows.tile(stage) + (warps_row() + lane() % 16) * kPanelRowBytes;
-#pragma unroll
-      for (int block = 0; block < S::kColumns / 16; ++block) {
-        float results[2][4];
-#pragma unroll
-        for (int at = 0; at < 8; ++at) {
-          results[at / 4][at % 4] =
-              finished.normalizers[at % 4 / 2](sums_[2 * block + at / 4][at % 4]);
-        }
-        std::uint32_t packed[4];
-        pack_tiles<Element>(packed, results[0], results[1]);
-        stmatrix(
-            row + block / 4 * Rows::kPanelBytes + ((block % 4 * 2 + lane() / 16) ^ lane() % 8) * 16,
-            packed);
-      }
-      fence_async_proxy();
-    }
-    shared_.rows.empty(stage).arrive();
+    own_.store(jobs_.previous_stage(), rows_.previous_stage(), finished, sums_);
+    shared_.rows.empty(rows_.previous_stage()).arrive();
 #pragma unroll
     for (int at = 0; at < S::kColumns / 2; ++at) sums_[at / 4][at % 4] = 0;
   }
 
-  const Work& work_;
+  const Arguments& args_;
   const Shared<S>& shared_;
   PingPong<S::kConsumers> ping_pong_;
-  int warpgroup_;
+  ConsumerPlace place_;
+  OwnRows own_;
   typename Shared<S>::Jobs::State jobs_;
   typename Rows::State rows_;
   typename Keys::State keys_;
   typename Keys::State values_;
   int key_;  ///< The first of the next tile.
   int end_;
-  KeyRange<int> unhidden_;  ///< From every row of the warpgroup.
-  KeyRange<int> shown_;     ///< By the summary of row lane % 16.
-  MaskRows mask_;
-  bool plain_;  ///< Whether the job neither skips a tile nor reads the mask.
-  bool reads_mask_;
   Softmax softmax_;
   bool rebased_;
   float shrinks_[2];

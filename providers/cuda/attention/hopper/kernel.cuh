@@ -3,6 +3,7 @@
 
 #include "common/cuda/launch.cuh"
 #include "cuda/attention/hopper/consumer.cuh"
+#include "cuda/attention/hopper/dense_rows.cuh"
 #include "cuda/attention/hopper/producers.cuh"
 #include "cuda/attention/hopper/variant.hpp"
 
@@ -27,7 +28,8 @@ __global__ void __launch_bounds__(S::kThreads, S::kResident)
   extern __shared__ __align__(1024) char panels[];
   const Shared<S> shared(panels);
   if (threadIdx.x == 0) {
-    shared.initialize();
+    constexpr int kTmaThreads = 3;
+    shared.initialize(kTmaThreads, 1);
     fence_async_proxy();
   }
   pdl_launch_dependents();
@@ -39,7 +41,7 @@ __global__ void __launch_bounds__(S::kThreads, S::kResident)
     produce(work, shared);
   } else {
     if constexpr (S::kConsumers > 1) setmaxnreg_increase<kConsumerRegisters>();
-    Consumer<S>(work, shared, warpgroup - 1).run();
+    Consumer<S, DenseRows<S>>(work, shared, warpgroup - 1).run();
   }
 }
 

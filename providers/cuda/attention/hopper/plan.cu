@@ -32,8 +32,7 @@ Arguments with_boxed_groups(Arguments args) {
 }
 
 bool has_tensor_maps(const sdk::Problem& problem) {
-  for (const int slot :
-       {HOTPLAN_ATTENTION_Q, HOTPLAN_ATTENTION_K, HOTPLAN_ATTENTION_V, HOTPLAN_ATTENTION_OUT}) {
+  for (const int slot : kDataSlots) {
     const hotplan_layout& layout = problem.operand(slot);
     for (int dim = 0; dim <= kPositions; ++dim) {
       const bool may_broadcast =
@@ -59,7 +58,7 @@ CUtensorMap tensor_map(const sdk::Launch& launch, int slot, int heads, int rows)
       {dimension(1, heads), dimension(kPositions, rows / heads), dimension(0, 1)});
 }
 
-constexpr sdk::Support kSupport = support::kAttention.operands(
+constexpr sdk::Support kSupport = support::kAttentionWithSoftmaxOptions.operands(
     {HOTPLAN_ATTENTION_Q, HOTPLAN_ATTENTION_K, HOTPLAN_ATTENTION_V, HOTPLAN_ATTENTION_OUT},
     support::kHalves);
 

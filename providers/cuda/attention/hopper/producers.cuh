@@ -6,18 +6,6 @@
 
 namespace hotplan::cuda::attention::hopper {
 
-template <class S, class Serve>
-__device__ void serve_jobs(const Shared<S>& shared, const Serve& serve) {
-  pdl_wait();
-  for (typename Shared<S>::Jobs::State at;; at.advance()) {
-    shared.jobs.wait_until_full(at);
-    const QueuedJob& queued = shared.queue[at.stage];
-    if (queued.ends_queue()) return;
-    serve(queued);
-    shared.jobs.empty(at.stage).arrive();
-  }
-}
-
 template <class S, class Tiles>
 __device__ void load_tiles(const Work& work, const Shared<S>& shared, const Tiles& pipeline,
                            bool values) {
@@ -28,7 +16,7 @@ __device__ void load_tiles(const Work& work, const Shared<S>& shared, const Tile
       static_cast<int>(values ? args.groups_per_v_head : args.groups_per_k_head);
   prefetch_tensor_map(map);
   typename Tiles::State state;
-  serve_jobs(shared, [&](const QueuedJob& queued) {
+  shared.serve_jobs(true, [&](const QueuedJob& queued) {
     const Job& job = queued.job;
     TmaCoordinates at{values ? job.first_column : 0,
                       operand.head_stride == 0 ? 0 : job.group / groups_per_head,
@@ -49,7 +37,7 @@ __device__ void store_results(const Work& work, const Shared<S>& shared) {
   prefetch_tensor_map(work.q);
   prefetch_tensor_map(work.out);
   typename Rows::State state;
-  serve_jobs(shared, [&](const QueuedJob& queued) {
+  shared.serve_jobs(true, [&](const QueuedJob& queued) {
     shared.rows.empty(state.stage).wait(state.phase);
     if (queued.job.split.count == 1) {
       TmaCoordinates at = coordinates_of_rows(work, queued.job, queued.job.first_column);

@@ -4,7 +4,8 @@
 
 #include "common/cuda/launch.cuh"
 #include "common/cuda/tile_scheduler.cuh"
-#include "cuda/attention/hopper/shared.cuh"
+#include "cuda/attention/hopper/work.cuh"
+#include "cuda/attention/partial.cuh"
 
 namespace hotplan::cuda::attention::hopper {
 
@@ -32,7 +33,11 @@ class SchedulerWarp {
       const HeadGroup<int> group(args, job.split.batch, job.group);
       const KeyTiles tiles = key_tiles(job, group);
       if (tiles.range.empty()) {
-        finish_without_keys(job, group);
+        pdl_wait();
+        finish_without_keys<typename S::Element, S::kColumns>(
+            args, group, job.first_row, min(job.first_row + S::kRows, group.rows()),
+            job.first_column, job.split.count > 1, work_.schedule.partials,
+            [&](int row) { return job.split.partial_row(args, job.group, row); });
         continue;
       }
       if (lane() == 0) {
@@ -40,13 +45,12 @@ class SchedulerWarp {
                                           group.length()};
         shared_.jobs.full(queued_ % kJobs).arrive();
         pdl_wait();
-        wait_for_release(queued_ - Shared<S>::kRowStages);
+        shared_.wait_for_release(queued_ - Shared<S>::kRowStages);
         shared_.rows.load(queued_ % Shared<S>::kRowStages, work_.q,
                           coordinates_of_rows(work_, job, 0));
-        // A job that is taken long before it can start is lost to a block that is idle.
         if (work_.schedule.tile_counter != nullptr &&
             tiles.range.end - tiles.range.begin > kLongJobKeys) {
-          wait_for_release(queued_ - 1);
+          shared_.wait_for_release(queued_ - 1);
         }
       }
       ++queued_;
@@ -59,14 +63,8 @@ class SchedulerWarp {
 
  private:
   static constexpr int kJobs = Shared<S>::kJobStages;
-  static constexpr int kLongJobKeys = 640;
 
   __device__ static int lane() { return threadIdx.x % kWarpSize; }
-
-  /// Jobs are released in their order.
-  __device__ void wait_for_release(int number) const {
-    if (number >= 0) shared_.jobs.empty(number % kJobs).wait(number / kJobs % 2);
-  }
 
   __device__ KeyTiles key_tiles(const Job& job, const HeadGroup<int>& group) const {
     const Arguments& args = work_.args;
@@ -80,30 +78,9 @@ class SchedulerWarp {
       const int span = (tiles.range.end - tiles.range.begin + S::kKeys - 1) / S::kKeys * S::kKeys;
       tiles.range.begin = min(tiles.range.begin, group.length() - span);
     }
-    tiles.keep_split(job.split.index, job.split.count, S::kKeys);
+    tiles.range = tiles.range.share(job.split.index, job.split.count, S::kKeys);
     if (S::kMasked) tiles.range.begin = tiles.seek<S::kKeys>(tiles.range.begin, args);
     return tiles;
-  }
-
-  /// Two lanes share a row.
-  __device__ void finish_without_keys(const Job& job, const HeadGroup<int>& group) const {
-    const Arguments& args = work_.args;
-    const int end_row = min(job.first_row + S::kRows, group.rows());
-    pdl_wait();
-#pragma unroll 1
-    for (int row = job.first_row + lane() / 2; row < end_row; row += kWarpSize / 2) {
-      if (job.split.count > 1) {
-        work_.schedule.partials.stats(job.split.partial_row(args, job.group, row)) = {-INFINITY, 0};
-        continue;
-      }
-      auto* const out = group.row<typename S::Element>(args.out, row);
-      const int first_column = job.first_column + lane() % 2 * 8;
-#pragma unroll
-      for (int at = 0; at < S::kColumns; at += 16) {
-        if (first_column + at < args.value_depth)
-          *reinterpret_cast<uint4*>(out + first_column + at) = {};
-      }
-    }
   }
 
   const Work& work_;

@@ -4,51 +4,51 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "cuda/attention/hopper/work.cuh"
-#include "cuda/attention/mask_rows.cuh"
+#include "common/cuda/launch.cuh"
 #include "cuda/sm90/pipeline.cuh"
 
 namespace hotplan::cuda::attention::hopper {
 
+/// A longer job is not taken from a counter until the one before it has begun. Otherwise it might be
+/// lost to a block that is idle.
+inline constexpr int kLongJobKeys = 640;
+
 /// `Consumers` warpgroups multiply 64 rows each, by `Keys` keys a step. One more moves the data.
-template <class TheElement, bool Masked, int Depth, int Columns, int Consumers, int Keys,
-          int Resident = 1>
-struct Shape {
+template <class TheElement, int Depth, int Columns, int Consumers, int Keys, int Resident = 1>
+struct BlockShape {
   using Element = TheElement;
-  static constexpr bool kMasked = Masked;
   static constexpr int kDepth = Depth;
   static constexpr int kColumns = Columns;
   static constexpr int kConsumers = Consumers;
+  static constexpr int kConsumerWarps = Consumers * kWarpgroupThreads / kWarpSize;
   static constexpr int kRows = Consumers * kWgmmaRows;
   static constexpr int kKeys = Keys;
-  static constexpr int kThreads = (Consumers + 1) * kWarpgroupThreads;
   static constexpr int kResident = Resident;  ///< Blocks on a multiprocessor.
   static_assert(Columns <= Depth, "results take the place of their queries");
 };
 
+/// `S` is a BlockShape that also names its `QueuedJob`, and the `kExtraBytes` that only its kernel
+/// uses.
 template <class S>
 struct Shared {
-  static constexpr int kConsumerWarps = S::kConsumers * kWarpgroupThreads / kWarpSize;
+  using QueuedJob = typename S::QueuedJob;
   static constexpr int kKeyStages = S::kDepth == 64 ? 3 : 2;
   using Keys = TilePipeline<kKeyStages, S::kKeys, S::kDepth>;
   using Values = TilePipeline<kKeyStages, S::kKeys, S::kColumns>;
-  static constexpr int kMaskRowBytes = S::kKeys * sizeof(typename S::Element);
-  static constexpr int kMaskBytes =
-      S::kMasked ? kConsumerWarps * MaskBuffer::bytes(kMaskRowBytes) : 0;
 
   /// With two, a job's first step overlaps the last of the one before. More let the queries of
   /// short jobs arrive in time. A block leaves 1 KiB to the system, and as much to the barriers and
   /// jobs.
   static constexpr int kRowStages =
-      std::min((228 * 1024 / S::kResident - 2048 - Keys::kBytes - Values::kBytes - kMaskBytes) /
+      std::min((228 * 1024 / S::kResident - 2048 - Keys::kBytes - Values::kBytes - S::kExtraBytes) /
                    TilePipeline<1, S::kRows, S::kDepth>::kBytes,
                4);
   using Rows = TilePipeline<kRowStages, S::kRows, S::kDepth>;
   static constexpr int kJobStages = kRowStages + 1;
   using Jobs = Pipeline<kJobStages>;
 
-  static constexpr int kMasksAt = Rows::kBytes + Keys::kBytes + Values::kBytes;
-  static constexpr int kJobsAt = kMasksAt + kMaskBytes;
+  static constexpr int kExtraAt = Rows::kBytes + Keys::kBytes + Values::kBytes;
+  static constexpr int kJobsAt = kExtraAt + S::kExtraBytes;
   static constexpr int kBarriersAt = kJobsAt + kJobStages * sizeof(QueuedJob);
   static constexpr int kBytes =
       kBarriersAt + Jobs::kBarrierBytes + Rows::kBarrierBytes + 2 * Keys::kBarrierBytes;
@@ -63,16 +63,29 @@ struct Shared {
         keys(start + Rows::kBytes, start + kBytes - 2 * Keys::kBarrierBytes),
         values(start + Rows::kBytes + Keys::kBytes, start + kBytes - Keys::kBarrierBytes) {}
 
-  __device__ void initialize() const {
-    constexpr int kTmaThreads = 3;
-    jobs.initialize(1, kTmaThreads);
+  /// With the arrivals that release a job, and those that fill a stage of keys or values.
+  __device__ void initialize(int job_consumers, int key_producers) const {
+    jobs.initialize(1, job_consumers);
     rows.initialize(1, S::kConsumers * kWarpgroupThreads);
-    keys.initialize(1, kConsumerWarps);
-    values.initialize(1, kConsumerWarps);
+    keys.initialize(key_producers, S::kConsumerWarps);
+    values.initialize(key_producers, S::kConsumerWarps);
   }
 
-  __device__ MaskBuffer mask_buffer(int consumer_warp) const {
-    return {start + kMasksAt + consumer_warp * MaskBuffer::bytes(kMaskRowBytes), kMaskRowBytes};
+  /// Calls `serve` with each job of the queue. The thread that `releases` then does so.
+  template <class Serve>
+  __device__ void serve_jobs(bool releases, const Serve& serve) const {
+    pdl_wait();
+    for (typename Jobs::State at;; at.advance()) {
+      jobs.wait_until_full(at);
+      if (queue[at.stage].ends_queue()) return;
+      serve(queue[at.stage]);
+      if (releases) jobs.empty(at.stage).arrive();
+    }
+  }
+
+  /// Of the job that was queued as this number, if there is one. Jobs are released in their order.
+  __device__ void wait_for_release(int number) const {
+    if (number >= 0) jobs.empty(number % kJobStages).wait(number / kJobStages % 2);
   }
 
   std::uint32_t start;
@@ -82,11 +95,5 @@ struct Shared {
   Keys keys;
   Values values;
 };
-
-/// The first key of the tile after the one at `key`.
-template <class S>
-__device__ int next_tile(const KeyTiles& tiles, int key, const Arguments& args) {
-  return S::kMasked ? tiles.seek<S::kKeys>(key + S::kKeys, args) : key + S::kKeys;
-}
 
 }  // namespace hotplan::cuda::attention::hopper

@@ -1,0 +1,57 @@
+// What the kernel is given, and what it keeps in shared memory beside attention's stages.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+
+#include "cuda/attention/hopper/shared.cuh"
+#include "cuda/varlen_attention/scheduler.cuh"
+
+namespace hotplan::cuda::attention::varlen::hopper {
+
+using attention::hopper::BlockShape;
+using attention::hopper::Shared;
+
+struct Work : Call {
+  /// TMA loads so many keys of a page at once: a power of two from 8 to 32. With 0 it loads none.
+  int box_keys;
+  CUtensorMap k, v;  ///< Over columns, heads, slots and pages.
+};
+
+/// An FP8 cache comes through stages of its own, from which one more warpgroup widens it.
+template <class Element, bool Float8, int Depth, int Columns, int Consumers, int Keys>
+struct Shape : BlockShape<Element, Depth, Columns, Consumers, Keys> {
+  using QueuedJob = Job;
+  using RawKeys = TilePipeline<1, Keys, Depth / 2>;
+  using RawValues = TilePipeline<1, Keys, Columns / 2>;
+  static constexpr bool kMasked = false;
+  static constexpr bool kFloat8 = Float8;
+  static constexpr int kProducers = Float8 ? 2 : 1;
+  static constexpr int kThreads = (kProducers + Consumers) * kWarpgroupThreads;
+  static constexpr int kJobKeys = Keys / 2;
+  static constexpr int kRawBytes = Float8 ? RawKeys::kBytes + RawValues::kBytes : 0;
+  /// More than the loads can run ahead of the scores.
+  static constexpr int kMissingTiles = 8;
+  static constexpr int kExtraBytes =
+      kRawBytes + kMissingTiles * sizeof(uint4) + 2 * RawKeys::kBarrierBytes;
+};
+
+template <class S>
+struct Extras {
+  __device__ explicit Extras(const Shared<S>& shared)
+      : missing(shared.start + Shared<S>::kExtraAt + S::kRawBytes),
+        keys(missing - S::kRawBytes, missing + S::kMissingTiles * sizeof(uint4)),
+        values(keys.tile(1), keys.full(0).address() + S::RawKeys::kBarrierBytes) {}
+
+  /// A bit for each key whose page does not exist, in the block's tile of this number.
+  __device__ std::uint32_t missing_keys(unsigned tile) const {
+    return missing + tile % S::kMissingTiles * sizeof(uint4);
+  }
+
+  std::uint32_t missing;
+  typename S::RawKeys keys;
+  typename S::RawValues values;
+};
+
+}  // namespace hotplan::cuda::attention::varlen::hopper

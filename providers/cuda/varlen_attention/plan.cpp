@@ -1,0 +1,149 @@
+// varlen_attention on tensor cores: which kernel takes which sequences, and the merge after them.
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <optional>
+#include <random>
+
+#include "cuda/varlen_attention/algorithms.hpp"
+#include "cuda/varlen_attention/kernels.hpp"
+#include "cuda/varlen_attention/merge.hpp"
+
+namespace hotplan::cuda::attention::varlen {
+namespace {
+
+std::uint64_t random_tag() {
+  thread_local std::mt19937_64 generator = [] {
+    std::random_device device;
+    return std::mt19937_64(std::uint64_t{device()} << 32U | device());
+  }();
+  // The merge leaves 0.
+  return generator() | 1U;
+}
+
+/// `memory` is aligned to 32 bytes.
+SplitSpace split_space(const Batch& args, std::byte* memory, std::int64_t bytes) {
+  const int columns = static_cast<int>(args.value_depth);
+  const std::int64_t slot_bytes =
+      std::int64_t{sizeof(Slot)} + (args.heads() * PartialRows::row_bytes(columns));
+  const std::int64_t capacity = (bytes - std::int64_t{sizeof(Counters)}) / slot_bytes;
+  auto* const counters = reinterpret_cast<Counters*>(memory);
+  auto* const slots = reinterpret_cast<Slot*>(counters + 1);
+  return {counters,
+          slots,
+          {reinterpret_cast<float*>(slots + capacity), PartialRows::width_for(columns)},
+          static_cast<int>(capacity)};
+}
+
+/// Reading FP8 or latent keys into the registers of few rows is faster than WGMMA's 64 rows.
+bool hopper_decodes(const Batch& shape) {
+  if (std::getenv("HP_FLASH_DECODES")) return false;
+  return !shape.float8 && std::max(shape.depth, shape.value_depth) <= 256;
+}
+
+class Plan final : public sdk::Plan {
+ public:
+  Plan(const Environment& environment, const sdk::Problem& problem, bool on_hopper)
+      : l2_bytes_(environment.l2_bytes),
+        workspace_bytes_(static_cast<std::int64_t>(
+            std::min<std::uint64_t>(problem.workspace_limit(), kWorkspaceBytes))),
+        merge_(problem.operand(HOTPLAN_VARLEN_Q).dtype, environment.multiprocessors) {
+    constexpr std::int64_t kLeastWorkspaceBytes = 1024;
+    if (workspace_bytes_ < kLeastWorkspaceBytes) workspace_bytes_ = 0;
+    const Batch shape = read_shape(problem);
+    if (on_hopper) hopper_.emplace(environment, shape);
+    if (!on_hopper || !hopper_decodes(shape)) flash_.emplace(environment, shape);
+  }
+
+  std::uint64_t workspace_bytes() const override { return workspace_bytes_; }
+
+  bool accepts(const sdk::Problem& /*problem*/) const override { return true; }
+
+  void run(const sdk::Launch& launch) const override {
+    // Shorter jobs are neither worth a split nor a question to the counter.
+    constexpr std::int64_t kMostKeysOfShortJob = 256;
+    Call call{read_batch(launch), {}};
+    const Batch& args = call.args;
+    const std::int64_t key_bytes = (args.depth + args.value_depth) * args.cache_element_bytes();
+    call.schedule = {.space = {},
+                     .tag = random_tag(),
+                     .decode_rows = decode_rows(),
+                     .takes_prompts = true,
+                     .takes_decodes = true,
+                     .section_keys = static_cast<int>(l2_bytes_ / 2 / key_bytes),
+                     .key_alignment = 1,
+                     .tune = {3, 6, 2, 0}};
+    if (const char* s = std::getenv("HP_TUNE")) { float* t = call.schedule.tune; std::sscanf(s, "%f,%f,%f", t, t + 1, t + 2); }
+    const bool both = hopper_ && flash_ && args.rows() > decode_rows();
+    const bool merges = workspace_bytes_ != 0 && args.keys > kMostKeysOfShortJob;
+    std::array<SplitSpace, 2> spaces{};
+    if (merges) {
+      auto* const memory = static_cast<std::byte*>(launch.workspace());
+      const std::int64_t bytes = both ? workspace_bytes_ / 64 * 32 : workspace_bytes_;
+      spaces[0] = split_space(args, memory, bytes);
+      if (both) spaces[1] = split_space(args, memory + bytes, bytes);
+    }
+    if (both) {
+      Call prompts = call;
+      prompts.schedule.space = spaces[1];
+      prompts.schedule.takes_decodes = call.schedule.takes_prompts = false;
+      hopper_->launch(prompts, launch.stream());
+    }
+    call.schedule.space = spaces[0];
+    flash_ ? flash_->launch(call, launch.stream()) : hopper_->launch(call, launch.stream());
+    if (merges) merge_.launch(args, spaces, launch.stream());
+  }
+
+ private:
+  int decode_rows() const {
+    constexpr int kMostBesideHopper = 32;
+    if (!flash_) return hopper_->rows();
+    return hopper_ ? std::min(flash_->rows(), kMostBesideHopper) : flash_->rows();
+  }
+
+  int l2_bytes_;
+  std::int64_t workspace_bytes_;
+  Merge merge_;
+  std::optional<hopper::Kernel> hopper_;
+  std::optional<flash::Kernel> flash_;
+};
+
+constexpr sdk::Support kHopperSupport =
+    support::kVarlenAttention.operands({HOTPLAN_VARLEN_Q, HOTPLAN_VARLEN_OUT}, support::kHalves);
+
+const char* flash_refusal(const Environment& /*environment*/, const sdk::Problem& problem) {
+  return tensor_core_refusal(read_shape(problem));
+}
+
+const char* hopper_refusal(const Environment& environment, const sdk::Problem& problem) {
+  if (environment.compute_capability != 90) return "it needs compute capability 9.0";
+  const Batch shape = read_shape(problem);
+  if (const char* const reason = tensor_core_refusal(shape)) return reason;
+  return shape.alignment < 16 ? "it needs rows that start and end on multiples of 16 bytes"
+                              : nullptr;
+}
+
+template <bool OnHopper>
+sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
+  return OnHopper || !kHopperSupport.takes(problem) ||
+                 hopper_refusal(environment, problem) != nullptr
+             ? sdk::preferred()
+             : sdk::adequate();
+}
+
+template <bool OnHopper>
+std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::BuildRequest& request) {
+  return std::make_unique<Plan>(environment, request.problem, OnHopper);
+}
+
+}  // namespace
+
+const Algorithm kHopper{HOTPLAN_OP_VARLEN_ATTENTION, "hopper", HOTPLAN_REACH_FAMILY, judge<true>,
+                        build<true>, &kHopperSupport, hopper_refusal};
+const Algorithm kFlash{HOTPLAN_OP_VARLEN_ATTENTION, "flash", HOTPLAN_REACH_FAMILY, judge<false>,
+                       build<false>, &support::kVarlenAttention, flash_refusal};
+
+}  // namespace hotplan::cuda::attention::varlen

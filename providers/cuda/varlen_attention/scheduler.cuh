@@ -1,0 +1,297 @@
+// The tile scheduler. No kernel runs ahead to plan: one warp of each block walks the same list of
+// jobs, which it derives from the sequences as it goes, and takes the numbers that a counter gives
+// it. Prompts come first. Decoding sequences then fill the gaps, in splits that shrink to the end.
+#pragma once
+
+#include "common/cuda/tile_scheduler.cuh"
+#include "cuda/varlen_attention/schedule.hpp"
+#include "cuda/varlen_attention/sequences.cuh"
+
+namespace hotplan::cuda::attention::varlen {
+
+/// A tile of a head group's rows and of v's columns, with one split of the keys.
+struct alignas(16) Job {
+  __device__ bool ends_queue() const { return splits == 0; }
+  __device__ KeyRange<int> keys() const { return range; }
+  __device__ HeadGroup<int> head_group(const Batch& args) const {
+    return sequence.group(args, group);
+  }
+  __device__ int slot(int query) const { return first_slot + query * splits + split; }
+  /// -1 for a row that does not exist.
+  __device__ int partial_row(const Batch& args, int row) const {
+    const HeadGroup<int> own = head_group(args);
+    if (row >= own.rows()) return -1;
+    return slot(own.query_of(row)) * static_cast<int>(args.heads()) + own.head_of(row);
+  }
+
+  Sequence<int> sequence;
+  int group;
+  int first_row;
+  int first_column;
+  KeyRange<int> range;
+  int split;
+  int splits;
+  int first_slot;
+};
+
+/// For a kernel with tiles of `S::kRows` rows, `S::kColumns` columns of v and `S::kKeys` keys. Each
+/// lane of the warp has an object of its own, and all make the same calls.
+template <class S>
+class Scheduler {
+ public:
+  __device__ explicit Scheduler(const Call& call)
+      : numbers_(blockIdx.x, gridDim.x, counter_of(call.schedule)) {
+    SequenceReader::prefetch(call.args);
+    add_up(call);
+    begin_pass(call, prompts_cost_ == 0);
+  }
+
+  /// After the last job comes one that ends_queue().
+  __device__ Job next(const Call& call) {
+    const int number = __shfl_sync(kAllLanes, lane() == 0 ? next_number(call.schedule) : 0, 0);
+    while (number >= of_last_lane(end_job_)) {
+      if (!reader_.has_more(call.args)) {
+        if (decodes_ || decodes_cost_ == 0) return {};
+        begin_pass(call, true);
+      } else {
+        list_sequences(call);
+      }
+    }
+    const Job job = job_at(call, number);
+    if (job.splits > 1 && job.group == 0 && job.first_column == 0) list_slots(call, job);
+    return job;
+  }
+
+  /// Once the jobs have ended.
+  __device__ void finish(const Call& call) const {
+    Counters* const counters = call.schedule.space.counters;
+    if (counters != nullptr && blockIdx.x == 0 && lane() == 0) counters->slots = slots_;
+    if (call.schedule.takes_decodes)
+      clear_padding<typename S::Element>(call.args, end_token_, blockIdx.x, gridDim.x);
+  }
+
+ private:
+  /// Work is counted in keys. A job's start and end take as long as so many.
+  static constexpr float kJobKeys = S::kJobKeys;
+
+  /// A sequence's jobs, if it is not split.
+  struct Load {
+    bool decodes;
+    int tiles;  ///< Of a head group. 0 for a sequence that this kernel does not take.
+    int keys;   ///< Of the longest.
+    float cost;
+    bool tiles_alike;
+  };
+
+  __device__ static int lane() { return threadIdx.x % kWarpSize; }
+  __device__ static int* counter_of(const Schedule& schedule) {
+    return schedule.space.counters == nullptr ? nullptr : &schedule.space.counters->next_job;
+  }
+  __device__ static int column_tiles(const Batch& args) {
+    return (static_cast<int>(args.value_depth) + S::kColumns - 1) / S::kColumns;
+  }
+  __device__ static int jobs_of_tile(const Batch& args) {
+    return static_cast<int>(args.groups) * column_tiles(args);
+  }
+  __device__ static int at_most(float real, int most) {
+    return max(min(__float2int_rd(real + 1e-3F), most), 1);
+  }
+
+  __device__ static Load load_of(const Call& call, const Sequence<int>& sequence) {
+    const HeadGroup<int> group = sequence.group(call.args, 0);
+    const bool decodes = group.rows() <= call.schedule.decode_rows;
+    const bool taken = decodes ? call.schedule.takes_decodes : call.schedule.takes_prompts;
+    const int tiles = taken ? (group.rows() + S::kRows - 1) / S::kRows : 0;
+    if (tiles == 0) return {};
+    const auto keys_of = [&](int tile) {
+      const KeyRange<int> seen = group.seen_by_any(tile * S::kRows, S::kRows);
+      return (max(seen.end - seen.begin, 0) + S::kKeys - 1) / S::kKeys * S::kKeys;
+    };
+    const int first = keys_of(0);
+    const int longest = max(first, keys_of(tiles - 1));
+    const float mean = 0.5F * static_cast<float>(first + longest) + kJobKeys;
+    return {decodes, tiles, longest, static_cast<float>(tiles * jobs_of_tile(call.args)) * mean,
+            4 * first >= 3 * longest};
+  }
+
+  __device__ void add_up(const Call& call) {
+    SequenceReader reader;
+    do {
+      const Sequence<int> sequence = reader.read(call.args);
+      const Load load = load_of(call, sequence);
+      prompts_cost_ += load.decodes ? 0 : load.cost;
+      decodes_cost_ += load.decodes ? load.cost : 0;
+      least_split_ += load.decodes ? (load.keys + kJobKeys) * sequence.queries : 0;
+    } while (reader.has_more(call.args));
+    prompts_cost_ = warp_sum(prompts_cost_);
+    decodes_cost_ = warp_sum(decodes_cost_);
+    least_split_ = warp_sum(least_split_);
+    end_token_ = reader.end();
+    share_ = __fdividef(prompts_cost_ + decodes_cost_, gridDim.x);
+  }
+
+  __device__ void begin_pass(const Call& call, bool decodes) {
+    reader_ = {};
+    decodes_ = decodes;
+    // With splits this long, the slots that are left suffice.
+    if (decodes) least_split_ = __fdividef(least_split_, call.schedule.space.capacity - slots_ + 1e-3F);
+    list_sequences(call);
+  }
+
+  /// Only tiles that are long beside a block's share of the work are split.
+  __device__ int prompt_splits(const Call& call, const Load& load) const {
+    constexpr int kLeastKeys = 4 * S::kKeys;
+    constexpr int kMostWaves = 4;
+    const float shares = __fdividef(load.keys + kJobKeys, share_);
+    const int most = load.keys / kLeastKeys;
+    if (3 * shares < 1 || most < 2) return 1;
+    // Under a diagonal, tiles of many lengths fill each other's gaps.
+    if (!load.tiles_alike) return at_most(shares + 0.3F, most);
+    // Otherwise the splits should fill whole waves, as they would if all tiles were this long.
+    const auto duration = [&](int splits) {
+      return ceilf(__fdividef(splits, shares) - 1e-3F) *
+             (__fdividef(load.keys, splits) + (splits > 1 ? 3 : 1) * kJobKeys);
+    };
+    const int room = call.schedule.space.capacity * static_cast<int>(call.args.heads()) *
+                     column_tiles(call.args);
+    int best = 1;
+    for (int waves = 1; waves <= kMostWaves && waves * gridDim.x * S::kRows <= room; ++waves) {
+      const int splits = at_most(waves * shares, most);
+      if (duration(splits) < duration(best)) best = splits;
+    }
+    return best;
+  }
+
+  /// A small batch runs as one wave. In a larger one, a split takes a part of the time that is left,
+  /// so that all blocks end together.
+  __device__ int decode_splits(const Call& call, const Load& load, float cost_left) const {
+    const float rows = static_cast<float>(sequence_.queries * static_cast<int>(call.args.group_size));
+    // Each row of a split is written and read once more.
+    const float shortest = call.schedule.tune[0] * S::kKeys + 8 * rows;
+    const float length = share_ <= call.schedule.tune[1] * S::kKeys
+                             ? share_
+                             : fmaxf(__fdividef(cost_left, call.schedule.tune[2] * gridDim.x), shortest);
+    return at_most(__fdividef(load.keys + kJobKeys, fmaxf(length, least_split_)),
+                   load.keys / max(S::kKeys, 64));
+  }
+
+  /// Adds the jobs of the next 32 sequences.
+  __device__ void list_sequences(const Call& call) {
+    sequence_ = reader_.read(call.args);
+    Load load = load_of(call, sequence_);
+    if (load.decodes != decodes_) load = {};
+    tiles_ = load.tiles;
+    keys_ = load.keys;
+    if (decodes_) {
+      const float up_to = warp_running_sum(load.cost);
+      splits_ = decode_splits(call, load, decodes_cost_ - up_to + load.cost);
+      decodes_cost_ -= of_last_lane(up_to);
+    } else {
+      splits_ = prompt_splits(call, load);
+    }
+    if (__any_sync(kAllLanes, splits_ > 1)) take_slots(call.schedule.space.capacity);
+    end_job_ = of_last_lane(end_job_) + warp_running_sum(jobs(call.args, tiles_, splits_));
+  }
+
+  /// A sequence that finds too few is not split.
+  __device__ void take_slots(int capacity) {
+    if (std::int64_t{splits_} * sequence_.queries > capacity) splits_ = 1;
+    const int wanted = splits_ > 1 ? splits_ * sequence_.queries : 0;
+    const int end = slots_ + warp_running_sum(wanted);
+    if (end > capacity) splits_ = 1;
+    first_slot_ = end - wanted;
+    slots_ = __reduce_max_sync(kAllLanes, end <= capacity ? end : slots_);
+  }
+
+  __device__ static int jobs(const Batch& args, int tiles, int splits) {
+    return tiles * splits * jobs_of_tile(args);
+  }
+
+  __device__ int next_number(const Schedule& schedule) {
+    if (numbers_.counts_from_now()) {
+      Counters& counters = *schedule.space.counters;
+      volatile unsigned long long& ready = counters.ready;
+      if (atomicExch(&counters.claimed, schedule.tag) != schedule.tag) {
+        counters.next_job = 0;
+        __threadfence();
+        ready = schedule.tag;
+      }
+      while (ready != schedule.tag) {
+      }
+      __threadfence();
+    }
+    return numbers_.next();
+  }
+
+  /// A sequence's head groups are taken in sections, whose keys stay in L2 meanwhile. Within a split,
+  /// the last rows go first: under a causal mask they have the most keys.
+  __device__ Job job_at(const Call& call, int number) const {
+    const Batch& args = call.args;
+    const int owner = __popc(__ballot_sync(kAllLanes, end_job_ <= number));
+    const auto of_owner = [&](int own) { return __shfl_sync(kAllLanes, own, owner); };
+    Job job{.sequence = {of_owner(sequence_.number), of_owner(sequence_.first_query),
+                         of_owner(sequence_.queries), of_owner(sequence_.first_key),
+                         of_owner(sequence_.length)},
+            .splits = of_owner(splits_),
+            .first_slot = of_owner(first_slot_)};
+    const unsigned tiles = of_owner(tiles_);
+    const unsigned keys = of_owner(keys_);
+    unsigned rest = number - of_owner(end_job_) + jobs(args, tiles, job.splits);
+    const auto peel = [&](unsigned count) {
+      if (count == 1) return 0U;
+      const unsigned remainder = rest % count;
+      rest /= count;
+      return remainder;
+    };
+    job.first_column = peel(column_tiles(args)) * S::kColumns;
+    unsigned width = static_cast<unsigned>(args.groups);
+    if (tiles > 1 && static_cast<float>(keys) * width > call.schedule.section_keys) {
+      const unsigned sections = (width - 1) / max(call.schedule.section_keys / keys, 1U) + 1;
+      const unsigned section = (width - 1) / sections + 1;
+      const unsigned within = peel(section * tiles * job.splits);
+      job.group = rest * section;
+      width = min(section, width - job.group);
+      rest = within;
+    }
+    job.group += peel(width);
+    job.first_row = (tiles - 1 - peel(tiles)) * S::kRows;
+    job.split = rest;
+    job.range = job.head_group(args).seen_by_any(job.first_row, S::kRows);
+    if (!job.range.empty()) job.range.begin &= -call.schedule.key_alignment;
+    job.range = job.range.share(job.split, job.splits, S::kKeys);
+    return job;
+  }
+
+  /// Tells the merge of the tokens whose first head is among the job's rows.
+  __device__ static void list_slots(const Call& call, const Job& job) {
+    const HeadGroup<int> group = job.head_group(call.args);
+    const int size = static_cast<int>(call.args.group_size);
+    const int end_row = min(job.first_row + S::kRows, group.rows());
+    for (int query = group.query_of(job.first_row + size - 1) + lane(); query * size < end_row;
+         query += kWarpSize) {
+      call.schedule.space.slots[job.slot(query)] = {job.sequence.first_query + query, job.split,
+                                                    job.splits};
+    }
+  }
+
+  // The same in all lanes, except that only the first one takes numbers.
+  TileScheduler numbers_;
+  SequenceReader reader_;
+  bool decodes_;  ///< Whether this is the second pass over the sequences.
+  float prompts_cost_ = 0;
+  float decodes_cost_ = 0;  ///< Of those that have not been listed.
+  float share_;             ///< Of one block.
+  float least_split_ = 0;
+  int slots_ = 0;
+  int end_token_;
+
+  // Of the lane's sequence.
+  Sequence<int> sequence_;
+  int tiles_;
+  int keys_;
+  int splits_;
+  int first_slot_ = 0;
+  int end_job_ = 0;
+};
+
+}  // namespace hotplan::cuda::attention::varlen
