@@ -43,10 +43,10 @@ CASES = {
 
 
 def softmax_options(batch: PagedBatch) -> dict[str, Any]:
-    """Values that leave the result as it is."""
+    """Values that hardly change the result. The cap is Gemma 2's."""
     tokens, heads, _ = batch.q.shape
     return {
-        "softcap": 1e4,
+        "softcap": 50.0,
         "sinks": torch.full((heads,), -30.0),
         "lse": torch.empty(tokens, heads),
     }

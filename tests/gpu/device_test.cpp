@@ -112,7 +112,7 @@ TEST_F(Device, PlansFromTheWorkerRunInTheCallersOwnCudaContext) {
   const CallOptions options{.stream = own_stream.get()};
   Context guest({.device = "cuda", .refine_after = std::chrono::milliseconds(1)});
   for (const char* line :
-       {"attention dtype=f16 heads=8 s_q=512 s_kv=512 d_qk=80",
+       {"attention dtype=f16 heads=8 s_q=512 s_kv=512 d_qk=120",  // cuDNN takes it over.
         "attention dtype=bf16 heads=8 s_q=2048 s_kv=2048 d_qk=128",
         "gemm dtype=f16 m=33 n=64 k=4096", "contract dtype=f16 spec=akb,kn->bna extent=96"}) {
     Sample sample(guest, Envelope(line));

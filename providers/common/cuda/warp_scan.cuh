@@ -1,4 +1,4 @@
-// Sums and maxima over the lanes of a warp, all of which must take part.
+// Exchanges between the lanes of a warp, all of which must take part.
 #pragma once
 
 #include "common/cuda/warp.cuh"
@@ -25,6 +25,12 @@ __device__ Value warp_scan(Value own, const Combine& combine) {
 template <class Value>
 __device__ Value warp_running_sum(Value own) {
   return warp_scan(own, [](Value one, Value other) { return one + other; });
+}
+
+template <class Pointee>
+__device__ Pointee* pointer_of_lane(Pointee* own, int lane) {
+  return reinterpret_cast<Pointee*>(
+      __shfl_sync(kAllLanes, reinterpret_cast<unsigned long long>(own), lane));
 }
 
 template <class Value>

@@ -48,7 +48,7 @@ Batch read_shape(const sdk::Problem& problem) {
 
   PageTable& table = args.table;
   args.paged = problem.has(HOTPLAN_VARLEN_PAGE_TABLE);
-  table.pages = problem.size(HOTPLAN_VARLEN_PAGES);
+  table.pages = static_cast<std::uint32_t>(std::min(problem.size(HOTPLAN_VARLEN_PAGES), kLongest + 1));
   table.page_size = problem.size(args.paged ? HOTPLAN_VARLEN_PAGE_SIZE : HOTPLAN_VARLEN_KV_TOKENS);
   table.by_page_size = Divisor(std::clamp<std::int64_t>(table.page_size, 1, kMostDivisor));
   args.keys = table.page_size;

@@ -20,14 +20,14 @@ struct Indices {
 struct PageTable {
   Indices first_row;
   std::int64_t row_stride;
-  std::int64_t pages;
+  std::uint32_t pages;  ///< As far as an entry can name them.
   std::int64_t page_size;
   Divisor by_page_size;  ///< Only for a problem that fits 32 bits.
 
   __device__ Indices row(std::int64_t sequence) const {
     return {first_row.data + sequence * row_stride, first_row.stride};
   }
-  __device__ bool has_page(std::int32_t page) const { return page >= 0 && page < pages; }
+  __device__ bool has_page(std::int32_t page) const { return static_cast<std::uint32_t>(page) < pages; }
 };
 
 /// The Arguments are those of one batch entry with all tokens, and with the most keys that a

@@ -51,8 +51,11 @@ __global__ void __launch_bounds__(kThreads) merge_tokens(const __grid_constant__
          task += gridDim.x * kThreads / kWarpSize) {
       std::uint32_t number = task;
       const int warp = work.by_warps_of_slot.peel(number);
+      if (number >= space.capacity) break;
+      // Read beside the count, not after it.
+      const int4 slot = __ldcv(reinterpret_cast<const int4*>(space.slots + number));
       if (number >= slots) break;
-      merge_token<Element>(work, space.partials, number, space.slots[number], warp);
+      merge_token<Element>(work, space.partials, number, {slot.x, slot.y, slot.z}, warp);
     }
     if (blockIdx.x == 0 && threadIdx.x == 0) space.counters->claimed = space.counters->ready = 0;
   }

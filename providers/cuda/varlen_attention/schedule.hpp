@@ -43,6 +43,8 @@ struct Schedule {
   bool takes_decodes;  ///< And clears the tokens of no sequence.
   int section_keys;    ///< The keys and values of so many stay in L2.
   int key_alignment;   ///< A power of two, which divides each job's first key.
+  /// A split is worth its partial rows if it has so many keys for each.
+  float keys_of_split_row;
   float tune[4];
 };
 

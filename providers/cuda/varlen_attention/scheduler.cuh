@@ -3,6 +3,9 @@
 // it. Prompts come first. Decoding sequences then fill the gaps, in splits that shrink to the end.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+
 #include "common/cuda/tile_scheduler.cuh"
 #include "cuda/varlen_attention/schedule.hpp"
 #include "cuda/varlen_attention/sequences.cuh"
@@ -42,20 +45,24 @@ class Scheduler {
   __device__ explicit Scheduler(const Call& call)
       : numbers_(blockIdx.x, gridDim.x, counter_of(call.schedule)) {
     SequenceReader::prefetch(call.args);
-    add_up(call);
-    begin_pass(call, prompts_cost_ == 0);
   }
 
   /// After the last job comes one that ends_queue().
   __device__ Job next(const Call& call) {
     const int number = __shfl_sync(kAllLanes, lane() == 0 ? next_number(call.schedule) : 0, 0);
+#pragma unroll 1
     while (number >= of_last_lane(end_job_)) {
-      if (!reader_.has_more(call.args)) {
-        if (decodes_ || decodes_cost_ == 0) return {};
-        begin_pass(call, true);
-      } else {
-        list_sequences(call);
+      bool reads = true;
+      if (reader_.has_ended(call.args)) {
+        if (!begin_pass(call)) return {};
+        reads = !reader_.has_read_once();
+        if (reads) reader_ = {};
       }
+      if (reads) {
+        sequence_ = reader_.read(call.args);
+        load_ = load_of(call, sequence_);
+      }
+      pass_ == Pass::adding_up ? add_up(call) : list_jobs(call);
     }
     const Job job = job_at(call, number);
     if (job.splits > 1 && job.group == 0 && job.first_column == 0) list_slots(call, job);
@@ -67,19 +74,22 @@ class Scheduler {
     Counters* const counters = call.schedule.space.counters;
     if (counters != nullptr && blockIdx.x == 0 && lane() == 0) counters->slots = slots_;
     if (call.schedule.takes_decodes)
-      clear_padding<typename S::Element>(call.args, end_token_, blockIdx.x, gridDim.x);
+      clear_padding<typename S::Element>(call.args, reader_.end(), blockIdx.x, gridDim.x);
   }
 
  private:
   /// Work is counted in keys. A job's start and end take as long as so many.
   static constexpr float kJobKeys = S::kJobKeys;
+  static constexpr int kLeastKeysOfSplit = std::max(S::kKeys, 64);
+
+  enum class Pass : std::uint8_t { adding_up, prompts, decodes };
 
   /// A sequence's jobs, if it is not split.
   struct Load {
-    bool decodes;
     int tiles;  ///< Of a head group. 0 for a sequence that this kernel does not take.
     int keys;   ///< Of the longest.
     float cost;
+    bool decodes;
     bool tiles_alike;
   };
 
@@ -108,41 +118,64 @@ class Scheduler {
       return (max(seen.end - seen.begin, 0) + S::kKeys - 1) / S::kKeys * S::kKeys;
     };
     const int first = keys_of(0);
-    const int longest = max(first, keys_of(tiles - 1));
+    const int longest = tiles == 1 ? first : max(first, keys_of(tiles - 1));
     const float mean = 0.5F * static_cast<float>(first + longest) + kJobKeys;
-    return {decodes, tiles, longest, static_cast<float>(tiles * jobs_of_tile(call.args)) * mean,
+    return {tiles, longest, static_cast<float>(tiles * jobs_of_tile(call.args)) * mean, decodes,
             4 * first >= 3 * longest};
   }
 
   __device__ void add_up(const Call& call) {
-    SequenceReader reader;
-    do {
-      const Sequence<int> sequence = reader.read(call.args);
-      const Load load = load_of(call, sequence);
-      prompts_cost_ += load.decodes ? 0 : load.cost;
-      decodes_cost_ += load.decodes ? load.cost : 0;
-      least_split_ += load.decodes ? (load.keys + kJobKeys) * sequence.queries : 0;
-    } while (reader.has_more(call.args));
+    const float length = load_.keys + kJobKeys;
+    prompts_cost_ += load_.decodes ? 0 : load_.cost;
+    if (load_.decodes) {
+      decodes_cost_ += load_.cost;
+      decode_jobs_ += load_.tiles * jobs_of_tile(call.args);
+      longest_decode_ = max(longest_decode_, load_.keys);
+      split_length_ += length * sequence_.queries;
+    }
+    if (!reader_.has_ended(call.args)) return;
     prompts_cost_ = warp_sum(prompts_cost_);
     decodes_cost_ = warp_sum(decodes_cost_);
-    least_split_ = warp_sum(least_split_);
-    end_token_ = reader.end();
-    share_ = __fdividef(prompts_cost_ + decodes_cost_, gridDim.x);
+    split_length_ = warp_sum(split_length_);
+    decode_jobs_ = __reduce_add_sync(kAllLanes, decode_jobs_);
+    longest_decode_ = __reduce_max_sync(kAllLanes, longest_decode_);
   }
 
-  __device__ void begin_pass(const Call& call, bool decodes) {
-    reader_ = {};
-    decodes_ = decodes;
+  /// False after the last.
+  __device__ bool begin_pass(const Call& call) {
+    if (pass_ == Pass::adding_up && prompts_cost_ != 0) {
+      pass_ = Pass::prompts;
+      return true;
+    }
+    if (pass_ == Pass::decodes || decode_jobs_ == 0) return false;
+    pass_ = Pass::decodes;
     // With splits this long, the slots that are left suffice.
-    if (decodes) least_split_ = __fdividef(least_split_, call.schedule.space.capacity - slots_ + 1e-3F);
-    list_sequences(call);
+    const float least = __fdividef(split_length_, call.schedule.space.capacity - slots_ + 1e-3F);
+    const float length = one_wave_length(call);
+    one_wave_ = length > least;
+    split_length_ = one_wave_ ? length : least;
+    return true;
+  }
+
+  __device__ float share() const { return __fdividef(prompts_cost_ + decodes_cost_, gridDim.x); }
+
+  /// The most keys of a split, if all decoding runs as one wave of jobs; 0 if that would be slow.
+  __device__ float one_wave_length(const Call& call) const {
+    if (prompts_cost_ != 0 || decode_jobs_ > gridDim.x) return 0;
+    const float longest = longest_decode_ + kJobKeys;
+    // Sequences of many lengths each leave half a job unused.
+    const float spare = fminf(0.5F * decode_jobs_, decode_jobs_ - __fdividef(decodes_cost_, longest));
+    const int splits = at_most(__fdividef(longest * (gridDim.x - spare), decodes_cost_),
+                               longest_decode_ / kLeastKeysOfSplit);
+    const float length = __fdividef(longest_decode_, splits);
+    return length <= call.schedule.tune[1] * share() + call.schedule.tune[3] * kJobKeys ? length : 0;
   }
 
   /// Only tiles that are long beside a block's share of the work are split.
   __device__ int prompt_splits(const Call& call, const Load& load) const {
     constexpr int kLeastKeys = 4 * S::kKeys;
     constexpr int kMostWaves = 4;
-    const float shares = __fdividef(load.keys + kJobKeys, share_);
+    const float shares = __fdividef(load.keys + kJobKeys, share());
     const int most = load.keys / kLeastKeys;
     if (3 * shares < 1 || most < 2) return 1;
     // Under a diagonal, tiles of many lengths fill each other's gaps.
@@ -162,35 +195,26 @@ class Scheduler {
     return best;
   }
 
-  /// A small batch runs as one wave. In a larger one, a split takes a part of the time that is left,
-  /// so that all blocks end together.
-  __device__ int decode_splits(const Call& call, const Load& load, float cost_left) const {
-    const float rows = static_cast<float>(sequence_.queries * static_cast<int>(call.args.group_size));
-    // Each row of a split is written and read once more.
-    const float shortest = call.schedule.tune[0] * S::kKeys + 8 * rows;
-    const float length = share_ <= call.schedule.tune[1] * S::kKeys
-                             ? share_
-                             : fmaxf(__fdividef(cost_left, call.schedule.tune[2] * gridDim.x), shortest);
-    return at_most(__fdividef(load.keys + kJobKeys, fmaxf(length, least_split_)),
-                   load.keys / max(S::kKeys, 64));
+  /// Beyond one wave, a split takes a part of the time that is left, so that all blocks end together.
+  __device__ int decode_splits(const Call& call, const Load& load) {
+    if (one_wave_) return at_most(__fdividef(load.keys, split_length_) + 0.998F, INT_MAX);
+    const float up_to = warp_running_sum(load.cost);
+    const float left = decodes_cost_ - up_to + load.cost;
+    decodes_cost_ -= of_last_lane(up_to);
+    const int rows = sequence_.queries * static_cast<int>(call.args.group_size);
+    const float shortest = call.schedule.tune[0] * kJobKeys + rows * call.schedule.keys_of_split_row;
+    const float length = fmaxf(__fdividef(left, call.schedule.tune[2] * gridDim.x), shortest);
+    return at_most(__fdividef(load.keys + kJobKeys, fmaxf(length, split_length_)),
+                   load.keys / kLeastKeysOfSplit);
   }
 
-  /// Adds the jobs of the next 32 sequences.
-  __device__ void list_sequences(const Call& call) {
-    sequence_ = reader_.read(call.args);
-    Load load = load_of(call, sequence_);
-    if (load.decodes != decodes_) load = {};
-    tiles_ = load.tiles;
-    keys_ = load.keys;
-    if (decodes_) {
-      const float up_to = warp_running_sum(load.cost);
-      splits_ = decode_splits(call, load, decodes_cost_ - up_to + load.cost);
-      decodes_cost_ -= of_last_lane(up_to);
-    } else {
-      splits_ = prompt_splits(call, load);
-    }
+  /// Adds the jobs of the lanes' sequences.
+  __device__ void list_jobs(const Call& call) {
+    const bool decodes = pass_ == Pass::decodes;
+    const Load load = load_.decodes == decodes ? load_ : Load{};
+    splits_ = decodes ? decode_splits(call, load) : prompt_splits(call, load);
     if (__any_sync(kAllLanes, splits_ > 1)) take_slots(call.schedule.space.capacity);
-    end_job_ = of_last_lane(end_job_) + warp_running_sum(jobs(call.args, tiles_, splits_));
+    end_job_ = of_last_lane(end_job_) + warp_running_sum(jobs(call.args, load.tiles, splits_));
   }
 
   /// A sequence that finds too few is not split.
@@ -234,8 +258,8 @@ class Scheduler {
                          of_owner(sequence_.length)},
             .splits = of_owner(splits_),
             .first_slot = of_owner(first_slot_)};
-    const unsigned tiles = of_owner(tiles_);
-    const unsigned keys = of_owner(keys_);
+    const unsigned tiles = of_owner(load_.tiles);
+    const unsigned keys = of_owner(load_.keys);
     unsigned rest = number - of_owner(end_job_) + jobs(args, tiles, job.splits);
     const auto peel = [&](unsigned count) {
       if (count == 1) return 0U;
@@ -274,22 +298,23 @@ class Scheduler {
     }
   }
 
-  // The same in all lanes, except that only the first one takes numbers.
+  // The same in all lanes once they have added up, except that only the first one takes numbers.
   TileScheduler numbers_;
   SequenceReader reader_;
-  bool decodes_;  ///< Whether this is the second pass over the sequences.
+  Pass pass_ = Pass::adding_up;
+  bool one_wave_ = false;
   float prompts_cost_ = 0;
   float decodes_cost_ = 0;  ///< Of those that have not been listed.
-  float share_;             ///< Of one block.
-  float least_split_ = 0;
+  int decode_jobs_ = 0;     ///< If none is split.
+  int longest_decode_ = 0;
+  /// The most keys of a split in one wave, or else the fewest. Until then, the sum of all tokens' keys.
+  float split_length_ = 0;
   int slots_ = 0;
-  int end_token_;
 
   // Of the lane's sequence.
-  Sequence<int> sequence_;
-  int tiles_;
-  int keys_;
-  int splits_;
+  Sequence<int> sequence_{};
+  Load load_{};
+  int splits_ = 1;
   int first_slot_ = 0;
   int end_job_ = 0;
 };

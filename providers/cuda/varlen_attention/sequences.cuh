@@ -32,18 +32,6 @@ struct Sequence {
     return HeadGroup<Index>::packed(args, first_query, queries, which, length);
   }
 
-  /// Where the page table names a key's page.
-  __device__ const std::int32_t& page_entry(const Batch& args, int key) const {
-    return args.table.row(number)[args.table.by_page_size.quotient(key)];
-  }
-  /// In elements, of a key or value in this page.
-  __device__ std::int64_t offset(const Batch& args, const Operand& cache, int page, int key) const {
-    return page * cache.batch_stride + slot(args, key) * cache.row_stride;
-  }
-  __device__ int slot(const Batch& args, std::uint32_t key) const {
-    return first_key + args.table.by_page_size.peel(key);
-  }
-
   Index number;
   Index first_query;
   Index queries;
@@ -51,15 +39,58 @@ struct Sequence {
   Index length;
 };
 
+/// Where a sequence's keys lie.
+class KeyPlaces {
+ public:
+  /// Keys from `end` on are not looked up.
+  __device__ KeyPlaces(const Batch& args, const Sequence<int>& sequence, int end)
+      : args_(args),
+        entries_(args.table.row(sequence.number).data),
+        first_key_(sequence.first_key),
+        end_(end) {}
+
+  __device__ int end() const { return end_; }
+  /// The page may not exist. From `end` on it is 0.
+  __device__ int page(int key) const {
+    const std::uint32_t index = args_.table.by_page_size.quotient(key);
+    return args_.paged && key < end_ ? entries_[index * args_.table.first_row.stride] : 0;
+  }
+  __device__ int slot(std::uint32_t key) const {
+    return first_key_ + args_.table.by_page_size.peel(key);
+  }
+  /// Of a head's key or value, if the page exists.
+  template <class Cache>
+  __device__ const Cache* row(const Operand& cache, std::uint32_t head, std::uint32_t page,
+                              int key) const {
+    return static_cast<const Cache*>(cache.data) +
+           (head * cache.head_stride + page * cache.batch_stride +
+            static_cast<std::uint32_t>(slot(key)) * cache.row_stride);
+  }
+
+ private:
+  const Batch& args_;
+  const std::int32_t* entries_;
+  int first_key_;
+  int end_;
+};
+
 /// Gives each lane of a warp one of the next 32 sequences. Those past the last have no queries.
 class SequenceReader {
  public:
-  /// Brings the first sequences into L1, so that the reads do not wait for L2 one after another.
+  /// Brings what the first jobs need into L1, so that its reads do not wait for L2 one after another.
   __device__ static void prefetch(const Batch& args) {
-    const int number = threadIdx.x % kWarpSize * kWarpSize;
-    if (number >= args.sequences) return;
-    for (const Indices& indices : {args.q_starts, args.kv_starts, args.kv_lengths}) {
-      if (indices.data != nullptr) asm volatile("prefetch.global.L1 [%0];" ::"l"(&indices[number]));
+    const auto fetch = [](const Indices& indices, int at) {
+      if (indices.data != nullptr) asm volatile("prefetch.global.L1 [%0];" ::"l"(&indices[at]));
+    };
+    const int lane = threadIdx.x % kWarpSize;
+    if (lane * kWarpSize < args.sequences) {
+      fetch(args.q_starts, lane * kWarpSize);
+      fetch(args.kv_starts, lane * kWarpSize);
+      fetch(args.kv_lengths, lane * kWarpSize);
+    }
+    if (args.paged && lane < args.sequences) {
+      fetch(args.table.row(lane), 0);
+      if (kWarpSize * args.table.page_size < args.keys) fetch(args.table.row(lane), kWarpSize);
     }
   }
 
@@ -82,9 +113,11 @@ class SequenceReader {
   }
 
   /// Once all tokens are taken, the remaining sequences are empty.
-  __device__ bool has_more(const Batch& args) const {
-    return next_ < args.sequences && end_ < args.queries;
+  __device__ bool has_ended(const Batch& args) const {
+    return next_ != 0 &&
+           (next_ >= static_cast<int>(args.sequences) || end_ == static_cast<int>(args.queries));
   }
+  __device__ bool has_read_once() const { return next_ == kWarpSize; }
   /// Past the last query so far.
   __device__ int end() const { return end_; }
 

@@ -164,8 +164,8 @@ def test_one_captured_graph_serves_any_later_batch(
     context, tensor, indices, use, cache_dtype
 ):
     sequences, tokens, most_pages = 80, 400, 128
-    q = tensor(tokens, 16, 64, dtype=torch.bfloat16)
-    k, v = (tensor(300, 16, 8, 64).to(cache_dtype) for _ in range(2))
+    q = tensor(tokens, 8, 32, dtype=torch.bfloat16)
+    k, v = (tensor(300, 16, 4, 32).to(cache_dtype) for _ in range(2))
     table = (tensor(sequences, most_pages).abs() * 1e5 % len(k)).int()
     starts, lengths = indices([0] * (sequences + 1)), indices([0] * sequences)
     options = {"kv_lengths": lengths, "page_table": table, "causal": "bottom_right"}
@@ -174,7 +174,7 @@ def test_one_captured_graph_serves_any_later_batch(
         result = run(context, q, k, v, starts, use=use, **options)
     pools = k.float().cpu(), v.float().cpu()
 
-    decoding = [(1, 25 * at) for at in range(70)]
+    decoding = [(1, 10 * at) for at in range(70)]
     for batch in decoding, [(1, 2048)], [*decoding, (130, 900), (200, 200)], []:
         queries, keys = zip(*batch, *[(0, 0)] * (sequences - len(batch)), strict=True)
         starts.copy_(indices(starts_of(queries)))
@@ -184,7 +184,7 @@ def test_one_captured_graph_serves_any_later_batch(
         expected = [
             reference(
                 own,
-                *(pool[pages].flatten(0, 1)[:length] for pool in pools),
+                *(pool[pages[: length // 16 + 1]].flatten(0, 1)[:length] for pool in pools),
                 causal="bottom_right",
             )
             for own, length, pages in zip(

@@ -48,6 +48,8 @@ __device__ void stage_results(const Shared<S>& shared, ConsumerPlace place, int 
 
 /// `OwnRows` knows which keys the warp's rows see, and where their results go:
 ///
+///   needs_first_warpgroup_only(job)
+///   pass(job_stage, job)             then stands for all that follows in the other warpgroups
 ///   begin(job)
 ///   idle()                           whether the warp has no row
 ///   hide(job, scores, key, scale)    returns the next tile's first key
@@ -67,6 +69,10 @@ class Consumer {
   __device__ void run() {
     pdl_wait();
     while (has_job()) {
+      if (own_.needs_first_warpgroup_only(queued()) && place_.warpgroup != 0) {
+        pass_job();
+        continue;
+      }
       begin_job();
       step<true, false>([] {});
       const Finished last = run_jobs();
@@ -95,7 +101,9 @@ class Consumer {
       const bool between_jobs = !S::kMasked || key_ >= end_;
       if (between_jobs) {
         finished = finish_softmax();
-        if (Shared<S>::kRowStages == 1 || !has_job()) return finished;
+        if (Shared<S>::kRowStages == 1 || !has_job() ||
+            own_.needs_first_warpgroup_only(queued()) != alone_)
+          return finished;
         begin_job();
       }
       step<true, true>([&] { between_jobs ? epilogue(finished) : shrink_sums(); });
@@ -107,7 +115,24 @@ class Consumer {
     return !queued().ends_queue();
   }
 
+  /// For a warpgroup without rows. It leaves the tensor cores to the first, and only releases stages.
+  __device__ void pass_job() {
+    shared_.rows.wait_until_full(rows_);
+#pragma unroll 1
+    for (int key = queued().keys().begin; key < queued().keys().end; key += S::kKeys) {
+      shared_.keys.wait_until_full(keys_);
+      release(shared_.keys, keys_);
+      shared_.values.wait_until_full(values_);
+      release(shared_.values, values_);
+    }
+    own_.pass(jobs_.stage, queued());
+    shared_.rows.empty(rows_.stage).arrive();
+    jobs_.advance();
+    rows_.advance();
+  }
+
   __device__ void begin_job() {
+    alone_ = own_.needs_first_warpgroup_only(queued());
     key_ = queued().keys().begin;
     end_ = queued().keys().end;
     own_.begin(queued());
@@ -120,10 +145,10 @@ class Consumer {
   __device__ void step(const UseSums& use_sums) {
     float scores[S::kKeys / 8][4];
     if constexpr (Scores) shared_.keys.wait_until_full(keys_);
-    ping_pong_.wait_for_turn();
+    if (!alone_) ping_pong_.wait_for_turn();
     if constexpr (Scores) start_scores(scores);
     if constexpr (Values) start_values();
-    ping_pong_.pass_turn();
+    if (!alone_) ping_pong_.pass_turn();
     if constexpr (Scores) {
       wgmma_wait<Values ? 1 : 0>();
       fence_accumulators(scores);
@@ -229,6 +254,7 @@ class Consumer {
   typename Keys::State values_;
   int key_;  ///< The first of the next tile.
   int end_;
+  bool alone_;  ///< Whether the other warpgroups pass the job.
   Softmax softmax_;
   bool rebased_;
   float shrinks_[2];

@@ -13,6 +13,10 @@ class DenseRows {
   __device__ DenseRows(const Work& work, const Shared<S>& shared, ConsumerPlace place)
       : work_(work), shared_(shared), place_(place) {}
 
+  // The plan picks a shape with fewer warpgroups instead.
+  __device__ static bool needs_first_warpgroup_only(const QueuedJob& /*queued*/) { return false; }
+  __device__ static void pass(int /*job_stage*/, const QueuedJob& /*queued*/) {}
+
   __device__ void begin(const QueuedJob& queued) {
     unhidden_ = {seen_by(queued, place_.warpgroups_row() + kWgmmaRows - 1).begin,
                  seen_by(queued, place_.warpgroups_row()).end};

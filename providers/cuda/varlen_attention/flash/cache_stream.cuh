@@ -1,5 +1,4 @@
-// Brings a job's keys and values through the stages of shared memory. Their page numbers come the
-// same way, as many tiles earlier.
+// Brings a job's keys and values through the stages of shared memory.
 #pragma once
 
 #include <cstdint>
@@ -10,96 +9,92 @@
 
 namespace hotplan::cuda::attention::varlen::flash {
 
-/// Every thread of the block makes the same calls.
+/// Every thread of the block makes the same calls. A warp copies 4 of every 16 rows of a tile, and
+/// each of its lanes finds one of those in the cache.
 template <class S>
 class CacheStream {
  public:
-  /// Starts on the first page numbers.
   __device__ CacheStream(const Work& work, const Job& job, std::uint32_t shared)
-      : work_(work), sequence_(job.sequence), head_(job.group), range_(job.range), shared_(shared) {
-#pragma unroll 1
-    for (int tile = 0; tile < lead(); ++tile) load_pages(tile);
-    cp_async_commit();
-  }
+      : work_(work),
+        places_(work.args, job.sequence, job.range.end),
+        head_(job.group),
+        key_(job.range.begin),
+        page_(places_.page(own_key())),
+        shared_(shared) {}
 
   /// How many tiles the loads run ahead.
   __device__ int lead() const { return work_.stages - 1; }
-  __device__ int first_key(int tile) const { return range_.begin + tile * S::kKeys; }
 
-  /// Waits for a tile, and starts loading a later one. Tiles count from -lead() on.
-  __device__ void advance_to(int tile) {
+  /// Until the earliest of lead() tiles has arrived.
+  __device__ void wait() const {
     static_assert(kMostStages == 4);
-    if (tile >= 0 || tile == -lead()) {
-      tile < 0 || lead() == 1 ? cp_async_wait<0>()
-      : lead() == 2           ? cp_async_wait<1>()
-                              : cp_async_wait<2>();
-      __syncthreads();
-    }
-    if (const int loaded = tile + lead(); first_key(loaded) < range_.end) {
+    lead() == 1 ? cp_async_wait<0>() : lead() == 2 ? cp_async_wait<1>() : cp_async_wait<2>();
+    __syncthreads();
+  }
+
+  /// Starts on the next tile. What follows is then about the one that has arrived.
+  __device__ void load_next() {
+    if (key_ < places_.end()) {
       const Batch& args = work_.args;
-#pragma unroll 1
-      for (int at = 0; at <= work_.values_at; at += S::kTileBytes) {
-        fill(loaded, shared_ + loading_ * work_.stage_bytes + at, at == 0 ? args.k : args.v,
-             static_cast<int>(at == 0 ? args.depth : args.value_depth));
-      }
-      load_pages(loaded + lead());
+      const int key = own_key();
+      const int page = page_;
+      key_ += S::kKeys;
+      page_ = places_.page(own_key());
+      const unsigned missing = __ballot_sync(kAllLanes, !args.table.has_page(page));
+      const unsigned present = __ballot_sync(kAllLanes, key < places_.end()) & ~missing;
+      const auto fill = [&](int at, const Operand& cache, std::int64_t depth) {
+        const auto* const own = places_.row<typename S::Cache>(cache, head_, page, key);
+        typename S::Rows(stage() + at)
+            .template fill_where<S::kKeys>(
+                [&](int row) { return pointer_of_lane(own, lane_of(row)); },
+                [&](int row) { return (present >> lane_of(row) & 1U) != 0; },
+                static_cast<int>(depth), args.alignment);
+      };
+      fill(0, args.k, args.depth);
+      if (work_.values_at != 0) fill(S::kTileBytes, args.v, args.value_depth);
+      missing_keys()[threadIdx.x / kWarpSize] = missing;
     }
     cp_async_commit();
-    loading_ = loading_ == lead() ? 0 : loading_ + 1;
+    stage_ = stage_ == lead() ? 0 : stage_ + 1;
   }
 
-  /// Of the tile that has arrived.
-  __device__ typename S::Keys keys() const { return typename S::Keys(arrived()); }
+  __device__ typename S::Keys keys() const { return typename S::Keys(stage()); }
   __device__ typename S::Values values() const {
-    return typename S::Values(arrived() + work_.values_at);
+    return typename S::Values(stage() + work_.values_at);
   }
 
-  /// For the scores of a tile's keys from `at` on.
+  __device__ bool misses_pages() const {
+    const uint4 words = *reinterpret_cast<const uint4*>(missing_keys());
+    return (words.x | words.y | words.z | words.w) != 0;
+  }
+  /// For the scores of the tile's keys from `at` on.
   template <int Tiles>
-  __device__ void hide_missing_pages(float (&scores)[Tiles][4], int tile, int at) const {
-    if (!work_.args.paged) return;
-    const auto missing = [&](int key) { return !work_.args.table.has_page(pages(tile)[at + key]); };
-    bool any = false;
-#pragma unroll
-    for (int key = 0; key < Tiles * 8; key += kWarpSize)
-      any |= missing((key + threadIdx.x % kWarpSize) % (Tiles * 8));
-    if (__any_sync(kAllLanes, any)) hide_keys(scores, missing);
+  __device__ void hide_missing_pages(float (&scores)[Tiles][4], int at) const {
+    hide_keys(scores, [&](unsigned key) {
+      return (missing_keys()[(at + key) % 16 / 4] >> lane_of(at + key) & 1U) != 0;
+    });
   }
 
  private:
-  __device__ static std::int32_t* pages(int tile) {
-    __shared__ std::int32_t ring[2 * kMostStages][S::kKeys];
-    return ring[tile % (2 * kMostStages)];
+  __device__ static int lane_of(unsigned row) { return row / 16 * 4 + row % 4; }
+  __device__ int own_key() const {
+    const unsigned lane = threadIdx.x % (S::kKeys / 4);
+    return key_ + lane / 4 * 16 + threadIdx.x / kWarpSize * 4 + lane % 4;
   }
-  __device__ std::uint32_t arrived() const { return shared_ + loading_ * work_.stage_bytes; }
-
-  __device__ void load_pages(int tile) const {
-    const int key = first_key(tile) + threadIdx.x;
-    if (!work_.args.paged || threadIdx.x >= S::kKeys) return;
-    cp_async_word<4>(shared_address(pages(tile) + threadIdx.x),
-                     &sequence_.page_entry(work_.args, min(key, sequence_.length - 1)),
-                     key < range_.end);
-  }
-
-  __device__ void fill(int tile, std::uint32_t to, const Operand& cache, int depth) const {
-    using Cache = typename S::Cache;
-    const Batch& args = work_.args;
-    const int key = first_key(tile);
-    const std::int32_t* const own_pages = pages(tile);
-    const auto page = [&](int row) { return args.paged ? own_pages[row] : 0; };
-    const Cache* const head = static_cast<const Cache*>(cache.data) + head_ * cache.head_stride;
-    typename S::Rows(to).template fill_where<S::kKeys>(
-        [&](int row) { return head + sequence_.offset(args, cache, page(row), key + row); },
-        [&](int row) { return key + row < range_.end && args.table.has_page(page(row)); }, depth,
-        args.alignment);
+  __device__ std::uint32_t stage() const { return shared_ + stage_ * work_.stage_bytes; }
+  /// A bit for each lane of each warp.
+  __device__ unsigned* missing_keys() const {
+    __shared__ __align__(16) unsigned words[kMostStages][kWarps];
+    return words[stage_];
   }
 
   const Work& work_;
-  Sequence<int> sequence_;
+  KeyPlaces places_;
   int head_;
-  KeyRange<int> range_;
+  int key_;   ///< The first of the next tile to load.
+  int page_;  ///< Of the lane's key in that tile.
   std::uint32_t shared_;
-  int loading_ = 0;  ///< The stage of the next load, which is that of the tile that has arrived.
+  int stage_ = 0;
 };
 
 }  // namespace hotplan::cuda::attention::varlen::flash

@@ -26,21 +26,23 @@ class Block {
   }
 
   __device__ void run() {
-    constexpr int kFew = Mma::kLeastKeys;
+    constexpr int kFew = S::kSharedKeys;
     constexpr int kMany = S::kKeysAtOnce;
-    const int end = job_.range.end;
+    const auto [begin, end] = job_.range;
 #pragma unroll 1
-    for (int tile = -stream_.lead(); stream_.first_key(tile) < end; ++tile) {
-      stream_.advance_to(tile);
-      if (tile < 0) continue;
-      const int keys = min(S::kKeys, end - stream_.first_key(tile));
+    for (int key = begin - stream_.lead() * S::kKeys; key < end; key += S::kKeys) {
+      if (key >= begin) stream_.wait();
+      stream_.load_next();
+      if (key < begin) continue;
+      const int keys = min(S::kKeys, end - key);
       if (S::kWide || (kMany > kFew && row_warps_ == kWarps)) {
 #pragma unroll 1
-        for (int at = 0; at < keys; at += kMany) attend<kMany>(tile, at);
+        for (int at = 0; at < keys; at += kMany) attend<kMany>(key + at, at);
       } else if constexpr (!S::kWide) {
+        const int shift = row_warps_ / 2;
 #pragma unroll 1
-        for (int at = warp() / row_warps_ * kFew; at < keys; at += kWarps / row_warps_ * kFew)
-          attend<kFew>(tile, at);
+        for (int at = (warp() >> shift) * kFew; at < keys; at += kWarps * kFew >> shift)
+          attend<kFew>(key + at, at);
       }
     }
     store();
@@ -79,10 +81,11 @@ class Block {
     }
   }
 
+  /// To the keys from `key` on, which is row `at` of the tile.
   template <int Keys>
-  __device__ void attend(int tile, int at) {
+  __device__ void attend(int key, int at) {
     const Batch& args = work_.args;
-    const int key = stream_.first_key(tile) + at;
+    const bool misses_pages = stream_.misses_pages();
     float scores[1][Keys / 8][4] = {};
     Mma::add_scores(
         scores, [&](std::uint32_t (&a)[4], int, int step) { memcpy(a, queries_[step], sizeof a); },
@@ -101,7 +104,7 @@ class Block {
         hide_unseen(scores[0], half, group().seen_by(job_.first_row + row), key);
       }
     }
-    stream_.hide_missing_pages(scores[0], tile, at);
+    if (misses_pages) stream_.hide_missing_pages(scores[0], at);
     softmax_.absorb(scores[0], sums_[0], scale);
     Mma::add_values(sums_, scores, stream_.values().from_row(at),
                     static_cast<int>(args.value_depth));
@@ -112,7 +115,6 @@ class Block {
     const Batch& args = work_.args;
     const PartialRows by_warp{reinterpret_cast<float*>(shared_), S::kColumns};
     const ConsecutiveRows own{S::kWide ? 0 : warp() * 16, rows() - warps_row()};
-    cp_async_wait<0>();
     __syncthreads();
     if (!S::kWide || warp() == 0) store_partial_stats(by_warp, own, softmax_);
 #pragma unroll

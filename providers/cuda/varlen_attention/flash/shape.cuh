@@ -66,6 +66,8 @@ struct Shape {
   /// For a warp that has all keys of a tile: as many as its registers hold beside queries and sums.
   static constexpr int kKeysAtOnce =
       Wide ? kKeys : Mma::kLeastKeys * (Depth * sizeof(Element) <= 256 ? 4 : 1);
+  /// For warps that share them.
+  static constexpr int kSharedKeys = std::min(std::max(kKeys / kWarps, Mma::kLeastKeys), kKeysAtOnce);
   static constexpr int kJobKeys = 2 * kKeys;
 
   using Keys = std::conditional_t<Wide, WarpColumns<Rows, Depth / kWarps>, Rows>;

@@ -3,7 +3,10 @@
 // NaN, which a weight of 0 would not hide.
 #pragma once
 
-#include "common/cuda/tensor_core.cuh"
+#include <climits>
+#include <cstdint>
+#include <type_traits>
+
 #include "cuda/varlen_attention/hopper/work.cuh"
 
 namespace hotplan::cuda::attention::varlen::hopper {
@@ -15,102 +18,128 @@ class CacheLoader {
       : work_(work), shared_(shared), tiles_(tiles), values_(values) {}
 
   __device__ void run() {
-    if (work_.box_keys != 0 && lane() == 0) prefetch_tensor_map(map());
+    if (work_.box_shift != 0 && lane() == 0) prefetch_tensor_map(map());
     shared_.serve_jobs(lane() == 0, [&](const Job& job) {
-      const int end = min(job.range.end + max(work_.box_keys - 1, 0) & -max(work_.box_keys, 1),
-                          job.sequence.length);
-#pragma unroll 1
-      for (int key = job.range.begin; key < job.range.end; key += S::kKeys) load(job, key, end);
+      work_.box_shift != 0 ? load_boxes(job) : load_rows(job);
       __syncwarp();
     });
   }
 
  private:
+  using Cache = std::conditional_t<S::kFloat8, std::uint8_t, std::uint16_t>;
   static constexpr int kWords = (S::kKeys + kWarpSize - 1) / kWarpSize;
-  static constexpr int kElementBytes = S::kFloat8 ? 1 : 2;
-  static constexpr int kNoPage = -1;
+  static constexpr int kRowBytes = Tiles::kPanels * kPanelRowBytes;
 
   __device__ static int lane() { return threadIdx.x % kWarpSize; }
   __device__ const CUtensorMap& map() const { return values_ ? work_.v : work_.k; }
   __device__ int first_column(const Job& job) const { return values_ ? job.first_column : 0; }
 
-  /// Keys from `end` on, and those without a page, become zeros.
-  __device__ void load(const Job& job, int key, int end) {
-    const Batch& args = work_.args;
-    const int box = work_.box_keys;
-    const int count = min(end - key, S::kKeys);
-    int pages[kWords];
+  /// Each lane finds one box, a tile ahead. TMA reads a page of -1 as zeros.
+  __device__ void load_boxes(const Job& job) {
+    const int shift = work_.box_shift;
+    const int box = 1 << shift;
+    const int boxes = S::kKeys >> shift;
+    const int own = lane() < boxes ? lane() << shift : 0;
+    const int head = job.group;
+    const int column = first_column(job) * sizeof(Cache) / 2;
+    const auto [begin, end] = job.range;
+    const KeyPlaces places(work_.args, job.sequence, min(end + box - 1 & -box, job.sequence.length));
+    const int cut = values_ && (places.end() & box - 1) != 0 ? places.end() & -box : INT_MAX;
+    int next_page = places.page(begin + own);
+#pragma unroll 1
+    for (int key = begin; key < end; key += S::kKeys) {
+      const bool exists = work_.args.table.has_page(next_page);
+      const int page = exists && key + own < places.end() ? next_page : -1;
+      const int slot = places.slot(key + own);
+      next_page = places.page(key + S::kKeys + own);
+      report_missing({__ballot_sync(kAllLanes, !exists), 0, 0, 0});
+      const int cut_box = min(cut - key >> shift, boxes);
+      tiles_.wait_until_empty(state_);
+      const std::uint32_t tile = tiles_.tile(state_.stage);
+      const MBarrier full = tiles_.full(state_.stage);
+#pragma unroll 4
+      for (int at = 0; at < boxes; ++at) {
+        TmaCoordinates from{column, head, __shfl_sync(kAllLanes, slot, at),
+                            __shfl_sync(kAllLanes, page, at)};
+        if (at == cut_box || !elect_one()) continue;
 #pragma unroll
-    for (int word = 0; word < kWords; ++word) {
-      const int row = word * kWarpSize + lane();
-      pages[word] = row < count && args.paged ? job.sequence.page_entry(args, key + row) : 0;
+        for (int panel = 0; panel < Tiles::kPanels; ++panel, from.x += kPanelColumns)
+          tma_load(tile + (at << shift) * kPanelRowBytes + panel * Tiles::kPanelBytes, map(), from, full);
+      }
+      if (cut_box < boxes) {
+        copy_rows(job, places, __shfl_sync(kAllLanes, page, cut_box), cut, cut - key, box);
+        finish_copies();
+      }
+      hand_over((cut_box < boxes ? S::kKeys - box : S::kKeys) * kRowBytes);
     }
-    std::uint32_t missing[4] = {};
-#pragma unroll
-    for (int word = 0; word < kWords; ++word) {
-      const bool exists = args.table.has_page(pages[word]);
-      missing[word] = __ballot_sync(kAllLanes, !exists);
-      if (!exists || word * kWarpSize + lane() >= count) pages[word] = kNoPage;
-    }
-    if (!values_ && lane() == 0) {
-      *shared_pointer<uint4>(Extras<S>(shared_).missing_keys(tile_)) = {missing[0], missing[1],
-                                                                        missing[2], missing[3]};
-    }
-    ++tile_;
-
-    KeyRange<int> copied{0, box == 0 ? S::kKeys : 0};
-    if (box != 0 && values_ && (count & box - 1) != 0) copied = {count & -box, (count & -box) + box};
-    tiles_.wait_until_empty(state_);
-    const MBarrier full = tiles_.full(state_.stage);
-#pragma unroll
-    for (int word = 0; word < kWords; ++word) {
-      const int row = word * kWarpSize + lane();
-      if (row >= S::kKeys || (row & box - 1) != 0 || copied.has(row)) continue;
-      TmaCoordinates at{first_column(job) * kElementBytes / 2, job.group,
-                        job.sequence.slot(args, key + row), pages[word]};
-#pragma unroll
-      for (int panel = 0; panel < Tiles::kPanels; ++panel, at.x += kPanelColumns)
-        tma_load(tiles_.chunk(state_.stage, row, panel * 8), map(), at, full);
-    }
-    if (!copied.empty()) copy(job, key, copied, pages);
-    __syncwarp();
-    if (lane() == 0) {
-      full.arrive_expecting((S::kKeys - copied.end + copied.begin) * Tiles::kPanels *
-                            kPanelRowBytes);
-    }
-    state_.advance();
   }
 
-  /// Eight lanes share a row.
-  __device__ void copy(const Job& job, int key, KeyRange<int> rows,
-                       const int (&pages)[kWords]) const {
-    const Batch& args = work_.args;
-    const Operand& cache = values_ ? args.v : args.k;
-    const int first_byte = first_column(job) * kElementBytes + lane() % 8 * 16;
-    const int bytes =
-        static_cast<int>(values_ ? args.value_depth : args.depth) * kElementBytes - first_byte;
-    const char* const head = static_cast<const char*>(cache.data) +
-                             job.group * cache.head_stride * kElementBytes + first_byte;
-    const Sequence<int> sequence = job.sequence;
+  /// Each lane finds one key in 32.
+  __device__ void load_rows(const Job& job) {
+    const KeyPlaces places(work_.args, job.sequence, job.range.end);
+    int pages[kWords];
+    const auto look_up = [&](int key) {
 #pragma unroll
-    for (int word = 0; word < kWords; ++word) {
-      const KeyRange<int> own = rows.within({word * kWarpSize, (word + 1) * kWarpSize});
+      for (int word = 0; word < kWords; ++word)
+        pages[word] = places.page(key + min(word * kWarpSize + lane(), S::kKeys - 1));
+    };
+    look_up(job.range.begin);
+#pragma unroll 1
+    for (int key = job.range.begin; key < places.end(); key += S::kKeys) {
+      unsigned missing[4] = {};
+#pragma unroll
+      for (int word = 0; word < kWords; ++word)
+        missing[word] = __ballot_sync(kAllLanes, !work_.args.table.has_page(pages[word]));
+      report_missing({missing[0], missing[1], missing[2], missing[3]});
+      tiles_.wait_until_empty(state_);
+#pragma unroll
+      for (int word = 0; word < kWords; ++word) {
+        const int row = word * kWarpSize;
+        copy_rows(job, places, pages[word], key + row, row, min(S::kKeys - row, kWarpSize));
+      }
+      look_up(key + S::kKeys);
+      finish_copies();
+      hand_over(0);
+    }
+  }
+
+  /// Starts on up to 32 keys, for each of which a lane gives the page. Eight lanes share a row.
+  __device__ void copy_rows(const Job& job, const KeyPlaces& places, int page, int first_key,
+                            int first_row, int count) const {
+    const Batch& args = work_.args;
+    const int column = first_column(job) + lane() % 8 * 16 / sizeof(Cache);
+    const int bytes =
+        (static_cast<int>(values_ ? args.value_depth : args.depth) - column) * sizeof(Cache);
+    const int key = first_key + lane();
+    const unsigned present =
+        __ballot_sync(kAllLanes, key < places.end() && args.table.has_page(page)) >> lane() / 8;
+    const Cache* const own = places.row<Cache>(values_ ? args.v : args.k, job.group, page, key);
+    const std::uint32_t rows[] = {tiles_.chunk(state_.stage, first_row + lane() / 8, lane() % 8),
+                                  tiles_.chunk(state_.stage, first_row + lane() / 8 + 4, lane() % 8)};
 #pragma unroll 2
-      for (int first = own.begin; first < own.end; first += 4) {
-        const int row = first + lane() / 8;
-        const int page = __shfl_sync(kAllLanes, pages[word], row);
-        const char* const from = head + sequence.offset(args, cache, page, key + row) * kElementBytes;
-        const std::uint32_t to = tiles_.chunk(state_.stage, row, lane() % 8);
+    for (int first = 0; first < count; first += 8) {
+#pragma unroll
+      for (int half = 0; half < 2; ++half) {
+        const int row = first + half * 4;
+        const Cache* const from = pointer_of_lane(own, row + lane() / 8) + column;
 #pragma unroll
         for (int panel = 0; panel < Tiles::kPanels; ++panel) {
-          cp_async(to + panel * Tiles::kPanelBytes, from + panel * kPanelRowBytes,
-                   page != kNoPage && panel * kPanelRowBytes < bytes);
+          cp_async(rows[half] + first * kPanelRowBytes + panel * Tiles::kPanelBytes,
+                   from + panel * kPanelRowBytes / sizeof(Cache),
+                   (present >> row & 1U) != 0 && panel * kPanelRowBytes < bytes);
         }
       }
     }
-    cp_async_commit();
-    cp_async_wait<0>();
-    fence_async_proxy();
+  }
+
+  __device__ void report_missing(uint4 bits) {
+    if (!values_ && lane() == 0) *shared_pointer<uint4>(Extras<S>(shared_).missing_keys(tile_)) = bits;
+    ++tile_;
+  }
+
+  __device__ void hand_over(int tma_bytes) {
+    if (lane() == 0) tiles_.full(state_.stage).arrive_expecting(tma_bytes);
+    state_.advance();
   }
 
   const Work& work_;

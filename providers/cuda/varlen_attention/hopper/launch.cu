@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <bit>
 #include <numeric>
 #include <span>
 
@@ -63,20 +63,19 @@ std::array<TmaDimension, 3> dimensions(const Batch& args, const Operand& cache, 
 }
 
 /// A box starts on the period of the swizzle, and lies within a page and a tile. A small one leaves
-/// few last values to be copied without it.
+/// few last values to be copied without it. 1 stands for no TMA.
 int box_keys_for(const Batch& args, const Variant& variant) {
-  int kMostKeys = 32;
-  if (const char* s = std::getenv("HP_BOX")) kMostKeys = std::atoi(s);
+  constexpr int kMostKeys = 32;
   for (const Operand& cache : {args.k, args.v}) {
     for (const TmaDimension& dimension : dimensions(args, cache, 1)) {
       if (dimension.size > 1 && (dimension.stride <= 0 || dimension.size > INT32_MAX ||
                                  dimension.stride >= kTmaStrideLimitBytes / 2))
-        return 0;
+        return 1;
     }
   }
   const int keys = std::gcd(std::gcd(variant.keys, kMostKeys),
                             args.paged ? static_cast<int>(args.table.page_size) : 0);
-  return keys >= 8 ? keys : 0;
+  return keys >= 8 ? keys : 1;
 }
 
 }  // namespace
@@ -92,15 +91,16 @@ int Kernel::rows() const { return variant_->rows; }
 
 void Kernel::launch(const Call& call, void* stream) const {
   const Batch& args = call.args;
-  Work work{call, box_keys_for(args, *variant_), {}, {}};
-  if (work.box_keys != 0) {
+  const int box_keys = box_keys_for(args, *variant_);
+  Work work{call, std::countr_zero<unsigned>(box_keys), {}, {}};
+  if (box_keys != 1) {
     const auto map = [&](const Operand& cache, std::int64_t depth) {
       return make_tensor_map(cache.data, depth * args.cache_element_bytes() / 2,
-                             dimensions(args, cache, work.box_keys));
+                             dimensions(args, cache, box_keys));
     };
     work.k = map(args.k, args.depth);
     work.v = map(args.v, args.value_depth);
-    work.schedule.key_alignment = work.box_keys;
+    work.schedule.key_alignment = box_keys;
   }
   launch_kernel(variant_->kernel, multiprocessors_, variant_->threads, stream, work,
                 variant_->shared_bytes, {.pdl = pdl_});

@@ -16,11 +16,19 @@ class PackedRows {
   __device__ PackedRows(const Work& work, const Shared<S>& shared, ConsumerPlace place)
       : work_(work), shared_(shared), place_(place) {}
 
+  __device__ bool needs_first_warpgroup_only(const Job& job) const {
+    return S::kConsumers > 1 && job.head_group(work_.args).rows() <= kWgmmaRows;
+  }
+  __device__ void pass(int job_stage, const Job& job) {
+    skip_tiles(job);
+    release(job_stage);
+  }
+
   __device__ void begin(const Job& job) {
     const HeadGroup<int> group = job.head_group(work_.args);
     idle_ = first_row(job) >= group.rows();
     unhidden_ = group.seen_by_all(first_row(job), 16);
-    if (idle_) tile_ += (job.range.end - job.range.begin + S::kKeys - 1) / S::kKeys;
+    if (idle_) skip_tiles(job);
   }
 
   __device__ bool idle() const { return idle_; }
@@ -37,7 +45,8 @@ class PackedRows {
       }
     }
     if ((words.x | words.y | words.z | words.w) != 0) {
-      hide_keys(scores, [&](int at) {
+      hide_keys(scores, [&](unsigned own) {
+        const unsigned at = own >> work_.box_shift;
         return (*shared_pointer<const std::uint8_t>(missing + at / 8) >> at % 8 & 1U) != 0;
       });
     }
@@ -68,25 +77,34 @@ class PackedRows {
       __syncwarp();
       const int chunk = place_.lane() % 8;
       const int column = job.first_column + chunk * 8;
-#pragma unroll 2
-      for (int row = place_.lane() / 8; row < 16 && first + row < group.rows(); row += 4) {
-        Element* const out = group.row<Element>(work_.args.out, first + row) + column;
+      Element* const own = group.row<Element>(work_.args.out, first + place_.lane() % 16);
+      const int columns = static_cast<int>(work_.args.value_depth) - column;
+#pragma unroll
+      for (int pass = 0; pass < 4; ++pass) {
+        const int row = pass * 4 + place_.lane() / 8;
+        Element* const out = pointer_of_lane(own, row) + column;
         const std::uint32_t from = shared_.rows.chunk(row_stage, place_.warps_row() + row, chunk);
 #pragma unroll
         for (int panel = 0; panel < Shared<S>::Values::kPanels; ++panel) {
-          if (column + panel * kPanelColumns >= work_.args.value_depth) break;
-          *reinterpret_cast<uint4*>(out + panel * kPanelColumns) =
-              *shared_pointer<const uint4>(from + panel * Shared<S>::Rows::kPanelBytes);
+          const uint4 results = load_shared_chunk(from + panel * Shared<S>::Rows::kPanelBytes);
+          if (first + row < group.rows() && panel * kPanelColumns < columns)
+            *reinterpret_cast<uint4*>(out + panel * kPanelColumns) = results;
         }
       }
     }
-    __syncwarp();
-    if (place_.lane() == 0) shared_.jobs.empty(job_stage).arrive();
+    release(job_stage);
   }
 
  private:
   using Element = typename S::Element;
 
+  __device__ void skip_tiles(const Job& job) {
+    tile_ += (job.range.end - job.range.begin + S::kKeys - 1) / S::kKeys;
+  }
+  __device__ void release(int job_stage) const {
+    __syncwarp();
+    if (place_.lane() == 0) shared_.jobs.empty(job_stage).arrive();
+  }
   __device__ int first_row(const Job& job) const { return job.first_row + place_.warps_row(); }
   __device__ auto partial_rows(const Job& job) const {
     return [&](int row) { return job.partial_row(work_.args, first_row(job) + row); };

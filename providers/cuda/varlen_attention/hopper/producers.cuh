@@ -51,21 +51,23 @@ __device__ void load_queries(const Work& work, const Shared<S>& shared) {
     const int first_row = job.first_row;
     const int rows = min(group.rows() - first_row, S::kRows);
     shared.rows.wait_until_empty(state);
-#pragma unroll 2
-    for (int row = lane / 8; row < (rows + 15 & -16); row += 4) {
-      const auto* const from =
-          group.row<const typename S::Element>(work.args.q, first_row + row) + lane % 8 * 8;
-      const std::uint32_t to = shared.rows.chunk(state.stage, row, lane % 8);
+#pragma unroll 1
+    for (int first = 0; first < rows; first += 16) {
+      const auto* const own =
+          group.row<const typename S::Element>(work.args.q, first_row + first + lane % 16);
 #pragma unroll
-      for (int panel = 0; panel < Rows::kPanels; ++panel) {
-        cp_async(to + panel * Rows::kPanelBytes, from + panel * kPanelColumns,
-                 row < rows && panel * kPanelColumns < columns);
+      for (int pass = 0; pass < 4; ++pass) {
+        const int row = pass * 4 + lane / 8;
+        const auto* const from = pointer_of_lane(own, row) + lane % 8 * 8;
+        const std::uint32_t to = shared.rows.chunk(state.stage, row, lane % 8) + first * kPanelRowBytes;
+#pragma unroll
+        for (int panel = 0; panel < Rows::kPanels; ++panel) {
+          cp_async(to + panel * Rows::kPanelBytes, from + panel * kPanelColumns,
+                   first + row < rows && panel * kPanelColumns < columns);
+        }
       }
     }
-    cp_async_commit();
-    cp_async_wait<0>();
-    fence_async_proxy();
-    __syncwarp();
+    finish_copies();
     if (lane == 0) shared.rows.full(state.stage).arrive();
     state.advance();
   });

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include "common/cuda/tensor_core.cuh"
 #include "cuda/attention/hopper/shared.cuh"
 #include "cuda/varlen_attention/scheduler.cuh"
 
@@ -14,8 +15,8 @@ using attention::hopper::BlockShape;
 using attention::hopper::Shared;
 
 struct Work : Call {
-  /// TMA loads so many keys of a page at once: a power of two from 8 to 32. With 0 it loads none.
-  int box_keys;
+  /// TMA loads 2^this keys of a page at once, from 8 to 32. With 0 it loads none.
+  int box_shift;
   CUtensorMap k, v;  ///< Over columns, heads, slots and pages.
 };
 
@@ -37,6 +38,14 @@ struct Shape : BlockShape<Element, Depth, Columns, Consumers, Keys> {
       kRawBytes + kMissingTiles * sizeof(uint4) + 2 * RawKeys::kBarrierBytes;
 };
 
+/// Until the warp's copies by cp.async have arrived, and WGMMA may read them.
+__device__ inline void finish_copies() {
+  cp_async_commit();
+  cp_async_wait<0>();
+  fence_async_proxy();
+  __syncwarp();
+}
+
 template <class S>
 struct Extras {
   __device__ explicit Extras(const Shared<S>& shared)
@@ -44,7 +53,7 @@ struct Extras {
         keys(missing - S::kRawBytes, missing + S::kMissingTiles * sizeof(uint4)),
         values(keys.tile(1), keys.full(0).address() + S::RawKeys::kBarrierBytes) {}
 
-  /// A bit for each key whose page does not exist, in the block's tile of this number.
+  /// A bit for each box, or else key, whose page does not exist, in the block's tile of this number.
   __device__ std::uint32_t missing_keys(unsigned tile) const {
     return missing + tile % S::kMissingTiles * sizeof(uint4);
   }
