@@ -60,16 +60,16 @@ TEST_P(VarlenKernel, IsRightWhenABlockTakesJobAfterJob) {
 
 TEST_P(VarlenKernel, IsRightWhenLongKeysAreSplit) {
   for (const char* words :
-       {"tokens=1 heads=8 kv_heads=1 d_qk=128 sinks=1", "sequences=2 tokens=90 heads=6 d_qk=64",
-        "tokens=70 heads=12 kv_heads=2 d_qk=64 k_dtype=f8_e4m3 causal=bottom_right",
+       {"tokens=1 heads=8 kv_heads=1 d_qk=128 sinks=1", "sequences=2 tokens=90 heads=3 kv_heads=1 d_qk=16",
+        "tokens=40 heads=12 kv_heads=2 d_qk=16 k_dtype=f8_e4m3 causal=bottom_right",
         "sequences=3 tokens=4 heads=16 kv_heads=1 d_qk=576 d_v=512 causal=bottom_right",
-        "tokens=200 heads=2 d_qk=64 causal=bottom_right window=5000"}) {
+        "tokens=200 d_qk=16 causal=bottom_right window=3000"}) {
     expect_solved_in_pages(
-        std::string("dtype=bf16 pages=100 page_size=64 most_pages=250 lse=1 ") + words);
+        std::string("dtype=bf16 pages=100 page_size=64 most_pages=100 lse=1 ") + words);
   }
   // The keys of all heads would not stay in L2.
-  expect_solved("dtype=f16 tokens=300 kv_tokens=12000 kv_starts=1 heads=5 d_qk=128");
-  expect_solved("dtype=f16 tokens=5000 d_qk=64 causal=top_left");
+  expect_solved("dtype=f16 tokens=140 kv_tokens=900 kv_starts=1 heads=71 d_qk=256");
+  expect_solved("dtype=f16 tokens=3000 d_qk=16 causal=top_left");
 }
 
 INSTANTIATE_TEST_SUITE_P(, VarlenKernel, testing::Values("cuda/flash", "cuda/hopper"),

@@ -19,8 +19,6 @@ class TileScheduler {
     if (counter_ != nullptr && round >= 2) return 2 * workers_ + atomicAdd(counter_, 1);
     return round * workers_ + (round % 2 == 0 ? worker_ : workers_ - 1 - worker_);
   }
-  /// Whether next() is about to use the counter for the first time.
-  __device__ bool counts_from_now() const { return counter_ != nullptr && round_ == 2; }
 
  private:
   int worker_;

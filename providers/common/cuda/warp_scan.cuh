@@ -8,7 +8,8 @@ namespace hotplan::cuda {
 __device__ inline float warp_sum(float own) {
 #pragma unroll
   for (int bits = 1; bits < kWarpSize; bits *= 2) own += __shfl_xor_sync(kAllLanes, own, bits);
-  return own;
+  // This tells the compiler that the lanes agree.
+  return __shfl_sync(kAllLanes, own, 0);
 }
 
 /// Over the lanes up to and including this one.

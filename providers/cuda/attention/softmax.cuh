@@ -20,50 +20,18 @@ __device__ void apply_scale(float (&scores)[Tiles][4], float& scale) {
   scale = 1;
 }
 
-/// Replaces each x with tanh(x * `factor`), to the 11 bits of the hardware's tanh. That takes as long
-/// as the exponentials, and the same unit. So half of the scores take a polynomial instead, unless
-/// one of them is too large for it.
-template <int Tiles>
-__device__ void apply_fast_tanh(float (&scores)[Tiles][4], float factor) {
-  // Up to this, its relative error is below 2^-13.
-  constexpr float kMostForPolynomial = 0.6F;
-  const auto by_hardware = [&](int tile, int at) {
-    scores[tile][at] = fast_tanh(scores[tile][at] * factor);
-  };
-  float largest = 0;
-#pragma unroll
-  for (int tile = 0; tile < Tiles; ++tile) {
-    by_hardware(tile, 0);
-    largest = fmaxf(largest, fmaxf(fabsf(scores[tile][1]), fabsf(scores[tile][3])));
-  }
-  if (__any_sync(kAllLanes, largest * fabsf(factor) > kMostForPolynomial)) {
-#pragma unroll
-    for (int at = 0; at < Tiles * 3; ++at) by_hardware(at / 3, 1 + at % 3);
-    return;
-  }
-#pragma unroll
-  for (int tile = 0; tile < Tiles; ++tile) {
-    by_hardware(tile, 2);
-#pragma unroll
-    for (int at = 1; at < 4; at += 2) {
-      const float x = scores[tile][at] * factor;
-      scores[tile][at] = fmaf(x * (x * x), fmaf(x * x, 0.11005F, -0.330859F), x);
-    }
-  }
-}
-
-/// Turns products into scores, and returns the scale that those still lack.
+/// Turns products into scores, and returns the scale that those still lack. The hardware's tanh has
+/// 11 bits, which is enough for 16-bit types.
 template <class Element, int Tiles>
 __device__ float prepare_scores(float (&scores)[Tiles][4], const Arguments& args) {
   float scale = args.scale;
   if (args.plain_scores) return scale;
   if (args.capped) {
-    if constexpr (sizeof(Element) == 2) {
-      apply_fast_tanh(scores, args.scale_in_cap);
-    } else {
 #pragma unroll
-      for (int at = 0; at < Tiles * 4; ++at)
-        scores[at / 4][at % 4] = tanhf(scores[at / 4][at % 4] * args.scale_in_cap);
+    for (int at = 0; at < Tiles * 4; ++at) {
+      float& score = scores[at / 4][at % 4];
+      score *= args.scale_in_cap;
+      score = sizeof(Element) == 2 ? fast_tanh(score) : tanhf(score);
     }
   }
   if (!folds_scale(scale)) apply_scale(scores, scale);

@@ -38,11 +38,8 @@ SplitSpace split_space(const Batch& args, std::byte* memory, std::int64_t bytes)
           static_cast<int>(capacity)};
 }
 
-/// Reading FP8 or latent keys into the registers of few rows is faster than WGMMA's 64 rows.
-bool hopper_decodes(const Batch& shape) {
-  if (std::getenv("HP_FLASH_DECODES")) return false;
-  return !shape.float8 && std::max(shape.depth, shape.value_depth) <= 256;
-}
+/// Which kernels a call launches.
+enum class Kernels : std::uint8_t { flash, hopper, hopper_for_prompts };
 
 class Plan final : public sdk::Plan {
  public:
@@ -50,12 +47,11 @@ class Plan final : public sdk::Plan {
       : l2_bytes_(environment.l2_bytes),
         workspace_bytes_(static_cast<std::int64_t>(
             std::min<std::uint64_t>(problem.workspace_limit(), kWorkspaceBytes))),
-        merge_(problem.operand(HOTPLAN_VARLEN_Q).dtype, environment.multiprocessors) {
+        merge_(problem.operand(HOTPLAN_VARLEN_Q).dtype, environment.multiprocessors),
+        flash_(environment, read_shape(problem)) {
     constexpr std::int64_t kLeastWorkspaceBytes = 1024;
     if (workspace_bytes_ < kLeastWorkspaceBytes) workspace_bytes_ = 0;
-    const Batch shape = read_shape(problem);
-    if (on_hopper) hopper_.emplace(environment, shape);
-    if (!on_hopper || !hopper_decodes(shape)) flash_.emplace(environment, shape);
+    if (on_hopper) hopper_.emplace(environment, read_shape(problem));
   }
 
   std::uint64_t workspace_bytes() const override { return workspace_bytes_; }
@@ -68,9 +64,10 @@ class Plan final : public sdk::Plan {
     Call call{read_batch(launch), {}};
     const Batch& args = call.args;
     const std::int64_t key_bytes = (args.depth + args.value_depth) * args.cache_element_bytes();
+    const Kernels kernels = kernels_for(args);
     call.schedule = {.space = {},
                      .tag = random_tag(),
-                     .decode_rows = decode_rows(),
+                     .decode_rows = decode_rows(kernels),
                      .takes_prompts = true,
                      .takes_decodes = true,
                      .section_keys = static_cast<int>(l2_bytes_ / 2 / key_bytes),
@@ -78,7 +75,7 @@ class Plan final : public sdk::Plan {
                      .keys_of_split_row = 64.0F * static_cast<float>(args.value_depth) / static_cast<float>(key_bytes),
 .tune = {4, 1.4F, 2, 4}};
     if (const char* s = std::getenv("HP_TUNE")) { float* t = call.schedule.tune; std::sscanf(s, "%f,%f,%f,%f", t, t + 1, t + 2, t + 3); }
-    const bool both = hopper_ && flash_ && args.rows() > decode_rows();
+    const bool both = kernels == Kernels::hopper_for_prompts;
     const bool merges = workspace_bytes_ != 0 && args.keys > kMostKeysOfShortJob;
     std::array<SplitSpace, 2> spaces{};
     if (merges) {
@@ -94,22 +91,34 @@ class Plan final : public sdk::Plan {
       hopper_->launch(prompts, launch.stream());
     }
     call.schedule.space = spaces[0];
-    flash_ ? flash_->launch(call, launch.stream()) : hopper_->launch(call, launch.stream());
+    kernels == Kernels::hopper ? hopper_->launch(call, launch.stream()) : flash_.launch(call, launch.stream());
     if (merges) merge_.launch(args, spaces, launch.stream());
   }
 
  private:
-  int decode_rows() const {
+  /// Either kernel is right for any batch. For few rows the portable one is faster: a little with a
+  /// 16-bit cache, and by far with FP8 or latent keys.
+  Kernels kernels_for(const Batch& args) const {
+    if (!hopper_) return Kernels::flash;
+    if (std::getenv("HP_HOPPER")) return Kernels::hopper;
+    // So few tokens are likely to be one for each sequence.
+    const std::int64_t queries = args.paged && args.queries <= args.sequences ? 1 : args.queries;
+    if (queries * args.group_size <= decode_rows(Kernels::hopper_for_prompts)) return Kernels::flash;
+    return args.float8 || std::max(args.depth, args.value_depth) > 256 ? Kernels::hopper_for_prompts
+                                                                       : Kernels::hopper;
+  }
+
+  int decode_rows(Kernels kernels) const {
     constexpr int kMostBesideHopper = 32;
-    if (!flash_) return hopper_->rows();
-    return hopper_ ? std::min(flash_->rows(), kMostBesideHopper) : flash_->rows();
+    if (kernels == Kernels::hopper) return hopper_->rows();
+    return kernels == Kernels::flash ? flash_.rows() : std::min(flash_.rows(), kMostBesideHopper);
   }
 
   int l2_bytes_;
   std::int64_t workspace_bytes_;
   Merge merge_;
+  flash::Kernel flash_;
   std::optional<hopper::Kernel> hopper_;
-  std::optional<flash::Kernel> flash_;
 };
 
 constexpr sdk::Support kHopperSupport =

@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "common/cuda/tile_scheduler.cuh"
+#include "common/cuda/launch.cuh"
+#include "cuda/varlen_attention/job_counter.cuh"
 #include "cuda/varlen_attention/schedule.hpp"
 #include "cuda/varlen_attention/sequences.cuh"
 
@@ -42,29 +43,25 @@ struct alignas(16) Job {
 template <class S>
 class Scheduler {
  public:
-  __device__ explicit Scheduler(const Call& call)
-      : numbers_(blockIdx.x, gridDim.x, counter_of(call.schedule)) {
-    SequenceReader::prefetch(call.args);
-  }
-
-  /// After the last job comes one that ends_queue().
+  /// After the last job comes one that ends_queue(). The first call waits for the stream's previous
+  /// kernel. A small batch finds its job meanwhile, and again if that kernel has changed the batch.
   __device__ Job next(const Call& call) {
-    const int number = __shfl_sync(kAllLanes, lane() == 0 ? next_number(call.schedule) : 0, 0);
+    const Batch& args = call.args;
+    // One wave of jobs needs no counter.
+    if (has_waited_ && has_listed_all(call) && of_last_lane(end_job_) <= gridDim.x) return {};
+    const int number = has_waited_ ? numbers_.next(call.schedule) : blockIdx.x;
+    if (!has_waited_ && args.sequences > kWarpSize) wait(args);
+    Job job;
 #pragma unroll 1
-    while (number >= of_last_lane(end_job_)) {
-      bool reads = true;
-      if (reader_.has_ended(call.args)) {
-        if (!begin_pass(call)) return {};
-        reads = !reader_.has_read_once();
-        if (reads) reader_ = {};
-      }
-      if (reads) {
-        sequence_ = reader_.read(call.args);
-        load_ = load_of(call, sequence_);
-      }
-      pass_ == Pass::adding_up ? add_up(call) : list_jobs(call);
+    for (;;) {
+      job = find(call, number);
+      if (has_waited_) break;
+      wait(args);
+      SequenceReader again;
+      if (__all_sync(kAllLanes, again.read(args) == sequence_) && again.end() == reader_.end()) break;
+      *this = {};
+      has_waited_ = true;
     }
-    const Job job = job_at(call, number);
     if (job.splits > 1 && job.group == 0 && job.first_column == 0) list_slots(call, job);
     return job;
   }
@@ -82,7 +79,7 @@ class Scheduler {
   static constexpr float kJobKeys = S::kJobKeys;
   static constexpr int kLeastKeysOfSplit = std::max(S::kKeys, 64);
 
-  enum class Pass : std::uint8_t { adding_up, prompts, decodes };
+  enum class Pass { adding_up, prompts, decodes };
 
   /// A sequence's jobs, if it is not split.
   struct Load {
@@ -94,9 +91,6 @@ class Scheduler {
   };
 
   __device__ static int lane() { return threadIdx.x % kWarpSize; }
-  __device__ static int* counter_of(const Schedule& schedule) {
-    return schedule.space.counters == nullptr ? nullptr : &schedule.space.counters->next_job;
-  }
   __device__ static int column_tiles(const Batch& args) {
     return (static_cast<int>(args.value_depth) + S::kColumns - 1) / S::kColumns;
   }
@@ -124,37 +118,55 @@ class Scheduler {
             4 * first >= 3 * longest};
   }
 
-  __device__ void add_up(const Call& call) {
-    const float length = load_.keys + kJobKeys;
-    prompts_cost_ += load_.decodes ? 0 : load_.cost;
-    if (load_.decodes) {
-      decodes_cost_ += load_.cost;
-      decode_jobs_ += load_.tiles * jobs_of_tile(call.args);
-      longest_decode_ = max(longest_decode_, load_.keys);
-      split_length_ += length * sequence_.queries;
-    }
-    if (!reader_.has_ended(call.args)) return;
-    prompts_cost_ = warp_sum(prompts_cost_);
-    decodes_cost_ = warp_sum(decodes_cost_);
-    split_length_ = warp_sum(split_length_);
-    decode_jobs_ = __reduce_add_sync(kAllLanes, decode_jobs_);
-    longest_decode_ = __reduce_max_sync(kAllLanes, longest_decode_);
+  __device__ void wait(const Batch& args) {
+    pdl_wait();
+    SequenceReader::prefetch(args);
+    has_waited_ = true;
   }
 
-  /// False after the last.
-  __device__ bool begin_pass(const Call& call) {
-    if (pass_ == Pass::adding_up && prompts_cost_ != 0) {
-      pass_ = Pass::prompts;
-      return true;
+  __device__ bool is_last_pass() const {
+    return pass_ == Pass::decodes || (pass_ == Pass::prompts && decode_jobs_ == 0);
+  }
+  __device__ bool has_listed_all(const Call& call) const {
+    return is_last_pass() && reader_.has_ended(call.args);
+  }
+
+  __device__ Job find(const Call& call, int number) {
+#pragma unroll 1
+    while (number >= of_last_lane(end_job_)) {
+      if (has_listed_all(call)) return {};
+      bool reads = true;
+      if (reader_.has_ended(call.args)) {
+        begin_pass(call);
+        reads = !reader_.has_read_once();
+        if (reads) reader_ = {};
+      }
+      if (reads) {
+        sequence_ = reader_.read(call.args);
+        load_ = load_of(call, sequence_);
+      }
+      pass_ == Pass::adding_up ? add_up(call) : list_jobs(call);
     }
-    if (pass_ == Pass::decodes || decode_jobs_ == 0) return false;
-    pass_ = Pass::decodes;
+    return job_at(call, number);
+  }
+
+  __device__ void add_up(const Call& call) {
+    const Load decode = load_.decodes ? load_ : Load{};
+    prompts_cost_ += warp_sum(load_.cost - decode.cost);
+    decodes_cost_ += warp_sum(decode.cost);
+    split_length_ += warp_sum(load_.decodes ? (load_.keys + kJobKeys) * sequence_.queries : 0);
+    decode_jobs_ += __reduce_add_sync(kAllLanes, decode.tiles) * jobs_of_tile(call.args);
+    longest_decode_ = __reduce_max_sync(kAllLanes, max(longest_decode_, decode.keys));
+  }
+
+  __device__ void begin_pass(const Call& call) {
+    pass_ = pass_ == Pass::adding_up && prompts_cost_ != 0 ? Pass::prompts : Pass::decodes;
+    if (pass_ == Pass::prompts || decode_jobs_ == 0) return;
     // With splits this long, the slots that are left suffice.
     const float least = __fdividef(split_length_, call.schedule.space.capacity - slots_ + 1e-3F);
     const float length = one_wave_length(call);
     one_wave_ = length > least;
     split_length_ = one_wave_ ? length : least;
-    return true;
   }
 
   __device__ float share() const { return __fdividef(prompts_cost_ + decodes_cost_, gridDim.x); }
@@ -231,22 +243,6 @@ class Scheduler {
     return tiles * splits * jobs_of_tile(args);
   }
 
-  __device__ int next_number(const Schedule& schedule) {
-    if (numbers_.counts_from_now()) {
-      Counters& counters = *schedule.space.counters;
-      volatile unsigned long long& ready = counters.ready;
-      if (atomicExch(&counters.claimed, schedule.tag) != schedule.tag) {
-        counters.next_job = 0;
-        __threadfence();
-        ready = schedule.tag;
-      }
-      while (ready != schedule.tag) {
-      }
-      __threadfence();
-    }
-    return numbers_.next();
-  }
-
   /// A sequence's head groups are taken in sections, whose keys stay in L2 meanwhile. Within a split,
   /// the last rows go first: under a causal mask they have the most keys.
   __device__ Job job_at(const Call& call, int number) const {
@@ -298,8 +294,9 @@ class Scheduler {
     }
   }
 
-  // The same in all lanes once they have added up, except that only the first one takes numbers.
-  TileScheduler numbers_;
+  // The same in all lanes.
+  JobCounter numbers_;
+  bool has_waited_ = false;
   SequenceReader reader_;
   Pass pass_ = Pass::adding_up;
   bool one_wave_ = false;

@@ -32,6 +32,8 @@ struct Sequence {
     return HeadGroup<Index>::packed(args, first_query, queries, which, length);
   }
 
+  bool operator==(const Sequence&) const = default;
+
   Index number;
   Index first_query;
   Index queries;
@@ -39,13 +41,21 @@ struct Sequence {
   Index length;
 };
 
-/// Where a sequence's keys lie.
+/// Otherwise the compiler may compute the address anew for each tile.
+template <class Pointee>
+__device__ const Pointee* kept_in_registers(const Pointee* pointer) {
+  pointer = pointer_of_lane(pointer, 0);
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
+/// Where a sequence's keys lie. The whole warp must make it.
 class KeyPlaces {
  public:
   /// Keys from `end` on are not looked up.
   __device__ KeyPlaces(const Batch& args, const Sequence<int>& sequence, int end)
       : args_(args),
-        entries_(args.table.row(sequence.number).data),
+        entries_(kept_in_registers(args.table.row(sequence.number).data)),
         first_key_(sequence.first_key),
         end_(end) {}
 
@@ -58,13 +68,10 @@ class KeyPlaces {
   __device__ int slot(std::uint32_t key) const {
     return first_key_ + args_.table.by_page_size.peel(key);
   }
-  /// Of a head's key or value, if the page exists.
-  template <class Cache>
-  __device__ const Cache* row(const Operand& cache, std::uint32_t head, std::uint32_t page,
-                              int key) const {
-    return static_cast<const Cache*>(cache.data) +
-           (head * cache.head_stride + page * cache.batch_stride +
-            static_cast<std::uint32_t>(slot(key)) * cache.row_stride);
+  /// In elements.
+  __device__ static std::int64_t offset(const Operand& cache, std::uint32_t page,
+                                        std::uint32_t slot) {
+    return page * cache.batch_stride + slot * cache.row_stride;
   }
 
  private:

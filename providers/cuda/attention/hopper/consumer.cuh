@@ -51,6 +51,7 @@ __device__ void stage_results(const Shared<S>& shared, ConsumerPlace place, int 
 ///   needs_first_warpgroup_only(job)
 ///   pass(job_stage, job)             then stands for all that follows in the other warpgroups
 ///   begin(job)
+///   sees_whole_tile(key)             once for each tile; if so, the next two are not asked
 ///   idle()                           whether the warp has no row
 ///   hide(job, scores, key, scale)    returns the next tile's first key
 ///   finish(job, softmax)             returns a Finished
@@ -70,7 +71,7 @@ class Consumer {
     pdl_wait();
     while (has_job()) {
       if (own_.needs_first_warpgroup_only(queued()) && place_.warpgroup != 0) {
-        pass_job();
+        pass_jobs();
         continue;
       }
       begin_job();
@@ -100,10 +101,9 @@ class Consumer {
       }
       const bool between_jobs = !S::kMasked || key_ >= end_;
       if (between_jobs) {
+        const bool alone = own_.needs_first_warpgroup_only(queued());
         finished = finish_softmax();
-        if (Shared<S>::kRowStages == 1 || !has_job() ||
-            own_.needs_first_warpgroup_only(queued()) != alone_)
-          return finished;
+        if (!overlaps_next_job(alone)) return finished;
         begin_job();
       }
       step<true, true>([&] { between_jobs ? epilogue(finished) : shrink_sums(); });
@@ -115,24 +115,38 @@ class Consumer {
     return !queued().ends_queue();
   }
 
-  /// For a warpgroup without rows. It leaves the tensor cores to the first, and only releases stages.
-  __device__ void pass_job() {
-    shared_.rows.wait_until_full(rows_);
+  /// After a job that needed only the first warpgroup, if `alone`.
+  __device__ bool overlaps_next_job(bool alone) const {
+    return Shared<S>::kRowStages > 1 && has_job() &&
+           own_.needs_first_warpgroup_only(queued()) == alone;
+  }
+
+  /// A warpgroup without rows leaves the tensor cores to the first. It takes the same turns, and
+  /// releases the same stages.
+  __device__ void pass_jobs() {
+    const auto take_turn = [&] {
+      ping_pong_.wait_for_turn();
+      ping_pong_.pass_turn();
+    };
+    do {
+      shared_.rows.wait_until_full(rows_);
 #pragma unroll 1
-    for (int key = queued().keys().begin; key < queued().keys().end; key += S::kKeys) {
-      shared_.keys.wait_until_full(keys_);
-      release(shared_.keys, keys_);
-      shared_.values.wait_until_full(values_);
-      release(shared_.values, values_);
-    }
-    own_.pass(jobs_.stage, queued());
-    shared_.rows.empty(rows_.stage).arrive();
-    jobs_.advance();
-    rows_.advance();
+      for (int key = queued().keys().begin; key < queued().keys().end; key += S::kKeys) {
+        shared_.keys.wait_until_full(keys_);
+        release(shared_.keys, keys_);
+        take_turn();
+        shared_.values.wait_until_full(values_);
+        release(shared_.values, values_);
+      }
+      own_.pass(jobs_.stage, queued());
+      shared_.rows.empty(rows_.stage).arrive();
+      jobs_.advance();
+      rows_.advance();
+    } while (overlaps_next_job(true));
+    take_turn();
   }
 
   __device__ void begin_job() {
-    alone_ = own_.needs_first_warpgroup_only(queued());
     key_ = queued().keys().begin;
     end_ = queued().keys().end;
     own_.begin(queued());
@@ -144,16 +158,20 @@ class Consumer {
   template <bool Scores, bool Values, class UseSums>
   __device__ void step(const UseSums& use_sums) {
     float scores[S::kKeys / 8][4];
-    if constexpr (Scores) shared_.keys.wait_until_full(keys_);
-    if (!alone_) ping_pong_.wait_for_turn();
+    bool plain = false;
+    if constexpr (Scores) {
+      shared_.keys.wait_until_full(keys_);
+      plain = own_.sees_whole_tile(key_) & args_.plain_scores;
+    }
+    ping_pong_.wait_for_turn();
     if constexpr (Scores) start_scores(scores);
     if constexpr (Values) start_values();
-    if (!alone_) ping_pong_.pass_turn();
+    ping_pong_.pass_turn();
     if constexpr (Scores) {
       wgmma_wait<Values ? 1 : 0>();
       fence_accumulators(scores);
       release(shared_.keys, keys_);
-      weigh(scores);
+      weigh(scores, plain);
     }
     if constexpr (Scores && Values) {
       // This wait is long over, but its loop keeps ptxas from putting the exponentials after the
@@ -207,15 +225,17 @@ class Consumer {
     state.advance();
   }
 
-  /// Turns scores into weights.
-  __device__ void weigh(float (&scores)[S::kKeys / 8][4]) {
+  /// Turns scores into weights. Each branch here costs 1% of a step, so a `plain` tile takes one.
+  __device__ void weigh(float (&scores)[S::kKeys / 8][4], bool plain) {
+    float scale = args_.scale;
+    const int key = key_;
+    key_ += S::kKeys;
     rebased_ = false;
-    if (own_.idle()) {
-      key_ += S::kKeys;
-      return;
+    if (!plain) {
+      if (own_.idle()) return;
+      scale = prepare_scores<Element>(scores, args_);
+      key_ = own_.hide(queued(), scores, key, scale);
     }
-    float scale = prepare_scores<Element>(scores, args_);
-    key_ = own_.hide(queued(), scores, key_, scale);
     softmax_.absorb(scores, scale, [&](int half, float shrink) {
       rebased_ = true;
       shrinks_[half] = shrink;
@@ -251,10 +271,9 @@ class Consumer {
   typename Shared<S>::Jobs::State jobs_;
   typename Rows::State rows_;
   typename Keys::State keys_;
-  typename Keys::State values_;
+  typename Shared<S>::Values::State values_;
   int key_;  ///< The first of the next tile.
   int end_;
-  bool alone_;  ///< Whether the other warpgroups pass the job.
   Softmax softmax_;
   bool rebased_;
   float shrinks_[2];

@@ -33,6 +33,9 @@ class DenseRows {
     }
   }
 
+  __device__ bool sees_whole_tile(int key) const {
+    return (!S::kMasked || plain_) && unhidden_.has_all(key, S::kKeys);
+  }
   __device__ static bool idle() { return false; }
 
   __device__ int hide(const QueuedJob& queued, float (&scores)[S::kKeys / 8][4], int key,

@@ -48,6 +48,7 @@ class SchedulerWarp {
         shared_.wait_for_release(queued_ - Shared<S>::kRowStages);
         shared_.rows.load(queued_ % Shared<S>::kRowStages, work_.q,
                           coordinates_of_rows(work_, job, 0));
+        // A job that is taken long before it can start is lost to a block that is idle.
         if (work_.schedule.tile_counter != nullptr &&
             tiles.range.end - tiles.range.begin > kLongJobKeys) {
           shared_.wait_for_release(queued_ - 1);
@@ -63,6 +64,7 @@ class SchedulerWarp {
 
  private:
   static constexpr int kJobs = Shared<S>::kJobStages;
+  static constexpr int kLongJobKeys = 640;
 
   __device__ static int lane() { return threadIdx.x % kWarpSize; }
 

@@ -9,10 +9,6 @@
 
 namespace hotplan::cuda::attention::hopper {
 
-/// A longer job is not taken from a counter until the one before it has begun. Otherwise it might be
-/// lost to a block that is idle.
-inline constexpr int kLongJobKeys = 640;
-
 /// `Consumers` warpgroups multiply 64 rows each, by `Keys` keys a step. One more moves the data.
 template <class TheElement, int Depth, int Columns, int Consumers, int Keys, int Resident = 1>
 struct BlockShape {
@@ -23,6 +19,8 @@ struct BlockShape {
   static constexpr int kConsumerWarps = Consumers * kWarpgroupThreads / kWarpSize;
   static constexpr int kRows = Consumers * kWgmmaRows;
   static constexpr int kKeys = Keys;
+  static constexpr int kKeyStages = Depth == 64 ? 3 : 2;
+  static constexpr int kValueStages = kKeyStages;
   static constexpr int kResident = Resident;  ///< Blocks on a multiprocessor.
   static_assert(Columns <= Depth, "results take the place of their queries");
 };
@@ -32,9 +30,8 @@ struct BlockShape {
 template <class S>
 struct Shared {
   using QueuedJob = typename S::QueuedJob;
-  static constexpr int kKeyStages = S::kDepth == 64 ? 3 : 2;
-  using Keys = TilePipeline<kKeyStages, S::kKeys, S::kDepth>;
-  using Values = TilePipeline<kKeyStages, S::kKeys, S::kColumns>;
+  using Keys = TilePipeline<S::kKeyStages, S::kKeys, S::kDepth>;
+  using Values = TilePipeline<S::kValueStages, S::kKeys, S::kColumns>;
 
   /// With two, a job's first step overlaps the last of the one before. More let the queries of
   /// short jobs arrive in time. A block leaves 1 KiB to the system, and as much to the barriers and
@@ -51,7 +48,7 @@ struct Shared {
   static constexpr int kJobsAt = kExtraAt + S::kExtraBytes;
   static constexpr int kBarriersAt = kJobsAt + kJobStages * sizeof(QueuedJob);
   static constexpr int kBytes =
-      kBarriersAt + Jobs::kBarrierBytes + Rows::kBarrierBytes + 2 * Keys::kBarrierBytes;
+      kBarriersAt + Jobs::kBarrierBytes + Rows::kBarrierBytes + Keys::kBarrierBytes + Values::kBarrierBytes;
   static_assert(kRowStages > 0 && kBytes - kJobsAt <= 1024);
 
   /// `memory` is aligned to 1024 bytes.
@@ -60,8 +57,8 @@ struct Shared {
         queue(reinterpret_cast<QueuedJob*>(memory + kJobsAt)),
         jobs(start + kBarriersAt),
         rows(start, start + kBarriersAt + Jobs::kBarrierBytes),
-        keys(start + Rows::kBytes, start + kBytes - 2 * Keys::kBarrierBytes),
-        values(start + Rows::kBytes + Keys::kBytes, start + kBytes - Keys::kBarrierBytes) {}
+        keys(start + Rows::kBytes, start + kBytes - Keys::kBarrierBytes - Values::kBarrierBytes),
+        values(start + Rows::kBytes + Keys::kBytes, start + kBytes - Values::kBarrierBytes) {}
 
   /// With the arrivals that release a job, and those that fill a stage of keys or values.
   __device__ void initialize(int job_consumers, int key_producers) const {

@@ -14,13 +14,15 @@ namespace hotplan::cuda::attention::varlen::flash {
 template <class S>
 class CacheStream {
  public:
+  /// `shared` is the first stage.
   __device__ CacheStream(const Work& work, const Job& job, std::uint32_t shared)
       : work_(work),
         places_(work.args, job.sequence, job.range.end),
-        head_(job.group),
+        k_(head(work.args.k, job)),
+        v_(head(work.args.v, job)),
         key_(job.range.begin),
         page_(places_.page(own_key())),
-        shared_(shared) {}
+        shared_(__shfl_sync(kAllLanes, shared, 0)) {}
 
   /// How many tiles the loads run ahead.
   __device__ int lead() const { return work_.stages - 1; }
@@ -42,16 +44,17 @@ class CacheStream {
       page_ = places_.page(own_key());
       const unsigned missing = __ballot_sync(kAllLanes, !args.table.has_page(page));
       const unsigned present = __ballot_sync(kAllLanes, key < places_.end()) & ~missing;
-      const auto fill = [&](int at, const Operand& cache, std::int64_t depth) {
-        const auto* const own = places_.row<typename S::Cache>(cache, head_, page, key);
-        typename S::Rows(stage() + at)
-            .template fill_where<S::kKeys>(
-                [&](int row) { return pointer_of_lane(own, lane_of(row)); },
-                [&](int row) { return (present >> lane_of(row) & 1U) != 0; },
-                static_cast<int>(depth), args.alignment);
+      const int slot = places_.slot(key);
+      const auto fill = [&](int at, const Cache* head, const Operand& cache, std::int64_t depth) {
+        const Cache* const own = head + KeyPlaces::offset(cache, page, slot);
+        if (args.alignment == 16) {
+          fill_rows(stage() + at, own, present, static_cast<int>(depth), 16);
+        } else {
+          fill_unaligned_rows(stage() + at, own, present, static_cast<int>(depth), args.alignment);
+        }
       };
-      fill(0, args.k, args.depth);
-      if (work_.values_at != 0) fill(S::kTileBytes, args.v, args.value_depth);
+      fill(0, k_, args.k, args.depth);
+      if (work_.values_at != 0) fill(S::kTileBytes, v_, args.v, args.value_depth);
       missing_keys()[threadIdx.x / kWarpSize] = missing;
     }
     cp_async_commit();
@@ -76,6 +79,29 @@ class CacheStream {
   }
 
  private:
+  using Cache = typename S::Cache;
+
+  __device__ static const Cache* head(const Operand& cache, const Job& job) {
+    return kept_in_registers(static_cast<const Cache*>(cache.data) + job.group * cache.head_stride);
+  }
+
+  /// From each lane's `own` row, if its bit is in `present`.
+  __device__ static void fill_rows(std::uint32_t to, const Cache* own, unsigned present, int depth,
+                                   int alignment) {
+    const unsigned first = threadIdx.x / 8 % 4;
+    const auto pass = [](int row) { return (row - static_cast<int>(threadIdx.x / 8)) / 4; };
+    typename S::Rows(to).template fill_where<S::kKeys>(
+        [&](int row) { return pointer_of_lane(own, first + pass(row)); },
+        [&](int row) { return (present >> first & 1U << pass(row)) != 0; }, depth, alignment);
+  }
+  /// Inlined, it would slow the loop for aligned rows too.
+  __device__ __noinline__ static void fill_unaligned_rows(std::uint32_t to, const Cache* own,
+                                                          unsigned present, int depth,
+                                                          int alignment) {
+    __builtin_assume(alignment != 16);
+    fill_rows(to, own, present, depth, alignment);
+  }
+
   __device__ static int lane_of(unsigned row) { return row / 16 * 4 + row % 4; }
   __device__ int own_key() const {
     const unsigned lane = threadIdx.x % (S::kKeys / 4);
@@ -84,13 +110,13 @@ class CacheStream {
   __device__ std::uint32_t stage() const { return shared_ + stage_ * work_.stage_bytes; }
   /// A bit for each lane of each warp.
   __device__ unsigned* missing_keys() const {
-    __shared__ __align__(16) unsigned words[kMostStages][kWarps];
-    return words[stage_];
+    return shared_pointer<unsigned>(shared_ - kMissingBytes + stage_ * sizeof(uint4));
   }
 
   const Work& work_;
   KeyPlaces places_;
-  int head_;
+  const Cache* k_;
+  const Cache* v_;
   int key_;   ///< The first of the next tile to load.
   int page_;  ///< Of the lane's key in that tile.
   std::uint32_t shared_;

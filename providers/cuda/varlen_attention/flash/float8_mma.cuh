@@ -54,8 +54,8 @@ struct Float8Mma {
         keys.from_row(pair * 16).load_keys(b, step);
 #pragma unroll
         for (const int at : {0, 2, 1, 3}) {
-          mma<__half>(scores[0][pair * 2 + at / 2], a[at % 2], float8_pair_to_f16(b[at]),
-                      float8_pair_to_f16(b[at] >> 16U));
+          const uint2 wide = float8_to_f16(b[at]);
+          mma<__half>(scores[0][pair * 2 + at / 2], a[at % 2], wide.x, wide.y);
         }
       }
     }
@@ -75,11 +75,12 @@ struct Float8Mma {
         std::uint32_t b[4];
         values.from_row(pair * 16).load_values(b, step);
 #pragma unroll
-        for (int at = 0; at < 4; ++at) {
-          const auto column = [&](std::uint32_t two_keys) {
-            return float8_pair_to_f16(__byte_perm(two_keys, 0, 0x3120) >> at % 2 * 16);
-          };
-          mma<__half>(sums[0][step * 4 + at], a, column(b[at / 2 * 2]), column(b[at / 2 * 2 + 1]));
+        for (int at = 0; at < 4; at += 2) {
+          // A word has two columns of two keys.
+          const uint2 upper = float8_to_f16(__byte_perm(b[at], 0, 0x3120));
+          const uint2 lower = float8_to_f16(__byte_perm(b[at + 1], 0, 0x3120));
+          mma<__half>(sums[0][step * 4 + at], a, upper.x, lower.x);
+          mma<__half>(sums[0][step * 4 + at + 1], a, upper.y, lower.y);
         }
       }
     }

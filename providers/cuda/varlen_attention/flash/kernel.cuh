@@ -1,8 +1,6 @@
 // A block takes one job after another, of prompts and of decoding alike.
 #pragma once
 
-#include <new>
-
 #include "common/cuda/launch.cuh"
 #include "cuda/attention/partial.cuh"
 #include "cuda/attention/warp_queries.cuh"
@@ -13,10 +11,11 @@ namespace hotplan::cuda::attention::varlen::flash {
 template <class S>
 class Block {
  public:
-  __device__ Block(const Work& work, const Job& job, char* shared)
+  __device__ Block(const Work& work, const Job& job, char* shared, int warp)
       : work_(work),
         job_(job),
         shared_(shared),
+        warp_(warp),
         stream_(work, job, shared_address(shared)),
         row_warps_(row_warps_for(rows())),
         unhidden_(group().seen_by_all(job.first_row, S::kRows)) {
@@ -25,27 +24,29 @@ class Block {
     if constexpr (kNarrowsQueries) Float8Mma::narrow_queries(queries_, query_factors_);
   }
 
-  __device__ void run() {
-    constexpr int kFew = S::kSharedKeys;
-    constexpr int kMany = S::kKeysAtOnce;
-    const auto [begin, end] = job_.range;
+  /// `take_next_job` is called once, when there is nothing left to load.
+  template <class TakeNextJob>
+  __device__ void run(const TakeNextJob& take_next_job) {
+    const int begin = job_.range.begin;
+    const int end = max(job_.range.end, begin);
+    const int ahead = stream_.lead() * S::kKeys;
+    // A loop that held the scheduler's atomics would not be compiled for a converged warp.
+    int key = begin - ahead;
+    bool has_next_job = false;
 #pragma unroll 1
-    for (int key = begin - stream_.lead() * S::kKeys; key < end; key += S::kKeys) {
-      if (key >= begin) stream_.wait();
-      stream_.load_next();
-      if (key < begin) continue;
-      const int keys = min(S::kKeys, end - key);
-      if (S::kWide || (kMany > kFew && row_warps_ == kWarps)) {
+    for (int stop = max(end - ahead, begin);; stop = end) {
 #pragma unroll 1
-        for (int at = 0; at < keys; at += kMany) attend<kMany>(key + at, at);
-      } else if constexpr (!S::kWide) {
-        const int shift = row_warps_ / 2;
-#pragma unroll 1
-        for (int at = (warp() >> shift) * kFew; at < keys; at += kWarps * kFew >> shift)
-          attend<kFew>(key + at, at);
+      for (; key < stop; key += S::kKeys) {
+        if (key >= begin) stream_.wait();
+        stream_.load_next();
+        if (key >= begin) attend_to_tile(key, min(S::kKeys, end - key));
       }
+      if (has_next_job) break;
+      take_next_job();
+      has_next_job = true;
     }
-    store();
+    if (S::kWide || row_warps_ == kWarps) return store_own_rows();
+    if constexpr (!S::kWide) merge_and_store();
   }
 
  private:
@@ -54,14 +55,14 @@ class Block {
   static constexpr bool kNarrowsQueries = S::kFloat8 && std::is_same_v<Element, __nv_bfloat16>;
 
   __device__ static int lane() { return threadIdx.x % kWarpSize; }
-  __device__ static int warp() { return threadIdx.x / kWarpSize; }
+  __device__ int warp() const { return warp_; }
   __device__ HeadGroup<int> group() const { return job_.head_group(work_.args); }
   __device__ int rows() const { return min(group().rows() - job_.first_row, S::kRows); }
   __device__ int warps_row() const { return (warp() & row_warps_ - 1) * 16; }
 
   /// Each warp has multiplied its own columns, and all get the same sum.
   template <int Tiles>
-  __device__ static void add_other_warps(float (&scores)[Tiles][4]) {
+  __device__ void add_other_warps(float (&scores)[Tiles][4]) const {
     __shared__ float4 parts[kWarps][Tiles][kWarpSize];
 #pragma unroll
     for (int tile = 0; tile < Tiles; ++tile) {
@@ -81,6 +82,22 @@ class Block {
     }
   }
 
+  __device__ void attend_to_tile(int key, int count) {
+    constexpr int kFew = S::kSharedKeys;
+    constexpr int kMany = S::kKeysAtOnce;
+    if constexpr (S::kWide) {
+      attend<S::kKeys>(key, 0);
+    } else if (kMany > kFew && row_warps_ == kWarps) {
+#pragma unroll 1
+      for (int at = 0; at < count; at += kMany) attend<kMany>(key + at, at);
+    } else {
+      const int shift = row_warps_ / 2;
+#pragma unroll 1
+      for (int at = (warp() >> shift) * kFew; at < count; at += kWarps * kFew >> shift)
+        attend<kFew>(key + at, at);
+    }
+  }
+
   /// To the keys from `key` on, which is row `at` of the tile.
   template <int Keys>
   __device__ void attend(int key, int at) {
@@ -96,35 +113,81 @@ class Block {
         scores[0][own / 4][own % 4] *= query_factors_[own % 4 / 2];
     }
     if constexpr (S::kWide) add_other_warps(scores[0]);
-    const float scale = prepare_scores<Element>(scores[0], args);
-    if (!unhidden_.has_all(key, Keys)) {
+    float scale = args.scale;
+    if (misses_pages | !args.plain_scores | !unhidden_.has_all(key, Keys)) {
+      scale = prepare_scores<Element>(scores[0], args);
+      if (!unhidden_.has_all(key, Keys)) {
 #pragma unroll
-      for (int half = 0; half < 2; ++half) {
-        const int row = min(warps_row() + lane() / 4 + half * 8, rows() - 1);
-        hide_unseen(scores[0], half, group().seen_by(job_.first_row + row), key);
+        for (int half = 0; half < 2; ++half) {
+          const int row = min(warps_row() + lane() / 4 + half * 8, rows() - 1);
+          hide_unseen(scores[0], half, group().seen_by(job_.first_row + row), key);
+        }
       }
+      if (misses_pages) stream_.hide_missing_pages(scores[0], at);
     }
-    if (misses_pages) stream_.hide_missing_pages(scores[0], at);
     softmax_.absorb(scores[0], sums_[0], scale);
     Mma::add_values(sums_, scores, stream_.values().from_row(at),
                     static_cast<int>(args.value_depth));
   }
 
-  /// Joins the warps' parts through shared memory.
-  __device__ void store() const {
-    const Batch& args = work_.args;
-    const PartialRows by_warp{reinterpret_cast<float*>(shared_), S::kColumns};
-    const ConsecutiveRows own{S::kWide ? 0 : warp() * 16, rows() - warps_row()};
-    __syncthreads();
-    if (!S::kWide || warp() == 0) store_partial_stats(by_warp, own, softmax_);
+  /// `visit` gets each pair of neighbours among the lane's sums of a row, after its first column.
+  template <class Visit>
+  __device__ void for_each_pair(int half, const Visit& visit) const {
+    const auto& sums = sums_[0];
+    const int first = S::column_in_head(0) + lane() % 4 * (S::kFloat8 ? 4 : 2);
+#pragma unroll
+    for (int tile = 0; tile < S::kSumTiles; ++tile) {
+      const auto column = [&](int own) { return first + S::column_in_head(own) - S::column_in_head(0); };
+      if constexpr (S::kFloat8) {
+        const int at = half * 2 + tile % 2;
+        visit(column(tile / 2 * 16) + tile % 2 * 2, float2{sums[tile & ~1][at], sums[tile | 1][at]});
+      } else {
+        visit(column(tile * 8), float2{sums[tile][half * 2], sums[tile][half * 2 + 1]});
+      }
+    }
+  }
+
+  template <class RowOf>
+  __device__ void store_partials(const PartialRows& partials, const RowOf& row_of) const {
+    if (!S::kWide || warp() == 0) store_partial_stats(partials, row_of, softmax_);
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      const int row = own(lane() / 4 + half * 8);
-      if (row < 0) continue;
-#pragma unroll
-      for (int at = 0; at < S::kSumTiles * 2; ++at)
-        by_warp.sums(row)[S::sum_column(at / 2, at % 2)] = sums_[0][at / 2][half * 2 + at % 2];
+      const int row = row_of(lane() / 4 + half * 8);
+      float* const sums = partials.sums(row);
+      for_each_pair(half, [&](int column, float2 pair) {
+        if (row >= 0 && column < partials.width) *reinterpret_cast<float2*>(sums + column) = pair;
+      });
     }
+  }
+
+  /// For a warp that has had all of the job's keys.
+  __device__ void store_own_rows() const {
+    const Batch& args = work_.args;
+    const int first_row = job_.first_row + warps_row();
+    if (job_.splits > 1) {
+      return store_partials(work_.schedule.space.partials,
+                            [&](int row) { return job_.partial_row(args, first_row + row); });
+    }
+    const HeadGroup<int> own_group = group();
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const auto normalized = Normalizer::of<Element>(args, own_group, first_row, softmax_, half,
+                                                      !S::kWide || warp() == 0);
+      const int row = first_row + lane() / 4 + half * 8;
+      if (row >= own_group.rows()) continue;
+      Element* const out = own_group.row<Element>(args.out, row);
+      for_each_pair(half, [&](int column, float2 pair) {
+        store_results(args, out, column, {normalized(pair.x), normalized(pair.y)});
+      });
+    }
+  }
+
+  /// For warps that have shared the keys.
+  __device__ void merge_and_store() const {
+    const Batch& args = work_.args;
+    const PartialRows by_warp{reinterpret_cast<float*>(shared_), S::kColumns};
+    __syncthreads();
+    store_partials(by_warp, ConsecutiveRows{warp() * 16, rows() - warps_row()});
     __syncthreads();
     const HeadGroup<int> own_group = group();
     const Job job = job_;
@@ -142,6 +205,7 @@ class Block {
   const Work& work_;
   const Job& job_;  ///< In shared memory.
   char* shared_;
+  int warp_;
   CacheStream<S> stream_;
   int row_warps_;
   KeyRange<int> unhidden_;
@@ -154,26 +218,24 @@ class Block {
 template <class S>
 __global__ void __launch_bounds__(kThreads) attend(const __grid_constant__ Work work) {
   extern __shared__ __align__(128) char shared[];
-  // The first warp's schedulers stay out of the registers while a job runs.
-  __shared__ __align__(16) char schedulers[kWarpSize][sizeof(Scheduler<S>)];
-  __shared__ Job job;
-  const bool schedules = threadIdx.x < kWarpSize;
-  auto* const scheduler = reinterpret_cast<Scheduler<S>*>(schedulers[threadIdx.x % kWarpSize]);
+  __shared__ Job jobs[2];
+  // The shuffle tells the compiler that the lanes agree.
+  const int warp = __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
+  Scheduler<S> scheduler;
+  const auto take_job = [&](Job& job) {
+    if (warp != 0) return;
+    const Job next = scheduler.next(work);
+    if (threadIdx.x == 0) job = next;
+  };
   pdl_launch_dependents();
+  take_job(jobs[0]);
   pdl_wait();
-  for (bool first = true;; first = false) {
-    if (schedules) {
-      Scheduler<S> own = first ? Scheduler<S>(work) : *scheduler;
-      const Job next = own.next(work);
-      if (threadIdx.x == 0) job = next;
-      if (next.ends_queue()) own.finish(work);
-      new (scheduler) Scheduler<S>(own);
-    }
+  for (int at = 0;; at ^= 1) {
     __syncthreads();
-    if (job.ends_queue()) return;
-    Block<S>(work, job, shared).run();
-    __syncthreads();
+    if (jobs[at].ends_queue()) break;
+    Block<S>(work, jobs[at], shared + kMissingBytes, warp).run([&] { take_job(jobs[at ^ 1]); });
   }
+  if (warp == 0) scheduler.finish(work);
 }
 
 }  // namespace hotplan::cuda::attention::varlen::flash

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <span>
 
 #include "cuda/varlen_attention/flash/kernel.cuh"
@@ -13,15 +12,14 @@ struct Variant {
   static constexpr Variant of() {
     using S = Shape<Element, Float8, Depth, Wide>;
     return {attend<S>,     Depth, S::kRows, S::kTileBytes,
-            S::kRows * PartialRows::row_bytes(S::kColumns), Wide};
+            Wide ? 0 : S::kRows * PartialRows::row_bytes(S::kColumns)};
   }
 
   void (*kernel)(Work);
   int depth;
   int rows;
   int tile_bytes;
-  int result_bytes;
-  bool wide;
+  int merge_bytes;
 };
 
 namespace {
@@ -76,7 +74,7 @@ void Kernel::launch(const Call& call, void* stream) const {
   const int values_at = values_are_keys(call.args) ? 0 : variant_->tile_bytes;
   const int stage_bytes = values_at + variant_->tile_bytes;
   const auto bytes = [&](int stages) {
-    return std::max(stages * stage_bytes, variant_->result_bytes);
+    return kMissingBytes + std::max(stages * stage_bytes, variant_->merge_bytes);
   };
   const auto resident = [&](int stages) {
     return std::min((shared_limit_ + own_bytes_) / (bytes(stages) + own_bytes_), most_resident_);
@@ -84,7 +82,6 @@ void Kernel::launch(const Call& call, void* stream) const {
   // More blocks to a multiprocessor come before more stages.
   int stages = 2;
   while (stages < kMostStages && resident(stages + 1) == resident(2)) ++stages;
-  if (const char* s = std::getenv("HP_STAGES")) stages = std::atoi(s);
   launch_kernel(variant_->kernel, resident(stages) * multiprocessors_, kThreads, stream,
                 {call, stages, stage_bytes, values_at}, bytes(stages), {.pdl = pdl_});
 }

@@ -12,6 +12,8 @@
 namespace hotplan::cuda::attention::varlen::flash {
 
 inline constexpr int kMostStages = 4;
+/// Before the stages: which of their keys have no page.
+inline constexpr int kMissingBytes = 128;
 
 struct Work : Call {
   int stages;
@@ -86,12 +88,6 @@ struct Shape {
     constexpr int kSize = sizeof(Element);
     if constexpr (Float8) return column_in_head(word / 2 * 16) * kSize + word % 2 * 4 + lane * 8;
     return column_in_head(word * 16 / kSize) * kSize + lane * 4;
-  }
-  /// Of the first or second of the lane's sums in a row of a tile.
-  __device__ static int sum_column(int tile, int which) {
-    const int lane = threadIdx.x % 4;
-    if constexpr (Float8) return column_in_head(tile / 2 * 16) + lane * 4 + which * 2 + tile % 2;
-    return column_in_head(tile * 8) + lane * 2 + which;
   }
 };
 

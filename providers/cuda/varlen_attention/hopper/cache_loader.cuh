@@ -52,7 +52,7 @@ class CacheLoader {
       const int page = exists && key + own < places.end() ? next_page : -1;
       const int slot = places.slot(key + own);
       next_page = places.page(key + S::kKeys + own);
-      report_missing({__ballot_sync(kAllLanes, !exists), 0, 0, 0});
+      report(job, key, {__ballot_sync(kAllLanes, !exists), 0, 0, 0});
       const int cut_box = min(cut - key >> shift, boxes);
       tiles_.wait_until_empty(state_);
       const std::uint32_t tile = tiles_.tile(state_.stage);
@@ -90,7 +90,7 @@ class CacheLoader {
 #pragma unroll
       for (int word = 0; word < kWords; ++word)
         missing[word] = __ballot_sync(kAllLanes, !work_.args.table.has_page(pages[word]));
-      report_missing({missing[0], missing[1], missing[2], missing[3]});
+      report(job, key, {missing[0], missing[1], missing[2], missing[3]});
       tiles_.wait_until_empty(state_);
 #pragma unroll
       for (int word = 0; word < kWords; ++word) {
@@ -113,7 +113,9 @@ class CacheLoader {
     const int key = first_key + lane();
     const unsigned present =
         __ballot_sync(kAllLanes, key < places.end() && args.table.has_page(page)) >> lane() / 8;
-    const Cache* const own = places.row<Cache>(values_ ? args.v : args.k, job.group, page, key);
+    const Operand& cache = values_ ? args.v : args.k;
+    const Cache* const own = static_cast<const Cache*>(cache.data) + job.group * cache.head_stride +
+                             KeyPlaces::offset(cache, page, places.slot(key));
     const std::uint32_t rows[] = {tiles_.chunk(state_.stage, first_row + lane() / 8, lane() % 8),
                                   tiles_.chunk(state_.stage, first_row + lane() / 8 + 4, lane() % 8)};
 #pragma unroll 2
@@ -132,8 +134,14 @@ class CacheLoader {
     }
   }
 
-  __device__ void report_missing(uint4 bits) {
-    if (!values_ && lane() == 0) *shared_pointer<uint4>(Extras<S>(shared_).missing_keys(tile_)) = bits;
+  /// The loader of keys tells the consumers of `missing` pages, and the scheduler how far it is.
+  __device__ void report(const Job& job, int key, uint4 missing) {
+    const Extras<S> extras(shared_);
+    if (!values_ && lane() == 0) {
+      *shared_pointer<uint4>(extras.missing_keys(tile_)) = missing;
+      const int left = job.range.end - key;
+      if (left > kKeysAhead && left <= kKeysAhead + S::kKeys) extras.nearly_loaded.arrive();
+    }
     ++tile_;
   }
 

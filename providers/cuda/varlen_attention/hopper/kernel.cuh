@@ -46,17 +46,18 @@ __device__ void produce(const Work& work, const Shared<S>& shared) {
 template <class S>
 __global__ void __launch_bounds__(S::kThreads, 1) attend(const __grid_constant__ Work work) {
   constexpr bool kMovesRegisters = S::kProducers + S::kConsumers > 2;
-  constexpr int kProducerRegisters = S::kConsumers == 3 ? 32 : 40;
-  constexpr int kConsumerRegisters = S::kConsumers == 3 ? 160 : S::kThreads == 512 ? 216 : 232;
+  constexpr int kProducerRegisters = S::kConsumers == 3 ? 32 : S::kFloat8 ? 40 : 56;
+  constexpr int kConsumerRegisters = S::kConsumers == 3 ? 160 : S::kThreads == 512 ? 216 : 224;
   extern __shared__ __align__(1024) char panels[];
   const Shared<S> shared(panels);
   if (threadIdx.x == 0) {
     // Every warp but the scheduler's releases a job.
     shared.initialize(S::kThreads / kWarpSize - 1, S::kFloat8 ? kWideningWarps : 1);
+    const Extras<S> extras(shared);
+    extras.nearly_loaded.initialize(1);
     if constexpr (S::kFloat8) {
-      const Extras<S> raw(shared);
-      raw.keys.initialize(1, kWideningWarps);
-      raw.values.initialize(1, kWideningWarps);
+      extras.keys.initialize(1, kWideningWarps);
+      extras.values.initialize(1, kWideningWarps);
     }
     fence_async_proxy();
   }

@@ -14,28 +14,29 @@ template <class S>
 class PackedRows {
  public:
   __device__ PackedRows(const Work& work, const Shared<S>& shared, ConsumerPlace place)
-      : work_(work), shared_(shared), place_(place) {}
+      : work_(work), shared_(shared), place_(place), warps_row_(__shfl_sync(kAllLanes, place.warps_row(), 0)) {}
 
   __device__ bool needs_first_warpgroup_only(const Job& job) const {
     return S::kConsumers > 1 && job.head_group(work_.args).rows() <= kWgmmaRows;
   }
   __device__ void pass(int job_stage, const Job& job) {
-    skip_tiles(job);
+    tile_ += (job.range.end - job.range.begin + S::kKeys - 1) / S::kKeys;
     release(job_stage);
   }
 
   __device__ void begin(const Job& job) {
     const HeadGroup<int> group = job.head_group(work_.args);
     idle_ = first_row(job) >= group.rows();
-    unhidden_ = group.seen_by_all(first_row(job), 16);
-    if (idle_) skip_tiles(job);
+    unhidden_ = idle_ ? KeyRange<int>{} : group.seen_by_all(first_row(job), 16);
   }
 
+  __device__ bool sees_whole_tile(int key) {
+    ++tile_;
+    return !misses_pages() & unhidden_.has_all(key, S::kKeys);
+  }
   __device__ bool idle() const { return idle_; }
 
   __device__ int hide(const Job& job, float (&scores)[S::kKeys / 8][4], int key, float& /*scale*/) {
-    const std::uint32_t missing = Extras<S>(shared_).missing_keys(tile_++);
-    const uint4 words = load_shared_chunk(missing);
     if (!unhidden_.has_all(key, S::kKeys)) {
       const HeadGroup<int> group = job.head_group(work_.args);
 #pragma unroll
@@ -44,10 +45,10 @@ class PackedRows {
         hide_unseen(scores, half, group.seen_by(row), key);
       }
     }
-    if ((words.x | words.y | words.z | words.w) != 0) {
+    if (misses_pages()) {
       hide_keys(scores, [&](unsigned own) {
         const unsigned at = own >> work_.box_shift;
-        return (*shared_pointer<const std::uint8_t>(missing + at / 8) >> at % 8 & 1U) != 0;
+        return (*shared_pointer<const std::uint8_t>(missing() + at / 8) >> at % 8 & 1U) != 0;
       });
     }
     return key + S::kKeys;
@@ -77,12 +78,15 @@ class PackedRows {
       __syncwarp();
       const int chunk = place_.lane() % 8;
       const int column = job.first_column + chunk * 8;
-      Element* const own = group.row<Element>(work_.args.out, first + place_.lane() % 16);
+      auto* const all = static_cast<Element*>(work_.args.out.data);
+      const Operand& strides = work_.args.out;
+      const std::int64_t own = group.offset(first + place_.lane() % 16, std::int64_t{0},
+                                            strides.head_stride, strides.row_stride);
       const int columns = static_cast<int>(work_.args.value_depth) - column;
 #pragma unroll
       for (int pass = 0; pass < 4; ++pass) {
         const int row = pass * 4 + place_.lane() / 8;
-        Element* const out = pointer_of_lane(own, row) + column;
+        Element* const out = all + __shfl_sync(kAllLanes, own, row) + column;
         const std::uint32_t from = shared_.rows.chunk(row_stage, place_.warps_row() + row, chunk);
 #pragma unroll
         for (int panel = 0; panel < Shared<S>::Values::kPanels; ++panel) {
@@ -98,14 +102,16 @@ class PackedRows {
  private:
   using Element = typename S::Element;
 
-  __device__ void skip_tiles(const Job& job) {
-    tile_ += (job.range.end - job.range.begin + S::kKeys - 1) / S::kKeys;
+  __device__ std::uint32_t missing() const { return Extras<S>(shared_).missing_keys(tile_ - 1); }
+  __device__ bool misses_pages() const {
+    const uint4 words = *shared_pointer<const uint4>(missing());
+    return (words.x | words.y | words.z | words.w) != 0;
   }
   __device__ void release(int job_stage) const {
     __syncwarp();
     if (place_.lane() == 0) shared_.jobs.empty(job_stage).arrive();
   }
-  __device__ int first_row(const Job& job) const { return job.first_row + place_.warps_row(); }
+  __device__ int first_row(const Job& job) const { return job.first_row + warps_row_; }
   __device__ auto partial_rows(const Job& job) const {
     return [&](int row) { return job.partial_row(work_.args, first_row(job) + row); };
   }
@@ -113,6 +119,7 @@ class PackedRows {
   const Work& work_;
   const Shared<S>& shared_;
   ConsumerPlace place_;
+  int warps_row_;  ///< The compiler knows that the lanes agree on it.
   KeyRange<int> unhidden_;  ///< From every row of the warp.
   unsigned tile_ = 0;
   bool idle_;

@@ -13,8 +13,8 @@ template <class S>
 __device__ void queue_jobs(const Work& work, const Shared<S>& shared) {
   constexpr int kJobs = Shared<S>::kJobStages;
   const Batch& args = work.args;
-  pdl_wait();
-  Scheduler<S> scheduler(work);
+  Scheduler<S> scheduler;
+  std::uint32_t long_jobs = 0;
   for (int queued = 0;;) {
     const Job job = scheduler.next(work);
     if (!job.ends_queue() && job.range.empty()) {
@@ -25,15 +25,14 @@ __device__ void queue_jobs(const Work& work, const Shared<S>& shared) {
           [&](int row) { return job.partial_row(args, row); });
       continue;
     }
+    shared.wait_for_release(queued - kJobs);
     if (threadIdx.x == 0) {
-      shared.wait_for_release(queued - kJobs);
       shared.queue[queued % kJobs] = job;
       shared.jobs.full(queued % kJobs).arrive();
-      if (job.range.end - job.range.begin > attention::hopper::kLongJobKeys)
-        shared.wait_for_release(queued - 1);
     }
-    __syncwarp();
     if (job.ends_queue()) return scheduler.finish(work);
+    if (job.range.end - job.range.begin > kKeysAhead)
+      Extras<S>(shared).nearly_loaded.wait(long_jobs++ % 2);
     ++queued;
   }
 }
@@ -77,13 +76,14 @@ inline constexpr int kWideningWarps = 2;
 
 template <class Element>
 __device__ uint4 widen_eight(std::uint32_t first, std::uint32_t second) {
-  const auto pair = [](std::uint32_t bits) {
-    const std::uint32_t halves = float8_pair_to_f16(bits);
+  const auto pair = [](std::uint32_t halves) {
     if constexpr (std::is_same_v<Element, __half>) return halves;
     const float2 wide = __half22float2(*reinterpret_cast<const __half2*>(&halves));
     return pack_pair<Element>(wide.x, wide.y);
   };
-  return {pair(first), pair(first >> 16U), pair(second), pair(second >> 16U)};
+  const uint2 left = float8_to_f16(first);
+  const uint2 right = float8_to_f16(second);
+  return {pair(left.x), pair(left.y), pair(right.x), pair(right.y)};
 }
 
 /// Two warps turn each tile of FP8 keys, or values, into one that WGMMA can multiply by the queries.

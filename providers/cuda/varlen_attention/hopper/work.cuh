@@ -14,6 +14,9 @@ namespace hotplan::cuda::attention::varlen::hopper {
 using attention::hopper::BlockShape;
 using attention::hopper::Shared;
 
+/// The next job is taken no earlier, or it might be lost to a block that is idle.
+inline constexpr int kKeysAhead = 384;
+
 struct Work : Call {
   /// TMA loads 2^this keys of a page at once, from 8 to 32. With 0 it loads none.
   int box_shift;
@@ -30,12 +33,14 @@ struct Shape : BlockShape<Element, Depth, Columns, Consumers, Keys> {
   static constexpr bool kFloat8 = Float8;
   static constexpr int kProducers = Float8 ? 2 : 1;
   static constexpr int kThreads = (kProducers + Consumers) * kWarpgroupThreads;
-  static constexpr int kJobKeys = Keys / 2;
+  /// Values wait a step longer than keys for their turn, and in decoding that starves the memory.
+  static constexpr int kValueStages = !Float8 && Depth <= 128 ? 3 : Shape::kKeyStages;
+  static constexpr int kJobKeys = Keys;
   static constexpr int kRawBytes = Float8 ? RawKeys::kBytes + RawValues::kBytes : 0;
   /// More than the loads can run ahead of the scores.
   static constexpr int kMissingTiles = 8;
   static constexpr int kExtraBytes =
-      kRawBytes + kMissingTiles * sizeof(uint4) + 2 * RawKeys::kBarrierBytes;
+      kRawBytes + kMissingTiles * sizeof(uint4) + 2 * RawKeys::kBarrierBytes + 2 * MBarrier::kBytes;
 };
 
 /// Until the warp's copies by cp.async have arrived, and WGMMA may read them.
@@ -51,7 +56,8 @@ struct Extras {
   __device__ explicit Extras(const Shared<S>& shared)
       : missing(shared.start + Shared<S>::kExtraAt + S::kRawBytes),
         keys(missing - S::kRawBytes, missing + S::kMissingTiles * sizeof(uint4)),
-        values(keys.tile(1), keys.full(0).address() + S::RawKeys::kBarrierBytes) {}
+        values(keys.tile(1), keys.full(0).address() + S::RawKeys::kBarrierBytes),
+ nearly_loaded(values.full(0).address() + S::RawKeys::kBarrierBytes) {}
 
   /// A bit for each box, or else key, whose page does not exist, in the block's tile of this number.
   __device__ std::uint32_t missing_keys(unsigned tile) const {
@@ -61,6 +67,7 @@ struct Extras {
   std::uint32_t missing;
   typename S::RawKeys keys;
   typename S::RawValues values;
+  MBarrier nearly_loaded;  ///< A phase ends when a longer job has kKeysAhead left to load.
 };
 
 }  // namespace hotplan::cuda::attention::varlen::hopper
