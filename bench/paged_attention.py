@@ -20,6 +20,7 @@ from bench.gpu import flashinfer_peer
 from bench.paged_batch import PagedBatch
 from bench.scorecard import Scorecard
 
+SOFTCAP = 50.0  # As in Gemma 2.
 _random = random.Random(0)
 # The queries and keys of each sequence.
 CASES = {
@@ -43,10 +44,10 @@ CASES = {
 
 
 def softmax_options(batch: PagedBatch) -> dict[str, Any]:
-    """Values that hardly change the result. The cap is Gemma 2's."""
+    """The sinks are too low to change the result."""
     tokens, heads, _ = batch.q.shape
     return {
-        "softcap": 50.0,
+        "softcap": SOFTCAP,
         "sinks": torch.full((heads,), -30.0),
         "lse": torch.empty(tokens, heads),
     }
@@ -71,9 +72,9 @@ def measure(context: hotplan.Context, batch: PagedBatch) -> dict[str, float]:
     for call in calls.values():
         call()
     times = contest.device_times(calls, device)
-    expected = batch.expected()
+    plain, capped = batch.expected(), batch.expected(SOFTCAP)
     for name, result in outs.items():
-        contest.check_rows(name, result, expected)
+        contest.check_rows(name, result, capped if name == "softcap" else plain)
     return times
 
 

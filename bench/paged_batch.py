@@ -83,11 +83,13 @@ class PagedBatch:
             **options,
         )
 
-    def expected(self) -> Tensor:
+    def expected(self, softcap: float | None = None) -> Tensor:
         def attend(*sequence: Tensor) -> Tensor:
             q, k, v = (x.transpose(0, 1).float() for x in sequence)
             grouped = q.unflatten(0, (len(k), -1))
             scores = grouped @ k[:, None].mT * q.size(2) ** -0.5
+            if softcap:
+                scores = softcap * torch.tanh(scores / softcap)
             seen = torch.ones(scores.shape[2:], dtype=torch.bool).tril(k.size(1) - q.size(1))
             weights = scores.masked_fill_(~seen, -torch.inf).softmax(3)
             return (weights @ v[:, None]).flatten(0, 1).transpose(0, 1).bfloat16()

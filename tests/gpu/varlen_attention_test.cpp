@@ -81,7 +81,7 @@ TEST_F(VarlenFlash, TakesF32AndRowsOfAnyAlignment) {
   for (const char* words :
        {"dtype=f32 d_qk=64", "dtype=f32 d_qk=128 capped=1", "dtype=f32 d_qk=200 d_v=256",
         "dtype=f32 d_qk=33", "dtype=f16 d_qk=100", "dtype=bf16 d_qk=45 d_v=27",
-        "dtype=bf16 d_qk=40 k_dtype=f8_e4m3", "dtype=f16 d_qk=300 k_dtype=f8_e4m3"}) {
+        "dtype=bf16 d_qk=40 k_dtype=f8_e4m3", "dtype=f16 d_qk=100 k_dtype=f8_e4m3"}) {
     EXPECT_TRUE(solves(context(),
                        std::string("varlen_attention page_table=1 kv_lengths=1 sequences=7 "
                                    "tokens=99 heads=6 kv_heads=2 pages=90 page_size=12 "

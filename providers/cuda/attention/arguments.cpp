@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 namespace hotplan::cuda::attention {
@@ -26,6 +28,23 @@ const char* end_of(const void* data, const hotplan_layout& layout) {
   return static_cast<const char*>(data) + ((last + 1) * sdk::element_size(layout.dtype));
 }
 
+CapPolynomial polynomial_for(double scale, double cap) {
+  // A minimax fit of tanh(x) / x in x^2, up to this x.
+  constexpr double kMostInCap = 0.6;
+  constexpr std::array kFit{1.0, -0.330859, 0.11005};
+  constexpr double kVanishingLogWeight = 14;
+  const double inner = cap == 0 ? 0 : scale / cap;
+  // Beyond these a coefficient would leave f32's range.
+  if (scale < 1e-6 || inner < 1e-7 || inner > 1e3)
+    return {{}, 0, std::numeric_limits<float>::infinity()};
+  const auto coefficient = [&](int at) {
+    return static_cast<float>(scale * std::numbers::log2e * kFit.at(at) * std::pow(inner, 2 * at));
+  };
+  return {{coefficient(0), coefficient(1), coefficient(2)},
+          static_cast<float>(kMostInCap / inner),
+          static_cast<float>(kVanishingLogWeight - (cap * std::tanh(kMostInCap)))};
+}
+
 }  // namespace
 
 void read_softmax(Arguments& args, const sdk::Launch& launch, std::uint32_t sinks_slot,
@@ -39,6 +58,7 @@ void read_softmax(Arguments& args, const sdk::Launch& launch, std::uint32_t sink
   args.scale = static_cast<float>(args.capped ? cap : scale);
   if (args.capped)
     args.scale_in_cap = static_cast<float>(std::clamp(scale / cap, -kLargest, kLargest));
+  args.cap_polynomial = polynomial_for(scale, cap);
   args.plain_scores = !args.capped && folds_scale(args.scale);
   args.value_scale = static_cast<float>(value_scale);
   args.sinks = read_parameter(launch, sinks_slot);

@@ -26,6 +26,14 @@ struct Operand {
 
 struct MaskSummary;
 
+/// A capped score times log2(e), as an odd polynomial in q k^T. It holds up to `most_product`, with
+/// a relative error below 2^-13. Far below 0 it errs, where weights vanish beside `least_base`.
+struct CapPolynomial {
+  float coefficients[3];
+  float most_product;
+  float least_base;  ///< Infinite if there is no such polynomial.
+};
+
 /// One for each row that the mask really has: a stride is 0 where the mask is broadcast.
 struct MaskSummaries {
   MaskSummary* rows;  ///< Null if the mask was not scanned.
@@ -66,6 +74,7 @@ struct Arguments {
   /// A score is q k^T times `scale`, or if capped, tanh(q k^T times `scale_in_cap`) times `scale`.
   float scale;
   float scale_in_cap;
+  CapPolynomial cap_polynomial;
   float value_scale;
   bool capped;
   bool plain_scores;   ///< Whether there is no cap, and the scale folds.

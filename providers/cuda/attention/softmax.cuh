@@ -90,12 +90,7 @@ class Softmax {
     bool unusual = false;
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
-      top[half] = fmaxf(scores[0][half * 2], scores[0][half * 2 + 1]);
-#pragma unroll
-      for (int tile = 1; tile < Tiles; ++tile) {
-        top[half] = fmaxf(top[half], fmaxf(scores[tile][half * 2], scores[tile][half * 2 + 1]));
-      }
-      top[half] = __fmul_rn(top[half], scale);
+      top[half] = __fmul_rn(lanes_largest(scores, half), scale);
       offset[half] = finite_base(half);
       unusual |= top[half] - base_[half] > kHeadroom;
       unusual |= fabsf(offset[half]) > kLargestOffset;
@@ -121,6 +116,33 @@ class Softmax {
     }
   }
 
+  /// The same for products that are to be capped and of which none is hidden, where that needs no
+  /// tanh, which would take as long as the exponentials. Otherwise it returns false and does nothing.
+  template <int Tiles>
+  __device__ bool absorb_by_polynomial(float (&scores)[Tiles][4], const CapPolynomial& cap) {
+    const auto exponent = [&](float product, int half) {
+      const float square = product * product;
+      const auto& terms = cap.coefficients;
+      return fmaf(product, fmaf(square, fmaf(square, terms[2], terms[1]), terms[0]),
+                  base_[half] * -kLog2E);
+    };
+    bool holds = true;
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const float top = lanes_largest(scores, half);
+      holds &= (top <= cap.most_product) & (base_[half] >= cap.least_base) &
+               (fabsf(base_[half]) <= kLargestOffset) & (exponent(top, half) <= kHeadroom * kLog2E);
+    }
+    if (!__all_sync(kAllLanes, holds)) return false;
+#pragma unroll
+    for (int at = 0; at < Tiles * 4; ++at) {
+      float& score = scores[at / 4][at % 4];
+      score = fast_exp2(exponent(score, at % 4 / 2));
+      total_[at % 4 / 2] += score;
+    }
+    return true;
+  }
+
   /// The base, a score near the row's largest or -infinity if it has seen no key, and the total of
   /// the row's weights. The whole warp must call it.
   __device__ float2 stats(int half) const {
@@ -135,6 +157,15 @@ class Softmax {
   static constexpr float kHeadroom = 5.5F;
   /// Past this, the rounding of base * log2(e) would show in the weights.
   static constexpr float kLargestOffset = 350;
+
+  template <int Tiles>
+  __device__ static float lanes_largest(const float (&scores)[Tiles][4], int half) {
+    float top = fmaxf(scores[0][half * 2], scores[0][half * 2 + 1]);
+#pragma unroll
+    for (int tile = 1; tile < Tiles; ++tile)
+      top = fmaxf(top, fmaxf(scores[tile][half * 2], scores[tile][half * 2 + 1]));
+    return top;
+  }
 
   __device__ float finite_base(int half) const {
     return base_[half] == -INFINITY ? 0 : base_[half];

@@ -89,6 +89,8 @@ const char* tensor_core_refusal(const Batch& shape) {
     return "an FP8 cache needs 16-bit queries, and rows that start and end on multiples of 4 bytes";
   if (shape.dtype == HOTPLAN_DTYPE_F32 && std::max(shape.depth, shape.value_depth) > 256)
     return "a head size is above 256 in f32";
+  if (shape.alignment < 16 && std::max(shape.depth, shape.value_depth) > 128)
+    return "a head size above 128 needs rows that start and end on multiples of 16 bytes";
   if (shape.depth > 576 || shape.value_depth > 512) return "d_qk is above 576, or d_v above 512";
   if (std::max({shape.keys, shape.sequences, shape.queries * shape.heads()}) >= kLimit)
     return "it has 2^28 keys, sequences or queries in all, or more";

@@ -73,7 +73,7 @@ class Plan final : public sdk::Plan {
                      .section_keys = static_cast<int>(l2_bytes_ / 2 / key_bytes),
                      .key_alignment = 1,
                      .keys_of_split_row = 64.0F * static_cast<float>(args.value_depth) / static_cast<float>(key_bytes),
-.tune = {4, 1.4F, 2, 4}};
+.tune = {4, 192, 2, 192}};
     if (const char* s = std::getenv("HP_TUNE")) { float* t = call.schedule.tune; std::sscanf(s, "%f,%f,%f,%f", t, t + 1, t + 2, t + 3); }
     const bool both = kernels == Kernels::hopper_for_prompts;
     const bool merges = workspace_bytes_ != 0 && args.keys > kMostKeysOfShortJob;

@@ -164,23 +164,30 @@ class Scheduler {
     if (pass_ == Pass::prompts || decode_jobs_ == 0) return;
     // With splits this long, the slots that are left suffice.
     const float least = __fdividef(split_length_, call.schedule.space.capacity - slots_ + 1e-3F);
-    const float length = one_wave_length(call);
-    one_wave_ = length > least;
-    split_length_ = one_wave_ ? length : least;
+    const float length = wave_length();
+    in_waves_ = length > least;
+    split_length_ = in_waves_ ? length : least;
   }
 
   __device__ float share() const { return __fdividef(prompts_cost_ + decodes_cost_, gridDim.x); }
 
-  /// The most keys of a split, if all decoding runs as one wave of jobs; 0 if that would be slow.
-  __device__ float one_wave_length(const Call& call) const {
-    if (prompts_cost_ != 0 || decode_jobs_ > gridDim.x) return 0;
+  /// The most keys of a split, if all decoding runs as whole waves of jobs; 0 if that would be slow.
+  __device__ float wave_length() const {
+    // So many of the blocks draw all of the memory's bandwidth.
+    constexpr float kBusyShare = 0.7F;
+    if (prompts_cost_ != 0) return 0;
     const float longest = longest_decode_ + kJobKeys;
+    if (decode_jobs_ > gridDim.x) {
+      const float waves = __fdividef(decode_jobs_, gridDim.x);
+      const bool alike = decodes_cost_ >= 0.95F * longest * decode_jobs_;
+      return alike && ceilf(waves - 1e-3F) - waves <= 1 - kBusyShare ? longest : 0;
+    }
     // Sequences of many lengths each leave half a job unused.
     const float spare = fminf(0.5F * decode_jobs_, decode_jobs_ - __fdividef(decodes_cost_, longest));
     const int splits = at_most(__fdividef(longest * (gridDim.x - spare), decodes_cost_),
                                longest_decode_ / kLeastKeysOfSplit);
     const float length = __fdividef(longest_decode_, splits);
-    return length <= call.schedule.tune[1] * share() + call.schedule.tune[3] * kJobKeys ? length : 0;
+    return kBusyShare * length <= share() + 3 * kJobKeys ? length : 0;
   }
 
   /// Only tiles that are long beside a block's share of the work are split.
@@ -207,9 +214,9 @@ class Scheduler {
     return best;
   }
 
-  /// Beyond one wave, a split takes a part of the time that is left, so that all blocks end together.
+  /// Unless the jobs run in waves, a split takes a part of the time that is left, so that all blocks end together.
   __device__ int decode_splits(const Call& call, const Load& load) {
-    if (one_wave_) return at_most(__fdividef(load.keys, split_length_) + 0.998F, INT_MAX);
+    if (in_waves_) return at_most(__fdividef(load.keys, split_length_) + 0.998F, INT_MAX);
     const float up_to = warp_running_sum(load.cost);
     const float left = decodes_cost_ - up_to + load.cost;
     decodes_cost_ -= of_last_lane(up_to);
@@ -299,12 +306,12 @@ class Scheduler {
   bool has_waited_ = false;
   SequenceReader reader_;
   Pass pass_ = Pass::adding_up;
-  bool one_wave_ = false;
+  bool in_waves_ = false;
   float prompts_cost_ = 0;
   float decodes_cost_ = 0;  ///< Of those that have not been listed.
   int decode_jobs_ = 0;     ///< If none is split.
   int longest_decode_ = 0;
-  /// The most keys of a split in one wave, or else the fewest. Until then, the sum of all tokens' keys.
+  /// The most keys of a split in waves, or else the fewest. Until then, the sum of all tokens' keys.
   float split_length_ = 0;
   int slots_ = 0;
 

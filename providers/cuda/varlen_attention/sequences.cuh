@@ -60,11 +60,14 @@ class KeyPlaces {
         end_(end) {}
 
   __device__ int end() const { return end_; }
-  /// The page may not exist. From `end` on it is 0.
-  __device__ int page(int key) const {
+  __device__ bool has_entry(int key) const { return args_.paged && key < end_; }
+  /// In the page table.
+  __device__ const std::int32_t* entry(int key) const {
     const std::uint32_t index = args_.table.by_page_size.quotient(key);
-    return args_.paged && key < end_ ? entries_[index * args_.table.first_row.stride] : 0;
+    return entries_ + index * args_.table.first_row.stride;
   }
+  /// The page may not exist. Without an entry it is 0.
+  __device__ int page(int key) const { return has_entry(key) ? *entry(key) : 0; }
   __device__ int slot(std::uint32_t key) const {
     return first_key_ + args_.table.by_page_size.peel(key);
   }

@@ -281,6 +281,21 @@ def test_dense_attention_with_a_soft_cap_sinks_and_lse(context, tensor, variant,
     assert_matches((out.flatten(0, 1), lse.flatten(0, 1)), expected)
 
 
+@pytest.mark.parametrize(
+    ("spread", "mean"), [(1, 0), (6, 0), (30, 0), (1, 25), (1, -12), (3, -40)]
+)
+def test_a_soft_cap_is_right_near_to_zero_and_far_from_it(
+    context, tensor, indices, spread, mean
+):
+    q, k, v = (tensor(n, 1, 64, dtype=torch.bfloat16) for n in (80, 250, 250))
+    q[..., 0], k[..., 0] = 1, 8 * mean
+    k[..., 1:] *= spread
+    k, v = k.repeat(3, 1, 1), torch.cat([v, -v, 2 * v])
+    expected = reference(q, k, v, softcap=50)
+    packed = {"kv_starts": indices([0, len(k)]), "softcap": 50, "workspace_limit": 0}
+    assert_matches(run(context, q, k, v, indices([0, len(q)]), **packed), expected)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
 def test_a_copy_to_fp8_rounds_to_even_and_saturates(context, device, dtype):
     every = torch.arange(256, dtype=torch.uint8).view(FP8)

@@ -97,7 +97,7 @@ class Consumer {
     for (;;) {
       if constexpr (!S::kMasked) {
 #pragma unroll 1
-        while (key_ < end_) step<true, true>([&] { shrink_sums(); });
+        while (key_ < end_) step<true, true, true>([&] { shrink_sums(); });
       }
       const bool between_jobs = !S::kMasked || key_ >= end_;
       if (between_jobs) {
@@ -106,7 +106,7 @@ class Consumer {
         if (!overlaps_next_job(alone)) return finished;
         begin_job();
       }
-      step<true, true>([&] { between_jobs ? epilogue(finished) : shrink_sums(); });
+      step<true, true, S::kMasked>([&] { between_jobs ? epilogue(finished) : shrink_sums(); });
     }
   }
 
@@ -155,13 +155,13 @@ class Consumer {
   }
 
   /// `use_sums` is called while no WGMMA touches them.
-  template <bool Scores, bool Values, class UseSums>
+  template <bool Scores, bool Values, bool MayFollowATile = false, class UseSums>
   __device__ void step(const UseSums& use_sums) {
     float scores[S::kKeys / 8][4];
-    bool plain = false;
+    bool whole = false;
     if constexpr (Scores) {
       shared_.keys.wait_until_full(keys_);
-      plain = own_.sees_whole_tile(key_) & args_.plain_scores;
+      whole = own_.sees_whole_tile(key_);
     }
     ping_pong_.wait_for_turn();
     if constexpr (Scores) start_scores(scores);
@@ -171,7 +171,7 @@ class Consumer {
       wgmma_wait<Values ? 1 : 0>();
       fence_accumulators(scores);
       release(shared_.keys, keys_);
-      weigh(scores, plain);
+      weigh<MayFollowATile>(scores, whole);
     }
     if constexpr (Scores && Values) {
       // This wait is long over, but its loop keeps ptxas from putting the exponentials after the
@@ -225,13 +225,16 @@ class Consumer {
     state.advance();
   }
 
-  /// Turns scores into weights. Each branch here costs 1% of a step, so a `plain` tile takes one.
-  __device__ void weigh(float (&scores)[S::kKeys / 8][4], bool plain) {
+  /// Turns scores into weights. Each branch here costs 1% of a step, so a usual tile takes one.
+  template <bool MayFollowATile>
+  __device__ void weigh(float (&scores)[S::kKeys / 8][4], bool whole) {
     float scale = args_.scale;
     const int key = key_;
     key_ += S::kKeys;
     rebased_ = false;
-    if (!plain) {
+    if (!(whole & args_.plain_scores)) {
+      if (MayFollowATile && whole && softmax_.absorb_by_polynomial(scores, args_.cap_polynomial))
+        return;
       if (own_.idle()) return;
       scale = prepare_scores<Element>(scores, args_);
       key_ = own_.hide(queued(), scores, key, scale);

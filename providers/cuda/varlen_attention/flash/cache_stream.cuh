@@ -14,15 +14,19 @@ namespace hotplan::cuda::attention::varlen::flash {
 template <class S>
 class CacheStream {
  public:
-  /// `shared` is the first stage.
+  /// `shared` is the first stage. The first page numbers have arrived once the thread has waited for
+  /// its copies.
   __device__ CacheStream(const Work& work, const Job& job, std::uint32_t shared)
       : work_(work),
         places_(work.args, job.sequence, job.range.end),
         k_(head(work.args.k, job)),
         v_(head(work.args.v, job)),
         key_(job.range.begin),
-        page_(places_.page(own_key())),
-        shared_(__shfl_sync(kAllLanes, shared, 0)) {}
+        shared_(__shfl_sync(kAllLanes, shared, 0)) {
+#pragma unroll 1
+    for (int tile = 0; tile < lead(); ++tile) load_page(own_key() + tile * S::kKeys, tile);
+    cp_async_commit();
+  }
 
   /// How many tiles the loads run ahead.
   __device__ int lead() const { return work_.stages - 1; }
@@ -39,17 +43,17 @@ class CacheStream {
     if (key_ < places_.end()) {
       const Batch& args = work_.args;
       const int key = own_key();
-      const int page = page_;
+      const int page = *shared_pointer<const int>(own_page(stage_));
       key_ += S::kKeys;
-      page_ = places_.page(own_key());
+      load_page(key + lead() * S::kKeys, stage_ == 0 ? lead() : stage_ - 1);
       const unsigned missing = __ballot_sync(kAllLanes, !args.table.has_page(page));
       const unsigned present = __ballot_sync(kAllLanes, key < places_.end()) & ~missing;
       const int slot = places_.slot(key);
       const auto fill = [&](int at, const Cache* head, const Operand& cache, std::int64_t depth) {
         const Cache* const own = head + KeyPlaces::offset(cache, page, slot);
-        if (args.alignment == 16) {
+        if (!S::kTakesAnyAlignment || args.alignment == 16) {
           fill_rows(stage() + at, own, present, static_cast<int>(depth), 16);
-        } else {
+        } else if constexpr (S::kTakesAnyAlignment) {
           fill_unaligned_rows(stage() + at, own, present, static_cast<int>(depth), args.alignment);
         }
       };
@@ -108,9 +112,16 @@ class CacheStream {
     return key_ + lane / 4 * 16 + threadIdx.x / kWarpSize * 4 + lane % 4;
   }
   __device__ std::uint32_t stage() const { return shared_ + stage_ * work_.stage_bytes; }
+  __device__ std::uint32_t own_page(int stage) const {
+    return shared_ - kBytesBeforeStages + (stage * kThreads + threadIdx.x) * sizeof(int);
+  }
+  /// A plain load would return only after the copies before it, and so leave one tile in flight.
+  __device__ void load_page(int key, int stage) const {
+    cp_async_word<sizeof(int)>(own_page(stage), places_.entry(key), places_.has_entry(key));
+  }
   /// A bit for each lane of each warp.
   __device__ unsigned* missing_keys() const {
-    return shared_pointer<unsigned>(shared_ - kMissingBytes + stage_ * sizeof(uint4));
+    return shared_pointer<unsigned>(shared_ - (stage_ + 1) * sizeof(uint4));
   }
 
   const Work& work_;
@@ -118,7 +129,6 @@ class CacheStream {
   const Cache* k_;
   const Cache* v_;
   int key_;   ///< The first of the next tile to load.
-  int page_;  ///< Of the lane's key in that tile.
   std::uint32_t shared_;
   int stage_ = 0;
 };

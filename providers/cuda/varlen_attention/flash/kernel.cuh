@@ -22,9 +22,10 @@ class Block {
     load_queries<Element>(queries_, work.args, group(), job.first_row + warps_row(),
                           [](int word, int lane) { return S::query_byte(word, lane); });
     if constexpr (kNarrowsQueries) Float8Mma::narrow_queries(queries_, query_factors_);
+    cp_async_wait<0>();
   }
 
-  /// `take_next_job` is called once, when there is nothing left to load.
+  /// `take_next_job` is called once: if possible, while the last tiles are on their way.
   template <class TakeNextJob>
   __device__ void run(const TakeNextJob& take_next_job) {
     const int begin = job_.range.begin;
@@ -32,21 +33,24 @@ class Block {
     const int ahead = stream_.lead() * S::kKeys;
     // A loop that held the scheduler's atomics would not be compiled for a converged warp.
     int key = begin - ahead;
-    bool has_next_job = false;
+    bool drains = !S::kHasSpareRegisters;
 #pragma unroll 1
-    for (int stop = max(end - ahead, begin);; stop = end) {
+    for (;; drains = true) {
 #pragma unroll 1
-      for (; key < stop; key += S::kKeys) {
+      for (const int stop = drains ? end : max(end - ahead, begin); key < stop; key += S::kKeys) {
         if (key >= begin) stream_.wait();
         stream_.load_next();
         if (key >= begin) attend_to_tile(key, min(S::kKeys, end - key));
       }
-      if (has_next_job) break;
+      if (drains) break;
       take_next_job();
-      has_next_job = true;
     }
-    if (S::kWide || row_warps_ == kWarps) return store_own_rows();
-    if constexpr (!S::kWide) merge_and_store();
+    if (S::kWide || row_warps_ == kWarps) {
+      store_own_rows();
+    } else if constexpr (!S::kWide) {
+      merge_and_store();
+    }
+    if (!S::kHasSpareRegisters) take_next_job();
   }
 
  private:
@@ -221,21 +225,25 @@ __global__ void __launch_bounds__(kThreads) attend(const __grid_constant__ Work 
   __shared__ Job jobs[2];
   // The shuffle tells the compiler that the lanes agree.
   const int warp = __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
-  Scheduler<S> scheduler;
-  const auto take_job = [&](Job& job) {
-    if (warp != 0) return;
+  // The first warp's schedulers stay out of the registers while a job runs.
+  __shared__ __align__(16) char parked[kWarpSize][sizeof(Scheduler<S>)];
+  auto& own = *reinterpret_cast<Scheduler<S>*>(parked[threadIdx.x % kWarpSize]);
+  const auto take_job = [&](Scheduler<S> scheduler, Job& job) {
     const Job next = scheduler.next(work);
     if (threadIdx.x == 0) job = next;
+    own = scheduler;
   };
   pdl_launch_dependents();
-  take_job(jobs[0]);
+  if (warp == 0) take_job({}, jobs[0]);
   pdl_wait();
   for (int at = 0;; at ^= 1) {
     __syncthreads();
     if (jobs[at].ends_queue()) break;
-    Block<S>(work, jobs[at], shared + kMissingBytes, warp).run([&] { take_job(jobs[at ^ 1]); });
+    Block<S>(work, jobs[at], shared + kBytesBeforeStages, warp).run([&] {
+ if (warp == 0) take_job(own, jobs[at ^ 1]);
+ });
   }
-  if (warp == 0) scheduler.finish(work);
+  if (warp == 0) own.finish(work);
 }
 
 }  // namespace hotplan::cuda::attention::varlen::flash

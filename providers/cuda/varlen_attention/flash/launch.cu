@@ -74,7 +74,7 @@ void Kernel::launch(const Call& call, void* stream) const {
   const int values_at = values_are_keys(call.args) ? 0 : variant_->tile_bytes;
   const int stage_bytes = values_at + variant_->tile_bytes;
   const auto bytes = [&](int stages) {
-    return kMissingBytes + std::max(stages * stage_bytes, variant_->merge_bytes);
+    return kBytesBeforeStages + std::max(stages * stage_bytes, variant_->merge_bytes);
   };
   const auto resident = [&](int stages) {
     return std::min((shared_limit_ + own_bytes_) / (bytes(stages) + own_bytes_), most_resident_);

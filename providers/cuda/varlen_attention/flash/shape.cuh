@@ -12,8 +12,8 @@
 namespace hotplan::cuda::attention::varlen::flash {
 
 inline constexpr int kMostStages = 4;
-/// Before the stages: which of their keys have no page.
-inline constexpr int kMissingBytes = 128;
+/// For each stage, a page number for each thread and which of its keys have no page.
+inline constexpr int kBytesBeforeStages = kMostStages * kThreads * sizeof(int) + 128;
 
 struct Work : Call {
   int stages;
@@ -61,13 +61,16 @@ struct Shape {
   using Rows = Tile<Cache, Depth>;
   static constexpr bool kFloat8 = Float8;
   static constexpr bool kWide = Wide;
+  /// Wider heads have no registers to spare for that.
+  static constexpr bool kTakesAnyAlignment = Depth <= 128;
   static constexpr int kRows = Wide ? 16 : kWarps * 16;
   static constexpr int kColumns = std::min(Depth, 512);
   static constexpr int kKeys = std::max((Wide ? 20 << 10 : 16 << 10) / Rows::kRowBytes / 16, 1) * 16;
   static constexpr int kTileBytes = kKeys * Rows::kRowBytes;
-  /// For a warp that has all keys of a tile: as many as its registers hold beside queries and sums.
+  static constexpr bool kHasSpareRegisters = Wide || Depth * sizeof(Element) <= 256;
+  /// For a warp that has all keys of a tile.
   static constexpr int kKeysAtOnce =
-      Wide ? kKeys : Mma::kLeastKeys * (Depth * sizeof(Element) <= 256 ? 4 : 1);
+      Wide ? kKeys : Mma::kLeastKeys * (kHasSpareRegisters ? 4 : 1);
   /// For warps that share them.
   static constexpr int kSharedKeys = std::min(std::max(kKeys / kWarps, Mma::kLeastKeys), kKeysAtOnce);
   static constexpr int kJobKeys = 2 * kKeys;

@@ -19,7 +19,8 @@ class CacheLoader {
 
   __device__ void run() {
     if (work_.box_shift != 0 && lane() == 0) prefetch_tensor_map(map());
-    shared_.serve_jobs(lane() == 0, [&](const Job& job) {
+    shared_.serve_jobs(lane() == 0, [&](const AwaitedJob& job) {
+      signal_key_ = signal_key(job);
       work_.box_shift != 0 ? load_boxes(job) : load_rows(job);
       __syncwarp();
     });
@@ -34,43 +35,77 @@ class CacheLoader {
   __device__ const CUtensorMap& map() const { return values_ ? work_.v : work_.k; }
   __device__ int first_column(const Job& job) const { return values_ ? job.first_column : 0; }
 
-  /// Each lane finds one box, a tile ahead. TMA reads a page of -1 as zeros.
+  /// The first key of the tile before which the job counts as nearly loaded.
+  __device__ int signal_key(const AwaitedJob& job) const {
+    if (values_ || !job.is_awaited) return -1;
+    const int early = max(job.range.end - job.range.begin - int(work_.schedule.tune[3]), 0);
+    return job.range.begin + early / S::kKeys * S::kKeys;
+  }
+
+  /// Every instruction here is one less for the consumers. So the lanes find the boxes of several
+  /// tiles at once, and a round ahead. TMA reads a page of -1 as zeros.
   __device__ void load_boxes(const Job& job) {
     const int shift = work_.box_shift;
     const int box = 1 << shift;
     const int boxes = S::kKeys >> shift;
-    const int own = lane() < boxes ? lane() << shift : 0;
-    const int head = job.group;
-    const int column = first_column(job) * sizeof(Cache) / 2;
+    const int round = (boxes > 8 ? 2 : 4) * S::kKeys;
+    const int own = min(lane() << shift, round - box);
+    const TmaCoordinates first{static_cast<int>(first_column(job) * sizeof(Cache) / 2), job.group, 0, 0};
     const auto [begin, end] = job.range;
     const KeyPlaces places(work_.args, job.sequence, min(end + box - 1 & -box, job.sequence.length));
     const int cut = values_ && (places.end() & box - 1) != 0 ? places.end() & -box : INT_MAX;
+    const bool usual = shift == 4 && work_.args.paged && work_.args.table.page_size == 16;
     int next_page = places.page(begin + own);
 #pragma unroll 1
-    for (int key = begin; key < end; key += S::kKeys) {
+    for (int key = begin; key < end;) {
       const bool exists = work_.args.table.has_page(next_page);
+      const unsigned missing = __ballot_sync(kAllLanes, !exists);
       const int page = exists && key + own < places.end() ? next_page : -1;
       const int slot = places.slot(key + own);
-      next_page = places.page(key + S::kKeys + own);
-      report(job, key, {__ballot_sync(kAllLanes, !exists), 0, 0, 0});
-      const int cut_box = min(cut - key >> shift, boxes);
-      tiles_.wait_until_empty(state_);
-      const std::uint32_t tile = tiles_.tile(state_.stage);
-      const MBarrier full = tiles_.full(state_.stage);
-#pragma unroll 4
-      for (int at = 0; at < boxes; ++at) {
-        TmaCoordinates from{column, head, __shfl_sync(kAllLanes, slot, at),
-                            __shfl_sync(kAllLanes, page, at)};
-        if (at == cut_box || !elect_one()) continue;
+      next_page = places.page(key + round + own);
+      const int stop = min(key + round, end);
+#pragma unroll 1
+      for (int first_lane = 0; key < stop; key += S::kKeys, first_lane += boxes) {
+        report(key, {missing >> first_lane & (1U << boxes) - 1, 0, 0, 0});
+        const auto of_box = [&](int value, int at) {
+          return __shfl_sync(kAllLanes, value, first_lane + at);
+        };
+        int copied = 0;
+        if (usual && cut - key >= S::kKeys) {
+          tiles_.wait_until_empty(state_);
 #pragma unroll
-        for (int panel = 0; panel < Tiles::kPanels; ++panel, from.x += kPanelColumns)
-          tma_load(tile + (at << shift) * kPanelRowBytes + panel * Tiles::kPanelBytes, map(), from, full);
+          for (int at = 0; at < S::kKeys / 16; ++at) {
+            const int own_page = of_box(page, at);
+            if (elect_one()) load_box(first, at * 16, 0, own_page);
+          }
+        } else {
+          const int cut_box = cut - key >> shift;
+          tiles_.wait_until_empty(state_);
+#pragma unroll 1
+          for (int at = 0; at < boxes; ++at) {
+            const int own_slot = of_box(slot, at);
+            const int own_page = of_box(page, at);
+            if (at != cut_box && elect_one()) load_box(first, at << shift, own_slot, own_page);
+          }
+          if (cut_box < boxes) {
+#pragma unroll 1
+            for (; copied < box; copied += min(box, kWarpSize)) {
+              copy_rows(job, places, of_box(page, cut_box), cut + copied, cut - key + copied,
+                        min(box, kWarpSize));
+            }
+            finish_copies();
+          }
+        }
+        hand_over((S::kKeys - copied) * kRowBytes);
       }
-      if (cut_box < boxes) {
-        copy_rows(job, places, __shfl_sync(kAllLanes, page, cut_box), cut, cut - key, box);
-        finish_copies();
-      }
-      hand_over((cut_box < boxes ? S::kKeys - box : S::kKeys) * kRowBytes);
+    }
+  }
+
+  __device__ void load_box(TmaCoordinates first, int row, int slot, int page) const {
+#pragma unroll
+    for (int panel = 0; panel < Tiles::kPanels; ++panel) {
+      tma_load(tiles_.tile(state_.stage) + row * kPanelRowBytes + panel * Tiles::kPanelBytes, map(),
+               {first.x + panel * kPanelColumns, first.y, slot, page}, tiles_.full(state_.stage));
     }
   }
 
@@ -90,7 +125,7 @@ class CacheLoader {
 #pragma unroll
       for (int word = 0; word < kWords; ++word)
         missing[word] = __ballot_sync(kAllLanes, !work_.args.table.has_page(pages[word]));
-      report(job, key, {missing[0], missing[1], missing[2], missing[3]});
+      report(key, {missing[0], missing[1], missing[2], missing[3]});
       tiles_.wait_until_empty(state_);
 #pragma unroll
       for (int word = 0; word < kWords; ++word) {
@@ -135,12 +170,11 @@ class CacheLoader {
   }
 
   /// The loader of keys tells the consumers of `missing` pages, and the scheduler how far it is.
-  __device__ void report(const Job& job, int key, uint4 missing) {
+  __device__ void report(int key, uint4 missing) {
     const Extras<S> extras(shared_);
     if (!values_ && lane() == 0) {
       *shared_pointer<uint4>(extras.missing_keys(tile_)) = missing;
-      const int left = job.range.end - key;
-      if (left > kKeysAhead && left <= kKeysAhead + S::kKeys) extras.nearly_loaded.arrive();
+      if (key == signal_key_) extras.nearly_loaded.arrive();
     }
     ++tile_;
   }
@@ -156,6 +190,7 @@ class CacheLoader {
   bool values_;
   typename Tiles::State state_;
   unsigned tile_ = 0;
+  int signal_key_;
 };
 
 }  // namespace hotplan::cuda::attention::varlen::hopper

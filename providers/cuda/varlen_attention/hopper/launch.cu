@@ -62,10 +62,9 @@ std::array<TmaDimension, 3> dimensions(const Batch& args, const Operand& cache, 
           TmaDimension{args.table.pages, cache.batch_stride / per_element}};
 }
 
-/// A box starts on the period of the swizzle, and lies within a page and a tile. A small one leaves
-/// few last values to be copied without it. 1 stands for no TMA.
+/// A box starts on the period of the swizzle, and lies within a page and a tile. 1 stands
+/// for no TMA.
 int box_keys_for(const Batch& args, const Variant& variant) {
-  constexpr int kMostKeys = 32;
   for (const Operand& cache : {args.k, args.v}) {
     for (const TmaDimension& dimension : dimensions(args, cache, 1)) {
       if (dimension.size > 1 && (dimension.stride <= 0 || dimension.size > INT32_MAX ||
@@ -73,7 +72,7 @@ int box_keys_for(const Batch& args, const Variant& variant) {
         return 1;
     }
   }
-  const int keys = std::gcd(std::gcd(variant.keys, kMostKeys),
+  const int keys = std::gcd(variant.keys & -variant.keys,
                             args.paged ? static_cast<int>(args.table.page_size) : 0);
   return keys >= 8 ? keys : 1;
 }

@@ -14,7 +14,8 @@ __device__ void queue_jobs(const Work& work, const Shared<S>& shared) {
   constexpr int kJobs = Shared<S>::kJobStages;
   const Batch& args = work.args;
   Scheduler<S> scheduler;
-  std::uint32_t long_jobs = 0;
+  std::uint32_t awaited = 0;
+  int keys_ahead = 0;
   for (int queued = 0;;) {
     const Job job = scheduler.next(work);
     if (!job.ends_queue() && job.range.empty()) {
@@ -25,14 +26,16 @@ __device__ void queue_jobs(const Work& work, const Shared<S>& shared) {
           [&](int row) { return job.partial_row(args, row); });
       continue;
     }
+    keys_ahead += job.range.end - job.range.begin;
+    const bool is_awaited = keys_ahead > int(work.schedule.tune[1]) && work.schedule.space.counters != nullptr;
+    if (is_awaited) keys_ahead = 0;
     shared.wait_for_release(queued - kJobs);
     if (threadIdx.x == 0) {
-      shared.queue[queued % kJobs] = job;
+      shared.queue[queued % kJobs] = {job, is_awaited};
       shared.jobs.full(queued % kJobs).arrive();
     }
     if (job.ends_queue()) return scheduler.finish(work);
-    if (job.range.end - job.range.begin > kKeysAhead)
-      Extras<S>(shared).nearly_loaded.wait(long_jobs++ % 2);
+    if (is_awaited) Extras<S>(shared).nearly_loaded.wait(awaited++ % 2);
     ++queued;
   }
 }

@@ -14,11 +14,14 @@ namespace hotplan::cuda::attention::varlen::hopper {
 using attention::hopper::BlockShape;
 using attention::hopper::Shared;
 
-/// The next job is taken no earlier, or it might be lost to a block that is idle.
-inline constexpr int kKeysAhead = 384;
+struct AwaitedJob : Job {
+  /// Whether the scheduler takes no further job until this one is nearly loaded. One that it took
+  /// earlier might be lost to a block that is idle.
+  bool is_awaited;
+};
 
 struct Work : Call {
-  /// TMA loads 2^this keys of a page at once, from 8 to 32. With 0 it loads none.
+  /// TMA loads 2^this keys of a page at once, 8 at least. With 0 it loads none.
   int box_shift;
   CUtensorMap k, v;  ///< Over columns, heads, slots and pages.
 };
@@ -26,7 +29,7 @@ struct Work : Call {
 /// An FP8 cache comes through stages of its own, from which one more warpgroup widens it.
 template <class Element, bool Float8, int Depth, int Columns, int Consumers, int Keys>
 struct Shape : BlockShape<Element, Depth, Columns, Consumers, Keys> {
-  using QueuedJob = Job;
+  using QueuedJob = AwaitedJob;
   using RawKeys = TilePipeline<1, Keys, Depth / 2>;
   using RawValues = TilePipeline<1, Keys, Columns / 2>;
   static constexpr bool kMasked = false;
@@ -67,7 +70,7 @@ struct Extras {
   std::uint32_t missing;
   typename S::RawKeys keys;
   typename S::RawValues values;
-  MBarrier nearly_loaded;  ///< A phase ends when a longer job has kKeysAhead left to load.
+  MBarrier nearly_loaded;  ///< Has a phase for each job that is awaited.
 };
 
 }  // namespace hotplan::cuda::attention::varlen::hopper
