@@ -122,7 +122,9 @@ def main() -> int:
             card.at_most(f"time with {option} over without, {name}", ratio, 1.1)
 
     with torch.device(options.device):
-        status = contest.run_cases([name for name in options.cases if name in cases], run)
+        status = contest.run_cases(
+            [name for name in options.cases if name in cases], run
+        )
     if over_flashinfer:
         geomean = statistics.geometric_mean(over_flashinfer)
         card.at_least("speed over FlashInfer, geomean", geomean, 1.2)

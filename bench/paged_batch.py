@@ -90,7 +90,9 @@ class PagedBatch:
             scores = grouped @ k[:, None].mT * q.size(2) ** -0.5
             if softcap:
                 scores = softcap * torch.tanh(scores / softcap)
-            seen = torch.ones(scores.shape[2:], dtype=torch.bool).tril(k.size(1) - q.size(1))
+            seen = torch.ones(scores.shape[2:], dtype=torch.bool).tril(
+                k.size(1) - q.size(1)
+            )
             weights = scores.masked_fill_(~seen, -torch.inf).softmax(3)
             return (weights @ v[:, None]).flatten(0, 1).transpose(0, 1).bfloat16()
 

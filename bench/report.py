@@ -18,7 +18,15 @@ from bench.scorecard import read_rows
 
 ROOT = Path(__file__).resolve().parents[1]
 DEVICES = ["cuda", "cpu"]
-GPU_PROGRAMS = ["gemm", "attention", "varlen_attention", "contract", "norms", "tuning", "tensorrt"]
+GPU_PROGRAMS = [
+    "gemm",
+    "attention",
+    "varlen_attention",
+    "contract",
+    "norms",
+    "tuning",
+    "tensorrt",
+]
 CPU_PROGRAMS = [
     "cblas_ratio",
     "hit_cost",

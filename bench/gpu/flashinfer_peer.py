@@ -18,7 +18,9 @@ def is_installed() -> bool:
     return importlib.util.find_spec("flashinfer") is not None
 
 
-def planned_calls(batch: PagedBatch, out_of: Callable[[str], Tensor]) -> dict[str, Call]:
+def planned_calls(
+    batch: PagedBatch, out_of: Callable[[str], Tensor]
+) -> dict[str, Call]:
     import flashinfer
 
     _, page_size, kv_heads, depth = batch.k.shape
@@ -50,6 +52,8 @@ def planned_calls(batch: PagedBatch, out_of: Callable[[str], Tensor]) -> dict[st
             )
             wrappers["fa2_decode"].plan(*arguments, q_data_type=batch.q.dtype)
     return {
-        name: functools.partial(wrapper.run, batch.q, (batch.k, batch.v), out=out_of(name))
+        name: functools.partial(
+            wrapper.run, batch.q, (batch.k, batch.v), out=out_of(name)
+        )
         for name, wrapper in wrappers.items()
     }

@@ -66,7 +66,8 @@ double time_first_call() {
   const PagedOperands operands;
   Context context = gpu_context();
   return host_time(operands.stream(), [&] {
-    varlen_attention(context, operands.args(kSequences, kMostTokens), {.stream = operands.stream()});
+    varlen_attention(context, operands.args(kSequences, kMostTokens),
+                     {.stream = operands.stream()});
     cuda::check(cudaStreamSynchronize(operands.stream()), "finishing the call");
   });
 }
@@ -82,17 +83,6 @@ void report_host(Scorecard& card) {
       varlen_attention(context, args, {.stream = operands.stream()});
     }));
   }
-  { // DEV
-    const auto st = context.stats();
-    std::printf("builds %d hits %d covered %d misses %d\n", int(st.builds), int(st.hits), int(st.covered), int(st.misses));
-    std::vector<double> same, nows, dense, dense2;
-    DeviceArray<__nv_bfloat16> x(1 << 24, 0.5F), o(1 << 22);
-    for (int i = 0; i < 500; ++i) { const auto a = operands.args(64, 64); same.push_back(host_time(operands.stream(), [&] { varlen_attention(context, a, {.stream = operands.stream()}); })); }
-    for (int i = 0; i < 500; ++i) { auto a = operands.args(64, 64 + i); a.page_table = Tensor(a.page_table.data(), DType::i32, {64, 16}); nows.push_back(host_time(operands.stream(), [&] { varlen_attention(context, a, {.stream = operands.stream()}); })); }
-    for (int i = 0; i < 500; ++i) { const AttentionArgs a{.q = x.view({1, 32, 100 + i, 128}), .k = x.view({1, 8, 100 + i, 128}), .v = x.view({1, 8, 100 + i, 128}), .out = o.view({1, 32, 100 + i, 128})}; dense.push_back(host_time(operands.stream(), [&] { attention(context, a, {.stream = operands.stream()}); })); }
-    for (int i = 0; i < 500; ++i) { const AttentionArgs a{.q = x.view({1, 32, 1, 128}), .k = x.view({1, 8, 4000 + i, 128}), .v = x.view({1, 8, 4000 + i, 128}), .out = o.view({1, 32, 1, 128})}; dense2.push_back(host_time(operands.stream(), [&] { attention(context, a, {.stream = operands.stream()}); })); }
-    std::printf("same %.2f one launch %.2f dense %.2f dense decode %.2f\n", median(same), median(nows), median(dense), median(dense2));
-  } // DEV
   card.at_most("host time of a call with an unseen batch, us", median(times), 10);
   card.at_most("first call of a process, ms", in_fresh_process<double>({kColdMode}) / 1e3, 50);
 }

@@ -49,7 +49,8 @@ TEST_P(VarlenKernel, IsRightWhenABlockTakesJobAfterJob) {
        {"sequences=150 tokens=160 heads=16 kv_heads=8 d_qk=64 most_pages=70 sinks=1 lse=1",
         "sequences=70 tokens=1500 heads=24 kv_heads=8 d_qk=128 most_pages=40 causal=bottom_right",
         "sequences=40 tokens=900 heads=32 kv_heads=4 d_qk=128 most_pages=50 k_dtype=f8_e4m3",
-        "sequences=9 tokens=700 heads=32 kv_heads=4 d_qk=256 most_pages=30 causal=top_left capped=1",
+        "sequences=9 tokens=700 heads=32 kv_heads=4 d_qk=256 most_pages=30 causal=top_left "
+        "capped=1",
         "sequences=90 tokens=200 heads=16 kv_heads=8 d_qk=64 most_pages=60 workspace_limit=0",
         "sequences=90 tokens=95 heads=8 kv_heads=4 d_qk=64 most_pages=90 workspace_limit=40000"}) {
     expect_solved_in_pages(std::string("dtype=f16 pages=300 page_size=16 ") + words);
@@ -60,12 +61,13 @@ TEST_P(VarlenKernel, IsRightWhenABlockTakesJobAfterJob) {
 
 TEST_P(VarlenKernel, IsRightWhenLongKeysAreSplit) {
   for (const char* words :
-       {"tokens=1 heads=8 kv_heads=1 d_qk=128 sinks=1", "sequences=2 tokens=90 heads=3 kv_heads=1 d_qk=16",
+       {"tokens=1 heads=8 kv_heads=1 d_qk=128 sinks=1",
+        "sequences=2 tokens=90 heads=3 kv_heads=1 d_qk=16",
         "tokens=40 heads=12 kv_heads=2 d_qk=16 k_dtype=f8_e4m3 causal=bottom_right",
         "sequences=3 tokens=4 heads=16 kv_heads=1 d_qk=576 d_v=512 causal=bottom_right",
         "tokens=200 d_qk=16 causal=bottom_right window=3000"}) {
-    expect_solved_in_pages(
-        std::string("dtype=bf16 pages=100 page_size=64 most_pages=100 lse=1 ") + words);
+    expect_solved_in_pages(std::string("dtype=bf16 pages=100 page_size=64 most_pages=100 lse=1 ") +
+                           words);
   }
   // The keys of all heads would not stay in L2.
   expect_solved("dtype=f16 tokens=140 kv_tokens=900 kv_starts=1 heads=71 d_qk=256");
@@ -85,7 +87,8 @@ TEST_F(VarlenFlash, TakesF32AndRowsOfAnyAlignment) {
     EXPECT_TRUE(solves(context(),
                        std::string("varlen_attention page_table=1 kv_lengths=1 sequences=7 "
                                    "tokens=99 heads=6 kv_heads=2 pages=90 page_size=12 "
-                                   "most_pages=60 causal=bottom_right lse=1 ") + words,
+                                   "most_pages=60 causal=bottom_right lse=1 ") +
+                           words,
                        {.stream = stream(), .use = "cuda/flash"}));
   }
 }

@@ -48,8 +48,7 @@ struct MaskSummaries {
 /// r % group_size. A tile of K and V then serves the whole group, and a tile of rows spans less of
 /// a causal diagonal.
 struct Arguments {
-  Operand q, k, v, mask, out, lse;
-  Parameter sinks;
+  Operand q, k, v, mask, out;
   const char* mask_end;  ///< Past its last byte.
   MaskSummaries summaries;
   const std::int32_t* lengths;
@@ -74,7 +73,6 @@ struct Arguments {
   /// A score is q k^T times `scale`, or if capped, tanh(q k^T times `scale_in_cap`) times `scale`.
   float scale;
   float scale_in_cap;
-  CapPolynomial cap_polynomial;
   float value_scale;
   bool capped;
   bool plain_scores;   ///< Whether there is no cap, and the scale folds.
@@ -83,6 +81,10 @@ struct Arguments {
   bool small_mask;    ///< Whether it should be read through L1, or all blocks would queue for the
                       ///< same lines of L2.
   bool one_mask_row;  ///< Whether all rows of a head group have the same.
+  // Last, since most calls never bring them into the constant cache.
+  Operand lse;
+  Parameter sinks;
+  CapPolynomial cap_polynomial;
 
   __host__ __device__ std::int64_t rows() const { return queries * group_size; }
   /// Whether only the device knows how many keys a query sees.

@@ -21,8 +21,7 @@ __global__ void __launch_bounds__(kThreads) dense(const __grid_constant__ Argume
   for (Index tile = blockIdx.x; tile < tile_count(args); tile += gridDim.x) {
     const Index rows = tile / column_tiles(args);
     const Index group = rows / row_tiles(args);
-    Block<Element>(args, unpaged, shared,
-                   {args, group / args.groups, group % args.groups},
+    Block<Element>(args, unpaged, shared, {args, group / args.groups, group % args.groups},
                    (row_tiles(args) - 1 - rows % row_tiles(args)) * kTile,
                    tile % column_tiles(args) * kColumns)
         .run();

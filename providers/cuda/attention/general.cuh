@@ -85,8 +85,8 @@ __device__ float across_row(float value, const Combine& combine) {
 template <class Element>
 class Block {
  public:
-  __device__ Block(const Arguments& args, const Pages& pages,
-                   Shared& shared, HeadGroup<Index> group, Index first_row, Index first_column)
+  __device__ Block(const Arguments& args, const Pages& pages, Shared& shared,
+                   HeadGroup<Index> group, Index first_row, Index first_column)
       : args_(args),
         pages_(pages),
         shared_(shared),
@@ -212,8 +212,7 @@ class Block {
     for (int row = 0; row < kOwn; ++row) {
       float total = across_row(total_[row], [](float one, float other) { return one + other; });
       if (first_row_ + own_row() + row >= group_.rows()) continue;
-      const float sink =
-          load<Element>(args_.sinks, group_.head_of(existing(row)), -INFINITY);
+      const float sink = load<Element>(args_.sinks, group_.head_of(existing(row)), -INFINITY);
       const float top = fmaxf(largest_[row], sink);
       const float base = top == -INFINITY ? 0 : top;
       const float shrink = expf(largest_[row] - base);
@@ -227,8 +226,7 @@ class Block {
         const Index column = first_column_ + at / kOwn * kTile + own_column() + at % kOwn;
         if (column >= args_.value_depth) continue;
         out[column * args_.out.column_stride] = narrow<Element>(
-            total == 0 ? 0
-                       : sums_[at / kOwn][row][at % kOwn] * shrink / total * args_.value_scale);
+            total == 0 ? 0 : sums_[at / kOwn][row][at % kOwn] * shrink / total * args_.value_scale);
       }
     }
   }

@@ -112,8 +112,7 @@ class HeadGroup {
   /// Without a causal mask, the length.
   __device__ Index past_diagonal(Index row) const {
     if (args_.causal == HOTPLAN_CAUSAL_NONE) return length_;
-    const Index shift =
-        args_.causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : length_ - queries_;
+    const Index shift = args_.causal == HOTPLAN_CAUSAL_TOP_LEFT ? 0 : length_ - queries_;
     return query_of(row) + shift + 1;
   }
   __device__ KeyRange<Index> seen_by(Index row) const {

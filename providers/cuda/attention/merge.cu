@@ -46,11 +46,13 @@ __global__ void __launch_bounds__(kThreads) merge_splits(const __grid_constant__
     const Split split =
         listed ? schedule.split_sequences[sequence] : schedule.split(sequence * most_splits);
     const HeadGroup<int> group(args, split.batch, row / rows, 0);
+    const int own_row = row % rows;
+    Element* const out = group.row<Element>(args.out, own_row);
     pdl_wait();
     const Partial partial = Partial::merged(schedule.partials, split.first_partial * set_rows + row,
-                                            set_rows, split.count, column, items_of_warp);
+                                            set_rows, split.count, column, shift);
     if (lane < items_of_warp && first + lane < items)
-      partial.finish<Element>(args, group, row % rows, column);
+      partial.finish(args, group, own_row, out, column);
   }
 }
 

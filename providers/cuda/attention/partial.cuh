@@ -53,15 +53,15 @@ struct Partial {
             mix(sums.w, other.sums.w)};
   }
 
-  /// Of `count` rows that lie `step` apart. The lanes that are a multiple of `lane_step` apart share
-  /// them, so that their loads overlap. The whole warp must call it.
+  /// Of `count` rows that lie `step` apart. 2^`shift` lanes share them, so that their loads
+  /// overlap: those that differ in their highest bits. The whole warp must call it.
   __device__ static Partial merged(const PartialRows& rows, int first, int step, int count,
-                                   int column, int lane_step) {
+                                   int column, int shift) {
     Partial partial;
 #pragma unroll 4
-    for (int at = threadIdx.x % kWarpSize / lane_step; at < count; at += kWarpSize / lane_step)
+    for (int at = threadIdx.x % kWarpSize << shift >> 5; at < count; at += 1 << shift)
       partial.merge(load(rows, first + at * step, column));
-    for (int bits = lane_step; bits < kWarpSize; bits *= 2) {
+    for (int bits = kWarpSize >> shift; bits < kWarpSize; bits *= 2) {
       const auto swap = [&](float value) { return __shfl_xor_sync(kAllLanes, value, bits); };
       const auto [stats, sums] = partial;
       partial.merge({{swap(stats.x), swap(stats.y)},
@@ -70,12 +70,18 @@ struct Partial {
     return partial;
   }
 
+  /// `out` is the row's. A kernel that waits for its partial rows finds it meanwhile.
+  template <class Element>
+  __device__ void finish(const Arguments& args, const HeadGroup<int>& group, int row, Element* out,
+                         int column) const {
+    const auto normalized = Normalizer::of<Element>(args, group, row, stats, column == 0);
+    store_results(args, out, column,
+                  {normalized(sums.x), normalized(sums.y), normalized(sums.z), normalized(sums.w)});
+  }
   template <class Element>
   __device__ void finish(const Arguments& args, const HeadGroup<int>& group, int row,
                          int column) const {
-    const auto normalized = Normalizer::of<Element>(args, group, row, stats, column == 0);
-    store_results(args, group.row<Element>(args.out, row), column,
-                  {normalized(sums.x), normalized(sums.y), normalized(sums.z), normalized(sums.w)});
+    finish(args, group, row, group.row<Element>(args.out, row), column);
   }
 };
 
@@ -119,8 +125,8 @@ __device__ void store_partial_sums(const PartialRows& rows, const RowOf& row_of,
   }
 }
 
-/// A block of `Threads` merges the warps that have shared the keys, each of which has left 16 rows in
-/// `by_warp`. `use` gets each Partial of the first `rows` rows, with its row and column.
+/// A block of `Threads` merges the warps that have shared the keys, each of which has left 16 rows
+/// in `by_warp`. `use` gets each Partial of the first `rows` rows, with its row and column.
 template <int Threads, int Rows, int Columns, class Use>
 __device__ void merge_warps(const Arguments& args, const PartialRows& by_warp, int rows,
                             int row_warps, const Use& use) {

@@ -22,11 +22,11 @@ __device__ void apply_scale(float (&scores)[Tiles][4], float& scale) {
 
 /// Turns products into scores, and returns the scale that those still lack. The hardware's tanh has
 /// 11 bits, which is enough for 16-bit types.
-template <class Element, int Tiles>
+template <class Element, bool MayBeCapped = true, int Tiles>
 __device__ float prepare_scores(float (&scores)[Tiles][4], const Arguments& args) {
   float scale = args.scale;
   if (args.plain_scores) return scale;
-  if (args.capped) {
+  if (MayBeCapped && args.capped) {
 #pragma unroll
     for (int at = 0; at < Tiles * 4; ++at) {
       float& score = scores[at / 4][at % 4];
@@ -117,7 +117,8 @@ class Softmax {
   }
 
   /// The same for products that are to be capped and of which none is hidden, where that needs no
-  /// tanh, which would take as long as the exponentials. Otherwise it returns false and does nothing.
+  /// tanh, which would take as long as the exponentials. Otherwise it returns false and does
+  /// nothing.
   template <int Tiles>
   __device__ bool absorb_by_polynomial(float (&scores)[Tiles][4], const CapPolynomial& cap) {
     const auto exponent = [&](float product, int half) {

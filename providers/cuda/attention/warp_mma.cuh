@@ -4,7 +4,8 @@
 //                columns.
 //   add_values   sums += weights @ values, into the tiles of sums from `First` on.
 //
-// Keys and values are Tiles, or views like them. The columns from `depth` on are zeros, and may be left out.
+// Keys and values are Tiles, or views like them. The columns from `depth` on are zeros, and may be
+// left out.
 #pragma once
 
 #include <cstdint>
@@ -22,8 +23,7 @@ struct HalfMma {
 
   template <int Blocks, int Tiles, class Keys, class LoadQueries>
   __device__ static void add_scores(float (&scores)[Blocks][Tiles][4],
-                                    const LoadQueries& load_queries, Keys keys,
-                                    int depth) {
+                                    const LoadQueries& load_queries, Keys keys, int depth) {
 #pragma unroll
     for (int step = 0; step < Keys::kDepth / 16; ++step) {
       if (Trims && step > 0 && step % 2 == 0 && step * 16 >= depth) break;
@@ -45,8 +45,8 @@ struct HalfMma {
 
   template <int First = 0, int Blocks, int SumTiles, int Tiles, class Values>
   __device__ static void add_values(float (&sums)[Blocks][SumTiles][4],
-                                    const float (&weights)[Blocks][Tiles][4],
-                                    Values values, int depth) {
+                                    const float (&weights)[Blocks][Tiles][4], Values values,
+                                    int depth) {
 #pragma unroll
     for (int pair = 0; pair < Tiles / 2; ++pair) {
       std::uint32_t a[Blocks][4];
@@ -110,8 +110,7 @@ struct Tf32Mma {
 
   template <int First = 0, int SumTiles, int Tiles, class Values>
   __device__ static void add_values(float (&sums)[1][SumTiles][4],
-                                    const float (&weights)[1][Tiles][4], Values values,
-                                    int depth) {
+                                    const float (&weights)[1][Tiles][4], Values values, int depth) {
 #pragma unroll
     for (int first = 0; first < Values::kDepth / 8; first += kRun) {
       if (first > 0 && first * 8 >= depth) break;

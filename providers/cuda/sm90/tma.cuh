@@ -32,8 +32,8 @@ struct TmaCoordinates {
   int x, y, z, w;
 };
 
-/// True in one lane of a whole warp. Under any other condition the compiler loops over the lanes that
-/// start a copy.
+/// True in one lane of a whole warp. Under any other condition the compiler loops over the lanes
+/// that start a copy.
 __device__ inline bool elect_one() {
   int elected;
   asm volatile("{\n.reg .pred one;\nelect.sync _|one, 0xffffffff;\nselp.s32 %0, 1, 0, one;\n}"

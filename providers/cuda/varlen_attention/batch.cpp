@@ -48,7 +48,8 @@ Batch read_shape(const sdk::Problem& problem) {
 
   PageTable& table = args.table;
   args.paged = problem.has(HOTPLAN_VARLEN_PAGE_TABLE);
-  table.pages = static_cast<std::uint32_t>(std::min(problem.size(HOTPLAN_VARLEN_PAGES), kLongest + 1));
+  table.pages =
+      static_cast<std::uint32_t>(std::min(problem.size(HOTPLAN_VARLEN_PAGES), kLongest + 1));
   table.page_size = problem.size(args.paged ? HOTPLAN_VARLEN_PAGE_SIZE : HOTPLAN_VARLEN_KV_TOKENS);
   table.by_page_size = Divisor(std::clamp<std::int64_t>(table.page_size, 1, kMostDivisor));
   args.keys = table.page_size;
@@ -68,9 +69,9 @@ Batch read_batch(const sdk::Launch& launch) {
   args.v.data = launch.buffer(HOTPLAN_VARLEN_V);
   args.out.data = launch.buffer(HOTPLAN_VARLEN_OUT);
   args.lse.data = launch.buffer(HOTPLAN_VARLEN_LSE);
-  args.q_starts = indices_of(launch, HOTPLAN_VARLEN_Q_STARTS);
-  args.kv_starts = indices_of(launch, HOTPLAN_VARLEN_KV_STARTS);
-  args.kv_lengths = indices_of(launch, HOTPLAN_VARLEN_KV_LENGTHS);
+  args.bounds = {indices_of(launch, HOTPLAN_VARLEN_Q_STARTS),
+                 indices_of(launch, HOTPLAN_VARLEN_KV_STARTS),
+                 indices_of(launch, HOTPLAN_VARLEN_KV_LENGTHS)};
   args.table.first_row = indices_of(launch, HOTPLAN_VARLEN_PAGE_TABLE);
   read_softmax(args, launch, HOTPLAN_VARLEN_SINKS, launch.scalar(HOTPLAN_VARLEN_K_SCALE),
                launch.scalar(HOTPLAN_VARLEN_V_SCALE));

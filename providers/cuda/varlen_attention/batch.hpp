@@ -16,6 +16,13 @@ struct Indices {
   __device__ const std::int32_t& operator[](std::int64_t at) const { return data[at * stride]; }
 };
 
+/// What says where the sequences lie.
+struct Bounds {
+  Indices q_starts;
+  Indices kv_starts;
+  Indices kv_lengths;
+};
+
 /// Packed keys are one page.
 struct PageTable {
   Indices first_row;
@@ -27,16 +34,16 @@ struct PageTable {
   __device__ Indices row(std::int64_t sequence) const {
     return {first_row.data + sequence * row_stride, first_row.stride};
   }
-  __device__ bool has_page(std::int32_t page) const { return static_cast<std::uint32_t>(page) < pages; }
+  __device__ bool has_page(std::int32_t page) const {
+    return static_cast<std::uint32_t>(page) < pages;
+  }
 };
 
 /// The Arguments are those of one batch entry with all tokens, and with the most keys that a
 /// sequence can have. The batch stride of k and v is that of a page.
 struct Batch : Arguments {
   PageTable table;
-  Indices q_starts;
-  Indices kv_starts;
-  Indices kv_lengths;
+  Bounds bounds;
   std::int64_t sequences;
   bool paged;  ///< Also with an empty table, whose address may be null.
   bool float8;

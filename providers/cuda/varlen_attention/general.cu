@@ -29,7 +29,7 @@ class QueryStarts {
   /// Every lane of the warp takes part.
   __device__ Index at(const Batch& args, Index sequence) {
     for (Index index = next_ + threadIdx.x % kWarpSize; index <= sequence; index += kWarpSize)
-      largest_ = max(largest_, args.q_starts[index]);
+      largest_ = max(largest_, args.bounds.q_starts[index]);
     next_ = sequence + 1;
     largest_ = __reduce_max_sync(kAllLanes, largest_);
     return min(Index{largest_}, args.queries);
@@ -54,8 +54,9 @@ __device__ void run_task(const Work& work, Index task, QueryStarts& starts,
   const Index first_tile = task / args.groups % work.blocks_per_group;
   const Index number = task / args.groups / work.blocks_per_group;
   const Index first_query = starts.at(args, number);
-  const Index end = max(first_query, min(Index{args.q_starts[number + 1]}, args.queries));
-  const auto sequence = Sequence<Index>::read(args, number, first_query, end - first_query);
+  const Index end = max(first_query, min(Index{args.bounds.q_starts[number + 1]}, args.queries));
+  const auto sequence =
+      Sequence<Index>::read(args, args.bounds, number, first_query, end - first_query);
   const HeadGroup<Index> group = sequence.group(args, task % args.groups);
   const general::Pages pages{args.paged ? args.table.row(number).data : nullptr,
                              args.table.first_row.stride,
@@ -94,8 +95,8 @@ class Plan final : public sdk::Plan {
   void run(const sdk::Launch& launch) const override {
     const Batch args = read_batch(launch);
     const Index groups = std::max<Index>(args.sequences, 1) * args.groups;
-    const Work work{args, std::clamp<Index>(kMostBlocks / groups, 1,
-                                            ceil_div(args.rows(), general::kTile))};
+    const Work work{
+        args, std::clamp<Index>(kMostBlocks / groups, 1, ceil_div(args.rows(), general::kTile))};
     // Without sequences there is still the padding.
     const Index blocks = std::clamp(task_count(work), work.blocks_per_group, kMostBlocks);
     launch_kernel(select_kernel(args.dtype), capped_grid(blocks), general::kThreads,
@@ -118,8 +119,11 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
 
 }  // namespace
 
-const Algorithm kGeneral{HOTPLAN_OP_VARLEN_ATTENTION, device_table::kGeneralCandidate,
-                         HOTPLAN_REACH_FAMILY,        judge,
-                         build,                       &support::kVarlenAttention};
+const Algorithm kGeneral{HOTPLAN_OP_VARLEN_ATTENTION,
+                         device_table::kGeneralCandidate,
+                         HOTPLAN_REACH_FAMILY,
+                         judge,
+                         build,
+                         &support::kVarlenAttention};
 
 }  // namespace hotplan::cuda::attention::varlen

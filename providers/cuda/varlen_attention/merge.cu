@@ -8,6 +8,7 @@ namespace hotplan::cuda::attention::varlen {
 namespace {
 
 constexpr int kThreads = 256;
+constexpr int kResident = 3;
 
 struct Work {
   Arguments args;
@@ -24,13 +25,14 @@ __device__ void merge_token(const Work& work, const PartialRows& partials, int n
   const int lane = threadIdx.x % kWarpSize;
   const int items = work.heads * work.by_quads.value;
   const int warps = work.by_warps_of_slot.value;
-  const int items_of_warp = kWarpSize >> min(31 - __clz(slot.splits - 1), 4);
+  const int shift = min(31 - __clz(slot.splits - 1), 4);
+  const int items_of_warp = kWarpSize >> shift;
   for (int first = (slot.split * warps + warp) * items_of_warp; first < items;
        first += slot.splits * warps * items_of_warp) {
-    std::uint32_t head = min(first + lane % items_of_warp, items - 1);
+    std::uint32_t head = min(first + (lane & items_of_warp - 1), items - 1);
     const int column = work.by_quads.peel(head) * 4;
     const Partial partial = Partial::merged(partials, (number - slot.split) * work.heads + head,
-                                            work.heads, slot.splits, column, items_of_warp);
+                                            work.heads, slot.splits, column, shift);
     const int row = work.args.by_group_size.peel(head);
     if (lane < items_of_warp && first + lane < items) {
       partial.finish<Element>(work.args, HeadGroup<int>::packed(work.args, slot.token, 1, head, 0),
@@ -39,8 +41,10 @@ __device__ void merge_token(const Work& work, const PartialRows& partials, int n
   }
 }
 
+/// It leaves half of the registers to the next kernel, which may start meanwhile.
 template <class Element>
-__global__ void __launch_bounds__(kThreads) merge_tokens(const __grid_constant__ Work work) {
+__global__ void __launch_bounds__(kThreads, 2 * kResident)
+    merge_tokens(const __grid_constant__ Work work) {
   pdl_launch_dependents();
   pdl_wait();
 #pragma unroll 1
@@ -74,7 +78,7 @@ void Merge::launch(const Arguments& args, const std::array<SplitSpace, 2>& space
                    void* stream) const {
   const std::int64_t heads = args.groups * args.group_size;
   const std::int64_t quads = ceil_div(args.value_depth, 4);
-  launch_kernel(kernel_for(args.dtype), 3 * multiprocessors_, kThreads, stream,
+  launch_kernel(kernel_for(args.dtype), kResident * multiprocessors_, kThreads, stream,
                 {args,
                  {spaces[0], spaces[1]},
                  Divisor(quads),

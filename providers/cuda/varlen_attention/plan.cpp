@@ -2,8 +2,6 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstdio>
-#include <cstdlib>
 #include <memory>
 #include <optional>
 #include <random>
@@ -72,9 +70,8 @@ class Plan final : public sdk::Plan {
                      .takes_decodes = true,
                      .section_keys = static_cast<int>(l2_bytes_ / 2 / key_bytes),
                      .key_alignment = 1,
-                     .keys_of_split_row = 64.0F * static_cast<float>(args.value_depth) / static_cast<float>(key_bytes),
-.tune = {4, 192, 2, 192}};
-    if (const char* s = std::getenv("HP_TUNE")) { float* t = call.schedule.tune; std::sscanf(s, "%f,%f,%f,%f", t, t + 1, t + 2, t + 3); }
+                     .keys_of_split_row = 64.0F * static_cast<float>(args.value_depth) /
+                                          static_cast<float>(key_bytes)};
     const bool both = kernels == Kernels::hopper_for_prompts;
     const bool merges = workspace_bytes_ != 0 && args.keys > kMostKeysOfShortJob;
     std::array<SplitSpace, 2> spaces{};
@@ -91,7 +88,8 @@ class Plan final : public sdk::Plan {
       hopper_->launch(prompts, launch.stream());
     }
     call.schedule.space = spaces[0];
-    kernels == Kernels::hopper ? hopper_->launch(call, launch.stream()) : flash_.launch(call, launch.stream());
+    kernels == Kernels::hopper ? hopper_->launch(call, launch.stream())
+                               : flash_.launch(call, launch.stream());
     if (merges) merge_.launch(args, spaces, launch.stream());
   }
 
@@ -100,10 +98,10 @@ class Plan final : public sdk::Plan {
   /// 16-bit cache, and by far with FP8 or latent keys.
   Kernels kernels_for(const Batch& args) const {
     if (!hopper_) return Kernels::flash;
-    if (std::getenv("HP_HOPPER")) return Kernels::hopper;
     // So few tokens are likely to be one for each sequence.
     const std::int64_t queries = args.paged && args.queries <= args.sequences ? 1 : args.queries;
-    if (queries * args.group_size <= decode_rows(Kernels::hopper_for_prompts)) return Kernels::flash;
+    if (queries * args.group_size <= decode_rows(Kernels::hopper_for_prompts))
+      return Kernels::flash;
     return args.float8 || std::max(args.depth, args.value_depth) > 256 ? Kernels::hopper_for_prompts
                                                                        : Kernels::hopper;
   }
@@ -151,9 +149,15 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 
 }  // namespace
 
-const Algorithm kHopper{HOTPLAN_OP_VARLEN_ATTENTION, "hopper", HOTPLAN_REACH_FAMILY, judge<true>,
-                        build<true>, &kHopperSupport, hopper_refusal};
-const Algorithm kFlash{HOTPLAN_OP_VARLEN_ATTENTION, "flash", HOTPLAN_REACH_FAMILY, judge<false>,
-                       build<false>, &support::kVarlenAttention, flash_refusal};
+const Algorithm kHopper{HOTPLAN_OP_VARLEN_ATTENTION,
+                        "hopper",
+                        HOTPLAN_REACH_FAMILY,
+                        judge<true>,
+                        build<true>,
+                        &kHopperSupport,
+                        hopper_refusal};
+const Algorithm kFlash{
+    HOTPLAN_OP_VARLEN_ATTENTION, "flash",      HOTPLAN_REACH_FAMILY, judge<false>, build<false>,
+    &support::kVarlenAttention,  flash_refusal};
 
 }  // namespace hotplan::cuda::attention::varlen

@@ -45,7 +45,6 @@ struct Schedule {
   int key_alignment;   ///< A power of two, which divides each job's first key.
   /// A split is worth its partial rows if it has so many keys for each.
   float keys_of_split_row;
-  float tune[4];
 };
 
 struct Call {

@@ -43,22 +43,24 @@ struct alignas(16) Job {
 template <class S>
 class Scheduler {
  public:
-  /// After the last job comes one that ends_queue(). The first call waits for the stream's previous
-  /// kernel. A small batch finds its job meanwhile, and again if that kernel has changed the batch.
-  __device__ Job next(const Call& call) {
+  /// After the last job comes one that ends_queue().
+  ///
+  /// The first call waits for the stream's previous kernel. It finds its job meanwhile, from a
+  /// BoundsCopy in `scratch`, and once more if that kernel has changed the bounds.
+  __device__ Job next(const Call& call, std::int32_t* scratch) {
     const Batch& args = call.args;
     // One wave of jobs needs no counter.
     if (has_waited_ && has_listed_all(call) && of_last_lane(end_job_) <= gridDim.x) return {};
     const int number = has_waited_ ? numbers_.next(call.schedule) : blockIdx.x;
-    if (!has_waited_ && args.sequences > kWarpSize) wait(args);
+    const BoundsCopy copy(scratch);
+    if (!has_waited_ && args.sequences > BoundsCopy::kMostSequences) wait(args);
     Job job;
 #pragma unroll 1
-    for (;;) {
-      job = find(call, number);
+    for (Bounds bounds = has_waited_ ? args.bounds : copy.take(args);; bounds = args.bounds) {
+      job = find(call, bounds, number);
       if (has_waited_) break;
       wait(args);
-      SequenceReader again;
-      if (__all_sync(kAllLanes, again.read(args) == sequence_) && again.end() == reader_.end()) break;
+      if (copy.is_current(args)) break;
       *this = {};
       has_waited_ = true;
     }
@@ -131,7 +133,7 @@ class Scheduler {
     return is_last_pass() && reader_.has_ended(call.args);
   }
 
-  __device__ Job find(const Call& call, int number) {
+  __device__ Job find(const Call& call, const Bounds& bounds, int number) {
 #pragma unroll 1
     while (number >= of_last_lane(end_job_)) {
       if (has_listed_all(call)) return {};
@@ -142,7 +144,7 @@ class Scheduler {
         if (reads) reader_ = {};
       }
       if (reads) {
-        sequence_ = reader_.read(call.args);
+        sequence_ = reader_.read(call.args, bounds);
         load_ = load_of(call, sequence_);
       }
       pass_ == Pass::adding_up ? add_up(call) : list_jobs(call);
@@ -171,7 +173,8 @@ class Scheduler {
 
   __device__ float share() const { return __fdividef(prompts_cost_ + decodes_cost_, gridDim.x); }
 
-  /// The most keys of a split, if all decoding runs as whole waves of jobs; 0 if that would be slow.
+  /// The most keys of a split, if all decoding runs as whole waves of jobs; 0 if that would be
+  /// slow.
   __device__ float wave_length() const {
     // So many of the blocks draw all of the memory's bandwidth.
     constexpr float kBusyShare = 0.7F;
@@ -183,7 +186,8 @@ class Scheduler {
       return alike && ceilf(waves - 1e-3F) - waves <= 1 - kBusyShare ? longest : 0;
     }
     // Sequences of many lengths each leave half a job unused.
-    const float spare = fminf(0.5F * decode_jobs_, decode_jobs_ - __fdividef(decodes_cost_, longest));
+    const float spare =
+        fminf(0.5F * decode_jobs_, decode_jobs_ - __fdividef(decodes_cost_, longest));
     const int splits = at_most(__fdividef(longest * (gridDim.x - spare), decodes_cost_),
                                longest_decode_ / kLeastKeysOfSplit);
     const float length = __fdividef(longest_decode_, splits);
@@ -214,15 +218,16 @@ class Scheduler {
     return best;
   }
 
-  /// Unless the jobs run in waves, a split takes a part of the time that is left, so that all blocks end together.
+  /// Unless the jobs run in waves, a split takes a part of the time that is left, so that all
+  /// blocks end together.
   __device__ int decode_splits(const Call& call, const Load& load) {
     if (in_waves_) return at_most(__fdividef(load.keys, split_length_) + 0.998F, INT_MAX);
     const float up_to = warp_running_sum(load.cost);
     const float left = decodes_cost_ - up_to + load.cost;
     decodes_cost_ -= of_last_lane(up_to);
     const int rows = sequence_.queries * static_cast<int>(call.args.group_size);
-    const float shortest = call.schedule.tune[0] * kJobKeys + rows * call.schedule.keys_of_split_row;
-    const float length = fmaxf(__fdividef(left, call.schedule.tune[2] * gridDim.x), shortest);
+    const float shortest = 4 * kJobKeys + rows * call.schedule.keys_of_split_row;
+    const float length = fmaxf(__fdividef(left, 2 * gridDim.x), shortest);
     return at_most(__fdividef(load.keys + kJobKeys, fmaxf(length, split_length_)),
                    load.keys / kLeastKeysOfSplit);
   }
@@ -250,8 +255,8 @@ class Scheduler {
     return tiles * splits * jobs_of_tile(args);
   }
 
-  /// A sequence's head groups are taken in sections, whose keys stay in L2 meanwhile. Within a split,
-  /// the last rows go first: under a causal mask they have the most keys.
+  /// A sequence's head groups are taken in sections, whose keys stay in L2 meanwhile. Within a
+  /// split, the last rows go first: under a causal mask they have the most keys.
   __device__ Job job_at(const Call& call, int number) const {
     const Batch& args = call.args;
     const int owner = __popc(__ballot_sync(kAllLanes, end_job_ <= number));
@@ -311,7 +316,8 @@ class Scheduler {
   float decodes_cost_ = 0;  ///< Of those that have not been listed.
   int decode_jobs_ = 0;     ///< If none is split.
   int longest_decode_ = 0;
-  /// The most keys of a split in waves, or else the fewest. Until then, the sum of all tokens' keys.
+  /// The most keys of a split in waves, or else the fewest. Until then, the sum of all tokens'
+  /// keys.
   float split_length_ = 0;
   int slots_ = 0;
 

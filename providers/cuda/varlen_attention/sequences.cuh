@@ -14,25 +14,23 @@ namespace hotplan::cuda::attention::varlen {
 template <class Index>
 struct Sequence {
   /// `first_query` and `queries` are known to be right.
-  __device__ static Sequence read(const Batch& args, Index number, Index first_query,
-                                  Index queries) {
+  __device__ static Sequence read(const Batch& args, const Bounds& bounds, Index number,
+                                  Index first_query, Index queries) {
     const auto most = static_cast<Index>(args.keys);
     Index first_key = args.paged ? 0 : first_query;
     Index length = args.paged ? most : queries;
-    if (args.kv_starts.data != nullptr) {
-      first_key = max(Index{0}, min(Index{args.kv_starts[number]}, most));
-      length = max(first_key, min(Index{args.kv_starts[number + 1]}, most)) - first_key;
+    if (bounds.kv_starts.data != nullptr) {
+      first_key = max(Index{0}, min(Index{bounds.kv_starts[number]}, most));
+      length = max(first_key, min(Index{bounds.kv_starts[number + 1]}, most)) - first_key;
     }
-    if (args.kv_lengths.data != nullptr)
-      length = max(Index{0}, min(Index{args.kv_lengths[number]}, length));
+    if (bounds.kv_lengths.data != nullptr)
+      length = max(Index{0}, min(Index{bounds.kv_lengths[number]}, length));
     return {number, first_query, queries, first_key, length};
   }
 
   __device__ HeadGroup<Index> group(const Batch& args, Index which) const {
     return HeadGroup<Index>::packed(args, first_query, queries, which, length);
   }
-
-  bool operator==(const Sequence&) const = default;
 
   Index number;
   Index first_query;
@@ -87,16 +85,17 @@ class KeyPlaces {
 /// Gives each lane of a warp one of the next 32 sequences. Those past the last have no queries.
 class SequenceReader {
  public:
-  /// Brings what the first jobs need into L1, so that its reads do not wait for L2 one after another.
+  /// Brings what the first jobs need into L1, so that its reads do not wait for L2 one after
+  /// another.
   __device__ static void prefetch(const Batch& args) {
     const auto fetch = [](const Indices& indices, int at) {
       if (indices.data != nullptr) asm volatile("prefetch.global.L1 [%0];" ::"l"(&indices[at]));
     };
     const int lane = threadIdx.x % kWarpSize;
     if (lane * kWarpSize < args.sequences) {
-      fetch(args.q_starts, lane * kWarpSize);
-      fetch(args.kv_starts, lane * kWarpSize);
-      fetch(args.kv_lengths, lane * kWarpSize);
+      fetch(args.bounds.q_starts, lane * kWarpSize);
+      fetch(args.bounds.kv_starts, lane * kWarpSize);
+      fetch(args.bounds.kv_lengths, lane * kWarpSize);
     }
     if (args.paged && lane < args.sequences) {
       fetch(args.table.row(lane), 0);
@@ -104,11 +103,11 @@ class SequenceReader {
     }
   }
 
-  __device__ Sequence<int> read(const Batch& args) {
+  __device__ Sequence<int> read(const Batch& args, const Bounds& bounds) {
     const int sequences = static_cast<int>(args.sequences);
     const int number = next_ + threadIdx.x % kWarpSize;
     const auto start = [&](int at) {
-      return max(min(args.q_starts[min(at, sequences)], static_cast<int>(args.queries)), end_);
+      return max(min(bounds.q_starts[min(at, sequences)], static_cast<int>(args.queries)), end_);
     };
     int first = start(number);
     int end = start(number + 1);
@@ -119,7 +118,7 @@ class SequenceReader {
     next_ += kWarpSize;
     end_ = of_last_lane(end);
     if (number >= sequences) return {};
-    return Sequence<int>::read(args, number, first, end - first);
+    return Sequence<int>::read(args, bounds, number, first, end - first);
   }
 
   /// Once all tokens are taken, the remaining sequences are empty.
@@ -136,12 +135,64 @@ class SequenceReader {
   int end_ = 0;
 };
 
+/// A batch's bounds in shared memory, as they were at one time. The whole warp makes each call.
+class BoundsCopy {
+ public:
+  static constexpr int kMostSequences = 511;
+
+  /// `memory` has 6 KiB.
+  __device__ explicit BoundsCopy(std::int32_t* memory) : memory_(memory) {}
+
+  __device__ Bounds take(const Batch& args) const {
+    for_each(args, [](std::int32_t& copy, std::int32_t value) { copy = value; });
+    __syncwarp();
+    const auto copy_of = [&](const Indices& indices, int which) {
+      return Indices{indices.data == nullptr ? nullptr : memory_ + which, 3};
+    };
+    const Bounds& bounds = args.bounds;
+    return {copy_of(bounds.q_starts, 0), copy_of(bounds.kv_starts, 1),
+            copy_of(bounds.kv_lengths, 2)};
+  }
+
+  __device__ bool is_current(const Batch& args) const {
+    bool same = true;
+    for_each(args, [&](std::int32_t copy, std::int32_t value) { same &= copy == value; });
+    return __all_sync(kAllLanes, same);
+  }
+
+ private:
+  template <class Visit>
+  __device__ void for_each(const Batch& args, const Visit& visit) const {
+    const int sequences = static_cast<int>(args.sequences);
+    const auto value = [](const Indices& indices, int at, int count) {
+      return indices.data != nullptr && at < count ? indices[at] : 0;
+    };
+#pragma unroll 1
+    for (int first = 0; first <= sequences; first += 4 * kWarpSize) {
+      const int own = first + threadIdx.x % kWarpSize;
+      int values[4][3];
+#pragma unroll
+      for (int at = 0; at < 4; ++at) {
+        values[at][0] = value(args.bounds.q_starts, own + at * kWarpSize, sequences + 1);
+        values[at][1] = value(args.bounds.kv_starts, own + at * kWarpSize, sequences + 1);
+        values[at][2] = value(args.bounds.kv_lengths, own + at * kWarpSize, sequences);
+      }
+#pragma unroll
+      for (int at = 0; at < 12; ++at)
+        visit(memory_[(own + at / 3 * kWarpSize) * 3 + at % 3], values[at / 3][at % 3]);
+    }
+  }
+
+  std::int32_t* memory_;
+};
+
 /// Several warps write the results of the tokens before the first sequence, and from `end` on.
 template <class Element>
 __device__ void clear_padding(const Batch& args, std::int64_t end, std::int64_t warp,
                               std::int64_t warps) {
   const int lane = threadIdx.x % kWarpSize;
-  const std::int64_t before = max(std::int64_t{0}, min(std::int64_t{args.q_starts[0]}, args.queries));
+  const std::int64_t before =
+      max(std::int64_t{0}, min(std::int64_t{args.bounds.q_starts[0]}, args.queries));
   for (std::int64_t at = warp; at < before + args.queries - end; at += warps) {
     const std::int64_t token = at < before ? at : at - before + end;
     for (std::int64_t head = 0; head < args.heads(); ++head) {

@@ -184,7 +184,10 @@ def test_one_captured_graph_serves_any_later_batch(
         expected = [
             reference(
                 own,
-                *(pool[pages[: length // 16 + 1]].flatten(0, 1)[:length] for pool in pools),
+                *(
+                    pool[pages[: length // 16 + 1]].flatten(0, 1)[:length]
+                    for pool in pools
+                ),
                 causal="bottom_right",
             )
             for own, length, pages in zip(

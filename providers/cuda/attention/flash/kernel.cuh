@@ -54,7 +54,7 @@ __device__ void store_rows(const float (&sums)[Tiles][4], const Softmax& softmax
 #pragma unroll
   for (int half = 0; half < 2; ++half) {
     const auto normalized =
- Normalizer::of<Element>(args, group, first_row, softmax, half, first_column == 0);
+        Normalizer::of<Element>(args, group, first_row, softmax, half, first_column == 0);
     const int row = first_row + lane / 4 + half * 8;
     if (row >= group.rows()) continue;
     Element* const out = group.row<Element>(args.out, row);

@@ -67,7 +67,8 @@ class Consumer {
         place_{warpgroup},
         own_(work, shared, place_) {}
 
-  __device__ void run() {
+  /// In a function that is really called, ptxas makes each WGMMA wait for the one before it.
+  __device__ __forceinline__ void run() {
     pdl_wait();
     while (has_job()) {
       if (own_.needs_first_warpgroup_only(queued()) && place_.warpgroup != 0) {
@@ -87,17 +88,25 @@ class Consumer {
   using Rows = typename Shared<S>::Rows;
   using Keys = typename Shared<S>::Keys;
 
+  /// How a step applies the soft cap, if there is one. The polynomial falls back to tanh.
+  enum class Cap : std::uint8_t { none, by_tanh, by_polynomial };
+
   __device__ const typename S::QueuedJob& queued() const { return shared_.queue[jobs_.stage]; }
 
   /// A job's first step adds the last values of the one before. A loop of its own for the other
   /// steps is faster, unless the mask's code makes the two too long for the instruction cache.
-  __device__ Finished run_jobs() {
+  __device__ __forceinline__ Finished run_jobs() {
     Finished finished;
 #pragma unroll 1
     for (;;) {
       if constexpr (!S::kMasked) {
+        // In one loop, the polynomial would slow the calls without a cap by up to 5%.
+        if (args_.capped) {
 #pragma unroll 1
-        while (key_ < end_) step<true, true, true>([&] { shrink_sums(); });
+          while (key_ < end_) step<true, true, Cap::by_polynomial>([&] { shrink_sums(); });
+        }
+#pragma unroll 1
+        while (key_ < end_) step<true, true, Cap::none>([&] { shrink_sums(); });
       }
       const bool between_jobs = !S::kMasked || key_ >= end_;
       if (between_jobs) {
@@ -106,7 +115,7 @@ class Consumer {
         if (!overlaps_next_job(alone)) return finished;
         begin_job();
       }
-      step<true, true, S::kMasked>([&] { between_jobs ? epilogue(finished) : shrink_sums(); });
+      step<true, true>([&] { between_jobs ? epilogue(finished) : shrink_sums(); });
     }
   }
 
@@ -155,8 +164,8 @@ class Consumer {
   }
 
   /// `use_sums` is called while no WGMMA touches them.
-  template <bool Scores, bool Values, bool MayFollowATile = false, class UseSums>
-  __device__ void step(const UseSums& use_sums) {
+  template <bool Scores, bool Values, Cap TheCap = Cap::by_tanh, class UseSums>
+  __device__ __forceinline__ void step(const UseSums& use_sums) {
     float scores[S::kKeys / 8][4];
     bool whole = false;
     if constexpr (Scores) {
@@ -171,7 +180,7 @@ class Consumer {
       wgmma_wait<Values ? 1 : 0>();
       fence_accumulators(scores);
       release(shared_.keys, keys_);
-      weigh<MayFollowATile>(scores, whole);
+      weigh<TheCap>(scores, whole);
     }
     if constexpr (Scores && Values) {
       // This wait is long over, but its loop keeps ptxas from putting the exponentials after the
@@ -226,17 +235,18 @@ class Consumer {
   }
 
   /// Turns scores into weights. Each branch here costs 1% of a step, so a usual tile takes one.
-  template <bool MayFollowATile>
+  template <Cap TheCap>
   __device__ void weigh(float (&scores)[S::kKeys / 8][4], bool whole) {
     float scale = args_.scale;
     const int key = key_;
     key_ += S::kKeys;
     rebased_ = false;
-    if (!(whole & args_.plain_scores)) {
-      if (MayFollowATile && whole && softmax_.absorb_by_polynomial(scores, args_.cap_polynomial))
-        return;
+    if constexpr (TheCap == Cap::by_polynomial) {
+      if (whole && softmax_.absorb_by_polynomial(scores, args_.cap_polynomial)) return;
+    }
+    if (TheCap == Cap::by_polynomial || !(whole & args_.plain_scores)) {
       if (own_.idle()) return;
-      scale = prepare_scores<Element>(scores, args_);
+      scale = prepare_scores<Element, TheCap != Cap::none>(scores, args_);
       key_ = own_.hide(queued(), scores, key, scale);
     }
     softmax_.absorb(scores, scale, [&](int half, float shrink) {

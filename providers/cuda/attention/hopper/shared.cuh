@@ -47,8 +47,8 @@ struct Shared {
   static constexpr int kExtraAt = Rows::kBytes + Keys::kBytes + Values::kBytes;
   static constexpr int kJobsAt = kExtraAt + S::kExtraBytes;
   static constexpr int kBarriersAt = kJobsAt + kJobStages * sizeof(QueuedJob);
-  static constexpr int kBytes =
-      kBarriersAt + Jobs::kBarrierBytes + Rows::kBarrierBytes + Keys::kBarrierBytes + Values::kBarrierBytes;
+  static constexpr int kBytes = kBarriersAt + Jobs::kBarrierBytes + Rows::kBarrierBytes +
+                                Keys::kBarrierBytes + Values::kBarrierBytes;
   static_assert(kRowStages > 0 && kBytes - kJobsAt <= 1024);
 
   /// `memory` is aligned to 1024 bytes.

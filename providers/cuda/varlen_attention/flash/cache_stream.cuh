@@ -14,8 +14,8 @@ namespace hotplan::cuda::attention::varlen::flash {
 template <class S>
 class CacheStream {
  public:
-  /// `shared` is the first stage. The first page numbers have arrived once the thread has waited for
-  /// its copies.
+  /// `shared` is the first stage. The first page numbers have arrived once the thread has waited
+  /// for its copies.
   __device__ CacheStream(const Work& work, const Job& job, std::uint32_t shared)
       : work_(work),
         places_(work.args, job.sequence, job.range.end),
@@ -128,7 +128,7 @@ class CacheStream {
   KeyPlaces places_;
   const Cache* k_;
   const Cache* v_;
-  int key_;   ///< The first of the next tile to load.
+  int key_;  ///< The first of the next tile to load.
   std::uint32_t shared_;
   int stage_ = 0;
 };

@@ -18,29 +18,31 @@ class Block {
         warp_(warp),
         stream_(work, job, shared_address(shared)),
         row_warps_(row_warps_for(rows())),
-        unhidden_(group().seen_by_all(job.first_row, S::kRows)) {
-    load_queries<Element>(queries_, work.args, group(), job.first_row + warps_row(),
-                          [](int word, int lane) { return S::query_byte(word, lane); });
-    if constexpr (kNarrowsQueries) Float8Mma::narrow_queries(queries_, query_factors_);
-    cp_async_wait<0>();
-  }
+        unhidden_(group().seen_by_all(job.first_row, S::kRows)) {}
 
   /// `take_next_job` is called once: if possible, while the last tiles are on their way.
   template <class TakeNextJob>
   __device__ void run(const TakeNextJob& take_next_job) {
-    const int begin = job_.range.begin;
-    const int end = max(job_.range.end, begin);
+    const auto [begin, end] = job_.range;
     const int ahead = stream_.lead() * S::kKeys;
+    // Loads return in their order, so the queries come with the first tile.
+    cp_async_wait<0>();
+    stream_.load_next();
+    load_queries<Element>(queries_, work_.args, group(), job_.first_row + warps_row(),
+                          [](int word, int lane) { return S::query_byte(word, lane); });
+#pragma unroll 1
+    for (int tile = 1; tile < stream_.lead(); ++tile) stream_.load_next();
+    if constexpr (kNarrowsQueries) Float8Mma::narrow_queries(queries_, query_factors_);
     // A loop that held the scheduler's atomics would not be compiled for a converged warp.
-    int key = begin - ahead;
+    int key = begin;
     bool drains = !S::kHasSpareRegisters;
 #pragma unroll 1
     for (;; drains = true) {
 #pragma unroll 1
-      for (const int stop = drains ? end : max(end - ahead, begin); key < stop; key += S::kKeys) {
-        if (key >= begin) stream_.wait();
+      for (const int stop = drains ? end : end - ahead; key < stop; key += S::kKeys) {
+        stream_.wait();
         stream_.load_next();
-        if (key >= begin) attend_to_tile(key, min(S::kKeys, end - key));
+        attend_to_tile(key, min(S::kKeys, end - key));
       }
       if (drains) break;
       take_next_job();
@@ -141,10 +143,13 @@ class Block {
     const int first = S::column_in_head(0) + lane() % 4 * (S::kFloat8 ? 4 : 2);
 #pragma unroll
     for (int tile = 0; tile < S::kSumTiles; ++tile) {
-      const auto column = [&](int own) { return first + S::column_in_head(own) - S::column_in_head(0); };
+      const auto column = [&](int own) {
+        return first + S::column_in_head(own) - S::column_in_head(0);
+      };
       if constexpr (S::kFloat8) {
         const int at = half * 2 + tile % 2;
-        visit(column(tile / 2 * 16) + tile % 2 * 2, float2{sums[tile & ~1][at], sums[tile | 1][at]});
+        visit(column(tile / 2 * 16) + tile % 2 * 2,
+              float2{sums[tile & ~1][at], sums[tile | 1][at]});
       } else {
         visit(column(tile * 8), float2{sums[tile][half * 2], sums[tile][half * 2 + 1]});
       }
@@ -225,11 +230,12 @@ __global__ void __launch_bounds__(kThreads) attend(const __grid_constant__ Work 
   __shared__ Job jobs[2];
   // The shuffle tells the compiler that the lanes agree.
   const int warp = __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
-  // The first warp's schedulers stay out of the registers while a job runs.
-  __shared__ __align__(16) char parked[kWarpSize][sizeof(Scheduler<S>)];
+  // The first warp's schedulers stay out of the registers while a job runs. An odd number of 16
+  // bytes apart, they lie in different banks.
+  __shared__ __align__(16) char parked[kWarpSize][(sizeof(Scheduler<S>) + 15) / 16 * 16 | 16];
   auto& own = *reinterpret_cast<Scheduler<S>*>(parked[threadIdx.x % kWarpSize]);
   const auto take_job = [&](Scheduler<S> scheduler, Job& job) {
-    const Job next = scheduler.next(work);
+    const Job next = scheduler.next(work, reinterpret_cast<std::int32_t*>(shared));
     if (threadIdx.x == 0) job = next;
     own = scheduler;
   };
@@ -240,8 +246,8 @@ __global__ void __launch_bounds__(kThreads) attend(const __grid_constant__ Work 
     __syncthreads();
     if (jobs[at].ends_queue()) break;
     Block<S>(work, jobs[at], shared + kBytesBeforeStages, warp).run([&] {
- if (warp == 0) take_job(own, jobs[at ^ 1]);
- });
+      if (warp == 0) take_job(own, jobs[at ^ 1]);
+    });
   }
   if (warp == 0) own.finish(work);
 }

@@ -11,7 +11,7 @@ struct Variant {
   template <class Element, bool Float8, int Depth, bool Wide = false>
   static constexpr Variant of() {
     using S = Shape<Element, Float8, Depth, Wide>;
-    return {attend<S>,     Depth, S::kRows, S::kTileBytes,
+    return {attend<S>, Depth, S::kRows, S::kTileBytes,
             Wide ? 0 : S::kRows * PartialRows::row_bytes(S::kColumns)};
   }
 
@@ -32,9 +32,10 @@ std::span<const Variant> variants() {
     return kAll;
   } else {
     // Each warp needs the same number of steps of 32 bytes.
-    static const std::array kAll{
-        Variant::of<Element, Float8, 64>(), Variant::of<Element, Float8, 128>(),
-        Variant::of<Element, Float8, 256>(), Variant::of<Element, Float8, Float8 ? 640 : 576, true>()};
+    static const std::array kAll{Variant::of<Element, Float8, 64>(),
+                                 Variant::of<Element, Float8, 128>(),
+                                 Variant::of<Element, Float8, 256>(),
+                                 Variant::of<Element, Float8, Float8 ? 640 : 576, true>()};
     return kAll;
   }
 }

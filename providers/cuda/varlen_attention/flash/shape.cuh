@@ -65,14 +65,15 @@ struct Shape {
   static constexpr bool kTakesAnyAlignment = Depth <= 128;
   static constexpr int kRows = Wide ? 16 : kWarps * 16;
   static constexpr int kColumns = std::min(Depth, 512);
-  static constexpr int kKeys = std::max((Wide ? 20 << 10 : 16 << 10) / Rows::kRowBytes / 16, 1) * 16;
+  static constexpr int kKeys =
+      std::max((Wide ? 20 << 10 : 16 << 10) / Rows::kRowBytes / 16, 1) * 16;
   static constexpr int kTileBytes = kKeys * Rows::kRowBytes;
   static constexpr bool kHasSpareRegisters = Wide || Depth * sizeof(Element) <= 256;
   /// For a warp that has all keys of a tile.
-  static constexpr int kKeysAtOnce =
-      Wide ? kKeys : Mma::kLeastKeys * (kHasSpareRegisters ? 4 : 1);
+  static constexpr int kKeysAtOnce = Wide ? kKeys : Mma::kLeastKeys * (kHasSpareRegisters ? 4 : 1);
   /// For warps that share them.
-  static constexpr int kSharedKeys = std::min(std::max(kKeys / kWarps, Mma::kLeastKeys), kKeysAtOnce);
+  static constexpr int kSharedKeys =
+      std::min(std::max(kKeys / kWarps, Mma::kLeastKeys), kKeysAtOnce);
   static constexpr int kJobKeys = 2 * kKeys;
 
   using Keys = std::conditional_t<Wide, WarpColumns<Rows, Depth / kWarps>, Rows>;

@@ -38,7 +38,7 @@ class CacheLoader {
   /// The first key of the tile before which the job counts as nearly loaded.
   __device__ int signal_key(const AwaitedJob& job) const {
     if (values_ || !job.is_awaited) return -1;
-    const int early = max(job.range.end - job.range.begin - int(work_.schedule.tune[3]), 0);
+    const int early = max(job.range.end - job.range.begin - kKeysAhead, 0);
     return job.range.begin + early / S::kKeys * S::kKeys;
   }
 
@@ -50,9 +50,11 @@ class CacheLoader {
     const int boxes = S::kKeys >> shift;
     const int round = (boxes > 8 ? 2 : 4) * S::kKeys;
     const int own = min(lane() << shift, round - box);
-    const TmaCoordinates first{static_cast<int>(first_column(job) * sizeof(Cache) / 2), job.group, 0, 0};
+    const TmaCoordinates first{static_cast<int>(first_column(job) * sizeof(Cache) / 2), job.group,
+                               0, 0};
     const auto [begin, end] = job.range;
-    const KeyPlaces places(work_.args, job.sequence, min(end + box - 1 & -box, job.sequence.length));
+    const KeyPlaces places(work_.args, job.sequence,
+                           min(end + box - 1 & -box, job.sequence.length));
     const int cut = values_ && (places.end() & box - 1) != 0 ? places.end() & -box : INT_MAX;
     const bool usual = shift == 4 && work_.args.paged && work_.args.table.page_size == 16;
     int next_page = places.page(begin + own);
@@ -151,8 +153,9 @@ class CacheLoader {
     const Operand& cache = values_ ? args.v : args.k;
     const Cache* const own = static_cast<const Cache*>(cache.data) + job.group * cache.head_stride +
                              KeyPlaces::offset(cache, page, places.slot(key));
-    const std::uint32_t rows[] = {tiles_.chunk(state_.stage, first_row + lane() / 8, lane() % 8),
-                                  tiles_.chunk(state_.stage, first_row + lane() / 8 + 4, lane() % 8)};
+    const std::uint32_t rows[] = {
+        tiles_.chunk(state_.stage, first_row + lane() / 8, lane() % 8),
+        tiles_.chunk(state_.stage, first_row + lane() / 8 + 4, lane() % 8)};
 #pragma unroll 2
     for (int first = 0; first < count; first += 8) {
 #pragma unroll

@@ -20,9 +20,9 @@ __device__ void with_either(bool second, const Keys& keys, const Values& values,
 }
 
 template <class S>
-__device__ void produce(const Work& work, const Shared<S>& shared) {
+__device__ void produce(const Work& work, const Shared<S>& shared, char* panels) {
   const int warp = __shfl_sync(kAllLanes, threadIdx.x / kWarpSize, 0);
-  if (warp == 0) return queue_jobs(work, shared);
+  if (warp == 0) return queue_jobs(work, shared, reinterpret_cast<std::int32_t*>(panels));
   if (warp == 3) return load_queries(work, shared);
   const auto load = [&]<class Tiles>(const Tiles& tiles) {
     CacheLoader<S, Tiles>(work, shared, tiles, warp == 2).run();
@@ -67,7 +67,7 @@ __global__ void __launch_bounds__(S::kThreads, 1) attend(const __grid_constant__
   const int warpgroup = warpgroup_index();
   if (warpgroup < S::kProducers) {
     if constexpr (kMovesRegisters) setmaxnreg_decrease<kProducerRegisters>();
-    produce(work, shared);
+    produce(work, shared, panels);
   } else {
     if constexpr (kMovesRegisters) setmaxnreg_increase<kConsumerRegisters>();
     attention::hopper::Consumer<S, PackedRows<S>>(work, shared, warpgroup - S::kProducers).run();

@@ -34,7 +34,7 @@ std::span<const Variant> variants() {
   // Depth, columns of v, consumer warpgroups, and keys.
   static const std::array kAll{Variant::of<Element, false, 64, 64, 3, 128>(),
                                Variant::of<Element, false, 96, 96, 3, 96>(),
-                               Variant::of<Element, false, 128, 128, 2, 128>(),
+                               Variant::of<Element, false, 128, 128, 3, 80>(),
                                Variant::of<Element, false, 192, 128, 2, 96>(),
                                Variant::of<Element, false, 256, 256, 2, 80>(),
                                Variant::of<Element, false, 576, 256, 1, 32>(),

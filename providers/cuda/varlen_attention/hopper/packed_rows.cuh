@@ -14,7 +14,10 @@ template <class S>
 class PackedRows {
  public:
   __device__ PackedRows(const Work& work, const Shared<S>& shared, ConsumerPlace place)
-      : work_(work), shared_(shared), place_(place), warps_row_(__shfl_sync(kAllLanes, place.warps_row(), 0)) {}
+      : work_(work),
+        shared_(shared),
+        place_(place),
+        warps_row_(__shfl_sync(kAllLanes, place.warps_row(), 0)) {}
 
   __device__ bool needs_first_warpgroup_only(const Job& job) const {
     return S::kConsumers > 1 && job.head_group(work_.args).rows() <= kWgmmaRows;
@@ -119,7 +122,7 @@ class PackedRows {
   const Work& work_;
   const Shared<S>& shared_;
   ConsumerPlace place_;
-  int warps_row_;  ///< The compiler knows that the lanes agree on it.
+  int warps_row_;           ///< The compiler knows that the lanes agree on it.
   KeyRange<int> unhidden_;  ///< From every row of the warp.
   unsigned tile_ = 0;
   bool idle_;

@@ -9,15 +9,16 @@
 
 namespace hotplan::cuda::attention::varlen::hopper {
 
+/// `scratch` is a stage, which is free until the first job is queued.
 template <class S>
-__device__ void queue_jobs(const Work& work, const Shared<S>& shared) {
+__device__ void queue_jobs(const Work& work, const Shared<S>& shared, std::int32_t* scratch) {
   constexpr int kJobs = Shared<S>::kJobStages;
   const Batch& args = work.args;
   Scheduler<S> scheduler;
   std::uint32_t awaited = 0;
   int keys_ahead = 0;
   for (int queued = 0;;) {
-    const Job job = scheduler.next(work);
+    const Job job = scheduler.next(work, scratch);
     if (!job.ends_queue() && job.range.empty()) {
       const HeadGroup<int> group = job.head_group(args);
       finish_without_keys<typename S::Element, S::kColumns>(
@@ -27,7 +28,7 @@ __device__ void queue_jobs(const Work& work, const Shared<S>& shared) {
       continue;
     }
     keys_ahead += job.range.end - job.range.begin;
-    const bool is_awaited = keys_ahead > int(work.schedule.tune[1]) && work.schedule.space.counters != nullptr;
+    const bool is_awaited = keys_ahead > kKeysAhead && work.schedule.space.counters != nullptr;
     if (is_awaited) keys_ahead = 0;
     shared.wait_for_release(queued - kJobs);
     if (threadIdx.x == 0) {
@@ -52,6 +53,12 @@ __device__ void load_queries(const Work& work, const Shared<S>& shared) {
     const HeadGroup<int> group = job.head_group(work.args);
     const int first_row = job.first_row;
     const int rows = min(group.rows() - first_row, S::kRows);
+    // A short job's stage comes free only shortly before it is needed.
+    for (int row = lane; row < rows; row += kWarpSize) {
+      const auto* const from = group.row<const typename S::Element>(work.args.q, first_row + row);
+      for (int column = 0; column < work.args.depth; column += kPanelColumns)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(from + column));
+    }
     shared.rows.wait_until_empty(state);
 #pragma unroll 1
     for (int first = 0; first < rows; first += 16) {
@@ -61,7 +68,8 @@ __device__ void load_queries(const Work& work, const Shared<S>& shared) {
       for (int pass = 0; pass < 4; ++pass) {
         const int row = pass * 4 + lane / 8;
         const auto* const from = pointer_of_lane(own, row) + lane % 8 * 8;
-        const std::uint32_t to = shared.rows.chunk(state.stage, row, lane % 8) + first * kPanelRowBytes;
+        const std::uint32_t to =
+            shared.rows.chunk(state.stage, row, lane % 8) + first * kPanelRowBytes;
 #pragma unroll
         for (int panel = 0; panel < Rows::kPanels; ++panel) {
           cp_async(to + panel * Rows::kPanelBytes, from + panel * kPanelColumns,
@@ -89,7 +97,8 @@ __device__ uint4 widen_eight(std::uint32_t first, std::uint32_t second) {
   return {pair(left.x), pair(left.y), pair(right.x), pair(right.y)};
 }
 
-/// Two warps turn each tile of FP8 keys, or values, into one that WGMMA can multiply by the queries.
+/// Two warps turn each tile of FP8 keys, or values, into one that WGMMA can multiply by the
+/// queries.
 template <class S, int Columns, class Raw, class Tiles>
 __device__ void widen_cache(const Shared<S>& shared, const Raw& raw, const Tiles& tiles) {
   constexpr int kThreads = kWideningWarps * kWarpSize;
@@ -117,7 +126,8 @@ __device__ void widen_cache(const Shared<S>& shared, const Raw& raw, const Tiles
         for (int at = 0; at < kAtOnce; ++at) {
           const std::uint32_t left =
               tiles.chunk(to.stage, item(at) % S::kKeys, item(at) / S::kKeys * 2);
-          *shared_pointer<uint4>(left) = widen_eight<typename S::Element>(chunks[at].x, chunks[at].y);
+          *shared_pointer<uint4>(left) =
+              widen_eight<typename S::Element>(chunks[at].x, chunks[at].y);
           *shared_pointer<uint4>(left ^ 16U) =
               widen_eight<typename S::Element>(chunks[at].z, chunks[at].w);
         }

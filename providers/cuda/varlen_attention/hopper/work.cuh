@@ -14,6 +14,9 @@ namespace hotplan::cuda::attention::varlen::hopper {
 using attention::hopper::BlockShape;
 using attention::hopper::Shared;
 
+/// A job is nearly loaded when so many of its keys are left.
+inline constexpr int kKeysAhead = 128;
+
 struct AwaitedJob : Job {
   /// Whether the scheduler takes no further job until this one is nearly loaded. One that it took
   /// earlier might be lost to a block that is idle.
@@ -60,9 +63,10 @@ struct Extras {
       : missing(shared.start + Shared<S>::kExtraAt + S::kRawBytes),
         keys(missing - S::kRawBytes, missing + S::kMissingTiles * sizeof(uint4)),
         values(keys.tile(1), keys.full(0).address() + S::RawKeys::kBarrierBytes),
- nearly_loaded(values.full(0).address() + S::RawKeys::kBarrierBytes) {}
+        nearly_loaded(values.full(0).address() + S::RawKeys::kBarrierBytes) {}
 
-  /// A bit for each box, or else key, whose page does not exist, in the block's tile of this number.
+  /// A bit for each box, or else key, whose page does not exist, in the block's tile of this
+  /// number.
   __device__ std::uint32_t missing_keys(unsigned tile) const {
     return missing + tile % S::kMissingTiles * sizeof(uint4);
   }
