@@ -1,11 +1,19 @@
-/* The slots of gemm: out = activation(alpha * a @ b + beta * c + bias).
+/* The slots of gemm: out = activation(p), where p = alpha * a @ b + beta * c + bias.
  *
- * A provider sees a as [batch..., m, k], b as [batch..., k, n], c and out as [batch..., m, n] and
- * bias as [n]. All four matrices have the same batch dimensions, at least one, folded as far as the
- * strides allow; broadcasting shows as a stride of 0. k may be 0.
+ * A provider sees a as [batch..., m, k], b as [batch..., k, w], c as [batch..., m, w], bias as [w]
+ * and out as [batch..., m, n]. The width w is n, or 2n if gated. All but bias have the same batch
+ * dimensions, at least one, folded as far as the strides allow; broadcasting shows as a stride of
+ * 0. k may be 0.
  *
- * a and b share a type. out has that type, or f32 beside 16-bit inputs; c and bias have out's.
- * c must not be read when beta is 0, and beta is 0 when c is absent. c may alias out. */
+ * If gated, out[i, j] = activation(p[i, j]) * p[i, n + j], and p is not rounded to out's type.
+ *
+ * a and b share a type, or b is f8_e4m3 beside a 16-bit a. out has a's type, or f32 beside a 16-bit
+ * a; beside an f8_e4m3 a it is f16, bf16 or f32. c and bias have out's type. c must not be read
+ * when beta is 0, and beta is 0 when c is absent. c may alias out, unless gated.
+ *
+ * Only an f8_e4m3 input may have a scale, which is f32: a_scale is [batch..., m] and b_scale
+ * [batch..., w], with strides of 0 where one value serves. Element [i, j] of a @ b is multiplied by
+ * a_scale[i] * b_scale[j]. When alpha is 0, nothing in a, b or their scales reaches out. */
 #ifndef HOTPLAN_OPS_GEMM_H
 #define HOTPLAN_OPS_GEMM_H
 
@@ -13,13 +21,21 @@
 enum { HOTPLAN_OP_GEMM = 1 };
 
 /* Operands */
-enum { HOTPLAN_GEMM_A, HOTPLAN_GEMM_B, HOTPLAN_GEMM_C, HOTPLAN_GEMM_BIAS, HOTPLAN_GEMM_OUT };
+enum {
+  HOTPLAN_GEMM_A,
+  HOTPLAN_GEMM_B,
+  HOTPLAN_GEMM_C,
+  HOTPLAN_GEMM_BIAS,
+  HOTPLAN_GEMM_OUT,
+  HOTPLAN_GEMM_A_SCALE,
+  HOTPLAN_GEMM_B_SCALE
+};
 
-/* Sizes. Further batch dimensions follow the first. */
+/* Sizes. n counts the columns of out. Further batch dimensions follow the first. */
 enum { HOTPLAN_GEMM_M, HOTPLAN_GEMM_N, HOTPLAN_GEMM_K, HOTPLAN_GEMM_BATCH };
 
 /* Options. TF32 is 1 if f32 inputs may be rounded to TF32. */
-enum { HOTPLAN_GEMM_ACTIVATION, HOTPLAN_GEMM_TF32 };
+enum { HOTPLAN_GEMM_ACTIVATION, HOTPLAN_GEMM_TF32, HOTPLAN_GEMM_GATED };
 
 /* Scalars */
 enum { HOTPLAN_GEMM_ALPHA, HOTPLAN_GEMM_BETA };
