@@ -56,13 +56,6 @@ __device__ inline void tma_load_multicast(std::uint32_t to, const CUtensorMap& m
       : "memory");
 }
 
-/// Brings a box to L2.
-__device__ inline void tma_prefetch(const CUtensorMap& map, TmaCoordinates at) {
-  asm volatile("cp.async.bulk.prefetch.tensor.4d.L2.global [%0, {%1, %2, %3, %4}];" ::"l"(&map),
-               "r"(at.x), "r"(at.y), "r"(at.z), "r"(at.w)
-               : "memory");
-}
-
 __device__ inline void tma_store(std::uint32_t from, const CUtensorMap& map, TmaCoordinates at) {
   asm volatile(
       "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%1, {%2, %3, %4, %5}], [%0];" ::"r"(
