@@ -17,22 +17,28 @@ enum class Activation : std::int32_t {
 };
 
 /// out = activation(alpha * a @ b + beta * c + bias)
-struct GemmArgs {
+struct [[gnu::abi_tag("v2")]] GemmArgs {
   Tensor a{};     ///< [..., m, k]; leading dimensions broadcast.
-  Tensor b{};     ///< [..., k, n]
+  Tensor b{};     ///< [..., k, n]. Of a's type, or f8_e4m3 beside a 16-bit a.
   Tensor c{};     ///< Optional. Broadcasts to out, may be out, and is not read when beta is 0.
   Tensor bias{};  ///< Optional, [n].
   Tensor out{};   ///< [..., m, n]
   double alpha = 1.0;
   double beta = 0.0;
   Activation activation = Activation::none;
+  /// b, c and bias have 2n columns: out is the activation of the first n, times the others.
+  bool gated = false;
+  /// Optional, f32, on the device, for an f8_e4m3 input: one value, or one for each row of a or
+  /// column of b. Its sizes broadcast to its input's, with k left out or kept as 1.
+  Tensor a_scale{};
+  Tensor b_scale{};
 };
 
 namespace detail {
-inline Slots<5, 1, 2> pack(const GemmArgs& args) {
+inline Slots<7, 3, 2> pack(const GemmArgs& args) {
   return {HOTPLAN_OP_GEMM,
-          {&args.a, &args.b, &args.c, &args.bias, &args.out},
-          {static_cast<std::int64_t>(args.activation)},
+          {&args.a, &args.b, &args.c, &args.bias, &args.out, &args.a_scale, &args.b_scale},
+          {static_cast<std::int64_t>(args.activation), 0, args.gated ? 1 : 0},
           {args.alpha, args.beta}};
 }
 }  // namespace detail

@@ -10,6 +10,7 @@
 #include <hotplan/error.hpp>
 #include <hotplan/gemm.hpp>
 #include <hotplan/graph.hpp>
+#include <hotplan/grouped_gemm.hpp>
 #include <hotplan/interrupt.hpp>
 #include <hotplan/log.hpp>
 #include <hotplan/norm.hpp>

@@ -97,6 +97,9 @@ class Printer {
 DType implied_dtype(const Problem& problem, int slot, DType line_dtype) {
   const OperandSpec& spec = problem.schema->operands[slot];
   if (spec.default_dtype != DType::none) return spec.default_dtype;
+  if (line_dtype == DType::f8_e4m3 && spec.dtype_beside_fp8 != DType::none) {
+    return spec.dtype_beside_fp8;
+  }
   const bool follows = spec.dtype_like != kNoSlot && problem.has(spec.dtype_like);
   return follows ? dtype(problem.operands[spec.dtype_like]) : line_dtype;
 }

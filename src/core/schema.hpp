@@ -52,9 +52,10 @@ struct OperandSpec {
   /// The type in a line that gives none: this one, else that operand's, else the line's `dtype`.
   DType default_dtype = DType::none;
   int dtype_like = kNoSlot;
-  int updated_if = kNoSlot;   ///< An option that makes this input an output too.
-  bool non_negative = false;  ///< Whether only such values make sense in it.
-  bool logarithm = false;     ///< Whether -infinity is a sound result in it.
+  DType dtype_beside_fp8 = DType::none;  ///< In place of a line's `dtype` of f8_e4m3.
+  int updated_if = kNoSlot;              ///< An option that makes this input an output too.
+  bool non_negative = false;             ///< Whether only such values make sense in it.
+  bool logarithm = false;                ///< Whether -infinity is a sound result in it.
 };
 
 /// Defaults to 0.

@@ -15,6 +15,7 @@ struct ProductSlots {
   int c;
   int out;
   int beta;
+  std::uint32_t scales = 0;  ///< A bit for each operand that only multiplies the sums.
 
   void check_types(const Problem& problem) const {
     require_floating_point(problem, a);
@@ -85,14 +86,19 @@ class ProductReference : public Reference {
     const auto is_zero = [&](int scalar) {
       return problem.is_constant(scalar) && problem.constants[scalar] == 0.0;
     };
-    return (is_zero(kAlpha) ? HOTPLAN_SLOT(slots_.a) | HOTPLAN_SLOT(slots_.b) : 0) |
-           (problem.has(slots_.c) && is_zero(slots_.beta) ? HOTPLAN_SLOT(slots_.c) : 0);
+    const std::uint32_t in_sums = HOTPLAN_SLOT(slots_.a) | HOTPLAN_SLOT(slots_.b) | slots_.scales;
+    std::uint32_t unused =
+        (is_zero(kAlpha) ? in_sums : 0) | (is_zero(slots_.beta) ? HOTPLAN_SLOT(slots_.c) : 0);
+    for (int slot = 0; slot < kMaxOperands; ++slot) {
+      if (!problem.has(slot)) unused &= ~HOTPLAN_SLOT(slot);
+    }
+    return unused;
   }
 
   void shape_inputs(const Problem& problem, const HostOperands& inputs,
                     Random& /*random*/) const override {
-    for (const int slot : {slots_.a, slots_.b, slots_.c}) {
-      if ((shaped_inputs(problem) & HOTPLAN_SLOT(slot)) == 0) continue;
+    for (int slot = 0; slot < kMaxOperands; ++slot) {
+      if (!has_slot(shaped_inputs(problem), slot)) continue;
       const HostTensor& input = inputs[slot];
       for (std::int64_t row = 0; row < row_count(input.layout()); ++row) {
         const std::int64_t start = input.offset(Row(input.layout(), row).index());

@@ -60,6 +60,12 @@ constexpr auto kForEveryType = std::to_array<std::string_view>({
     "m=40 n=48 k=56 bias=1 activation=gelu_tanh",
     "m=40 n=48 k=56 activation=silu",
     "m=16 n=32 k=4096 b=transposed workspace_limit=0",
+    // Gated.
+    "m=40 n=48 k=56 b=transposed gated=1 activation=silu",
+    "m=3 n=70 k=264 b=transposed gated=1 activation=gelu_tanh bias=1",
+    "m=67 n=37 k=41 gated=1 c=1 bias=strides:2 out=transposed",
+    "batch=2 batch2=3 m=5 n=1 k=0 a=order:1,0,2,3 gated=1 activation=gelu c=1",
+    "batch=1..3 m=1..140 n=72 k=64 gated=1 activation=relu",
     // What a plan accepts besides its own problem.
     "m=1..300 n=96 k=128 b=transposed bias=1",
     "m=1..24 n=17..40 k=1..12 c=out",
@@ -84,6 +90,21 @@ constexpr auto kForOneType = std::to_array<std::string_view>({
     "dtype=f32 m=400 n=600 k=520 a=strides:-520,1 out=strides:1200,2 c=strides:0,1",
     "dtype=bf16 m=900..1000 n=4099 k=256 b=transposed",
     "dtype=bf16 out_dtype=f32 m=1..70 n=33 k=40",
+    "dtype=bf16 out_dtype=f32 m=300 n=264 k=1100 b=transposed gated=1 activation=silu",
+    // FP8 weights.
+    "dtype=bf16 b_dtype=f8_e4m3 m=1..40 n=144 k=528 b=transposed b_scale=1",
+    "dtype=f16 b_dtype=f8_e4m3 m=150 n=80 k=96 b=transposed b_scale=strides:0 bias=1 c=out",
+    "dtype=bf16 b_dtype=f8_e4m3 m=7 n=72 k=160 b=transposed b_scale=1 gated=1 activation=silu",
+    "dtype=bf16 b_dtype=f8_e4m3 out_dtype=f32 m=33 n=45 k=67 align=1",
+    "dtype=f16 b_dtype=f8_e4m3 batch=3 m=2 n=45 k=67 b=shared b_scale=1 out=transposed",
+    "dtype=bf16 b_dtype=f8_e4m3 m=9 n=32 k=32 b_scale=1 alpha=0 bias=1",
+    // FP8 on both sides.
+    "dtype=f8_e4m3 m=1..200 n=96 k=272 b=transposed a_scale=1 b_scale=1 bias=1",
+    "dtype=f8_e4m3 m=64 n=64 k=2048 b=transposed a_scale=strides:0 b_scale=strides:0",
+    "dtype=f8_e4m3 out_dtype=f16 m=48 n=32 k=64 b=transposed c=out activation=relu",
+    "dtype=f8_e4m3 out_dtype=f32 m=21 n=19 k=45 a=transposed a_scale=strides:-2 gated=1",
+    "dtype=f8_e4m3 batch=2 batch2=3 m=5 n=16 k=32 b=order:0,3,2 a_scale=1 b_scale=order:0,2",
+    "dtype=f8_e4m3 m=4 n=16 k=32 b=transposed a_scale=1 b_scale=1 alpha=0 c=1",
 });
 
 }  // namespace

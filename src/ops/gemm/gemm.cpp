@@ -3,21 +3,15 @@
 #include <hotplan/ops/gemm.h>
 
 #include "ops/folding.hpp"
-#include "ops/rules.hpp"
+#include "ops/gemm/rules.hpp"
 
-namespace hotplan::impl {
+namespace hotplan::impl::gemm {
 namespace {
 
-constexpr int kA = HOTPLAN_GEMM_A;
-constexpr int kB = HOTPLAN_GEMM_B;
 constexpr int kC = HOTPLAN_GEMM_C;
-constexpr int kBias = HOTPLAN_GEMM_BIAS;
-constexpr int kOut = HOTPLAN_GEMM_OUT;
 constexpr int kM = HOTPLAN_GEMM_M;
-constexpr int kN = HOTPLAN_GEMM_N;
-constexpr int kK = HOTPLAN_GEMM_K;
 constexpr int kBatch = HOTPLAN_GEMM_BATCH;
-constexpr std::array kMatrices{kA, kB, kC, kOut};
+constexpr std::array kBatched{kA, kB, kC, kAScale, kBScale, kOut};
 
 constexpr auto kSizes = std::to_array<SizeSpec>({{"m"},
                                                  {"n"},
@@ -36,13 +30,12 @@ constexpr auto kOperands = std::to_array<OperandSpec>({
     {.name = "a"},
     {.name = "b"},
     {.name = "c", .optional = true, .may_be = HOTPLAN_SLOT(kOut), .dtype_like = kOut},
-    {.name = "bias", .optional = true, .dtype_like = kOut},
-    {.name = "out", .output = true},
+    kBiasSpec,
+    kOutSpec,
+    kAScaleSpec,
+    kBScaleSpec,
 });
-constexpr auto kActivations =
-    std::to_array<std::string_view>({"none", "relu", "gelu_tanh", "gelu", "silu"});
-constexpr auto kOptions =
-    std::to_array<OptionSpec>({{"activation", kActivations}, {kTf32Option, kSwitch}});
+constexpr std::array kDerivedSizes{kTwiceN};
 constexpr auto kScalars = std::to_array<ScalarSpec>({{"alpha", 1.0}, {"beta", 0.0}});
 
 constexpr FirstRelease kFirstRelease{
@@ -51,19 +44,21 @@ constexpr FirstRelease kFirstRelease{
     .largest_values = {HOTPLAN_ACTIVATION_SILU, 1},
     .scalar_count = 2};
 
-constexpr Schema kSchema{.id = HOTPLAN_OP_GEMM,
-                         .name = "gemm",
-                         .profiler_range = "hotplan gemm",
-                         .summary = "activation(alpha * a @ b + beta * c + bias)",
-                         .parameters = "a, b, *, c, bias, activation, alpha, beta, out",
-                         .sizes = kSizes,
-                         .least_size_count = kBatch + 1,
-                         .operands = kOperands,
-                         .main_output = kOut,
-                         .options = kOptions,
-                         .tf32_option = HOTPLAN_GEMM_TF32,
-                         .scalars = kScalars,
-                         .first_release = kFirstRelease};
+constexpr Schema kSchema{
+    .id = HOTPLAN_OP_GEMM,
+    .name = "gemm",
+    .profiler_range = "hotplan gemm",
+    .summary = "activation(alpha * a @ b + beta * c + bias)",
+    .parameters = "a, b, *, c, bias, activation, alpha, beta, gated, a_scale, b_scale, out",
+    .sizes = kSizes,
+    .least_size_count = kBatch + 1,
+    .derived_sizes = kDerivedSizes,
+    .operands = kOperands,
+    .main_output = kOut,
+    .options = kOptions,
+    .tf32_option = HOTPLAN_GEMM_TF32,
+    .scalars = kScalars,
+    .first_release = kFirstRelease};
 
 int batch_rank(const Problem& problem) { return problem.size_count - kBatch; }
 
@@ -97,16 +92,19 @@ void lay_out(const Tensors& tensors, int slot, MatrixShape shape, Problem& probl
 
 /// With b shared, a batch of short matrices is one tall one, which is far quicker.
 void fold_last_batch_into_rows(Problem& problem) {
-  constexpr std::array kWithRows{kA, kC, kOut};
+  constexpr std::array kWithRows{kA, kC, kAScale, kOut};
   const int last = batch_rank(problem) - 1;
-  Layout& b = problem.operands[kB];
-  if (b.strides[last] != 0 || !try_merge(problem, last, kWithRows)) return;
-  b.sizes[last] = 1;
-  if (last > 0) remove_dimension(problem, last, kMatrices);
+  constexpr std::array kWithColumns{kB, kBScale};
+  const auto is_shared = [&](int slot) {
+    return !problem.has(slot) || problem.operands[slot].strides[last] == 0;
+  };
+  if (!std::ranges::all_of(kWithColumns, is_shared) || !try_merge(problem, last, kWithRows)) return;
+  for (const int slot : kWithColumns) problem.operands[slot].sizes[last] = 1;
+  if (last > 0) remove_dimension(problem, last, kBatched);
 }
 
 void fold_batches(Problem& problem) {
-  fold_dimensions(problem, 0, kBatch, kMatrices);
+  fold_dimensions(problem, 0, kBatch, kBatched);
   fold_last_batch_into_rows(problem);
   const Layout& out = problem.operands[kOut];
   std::copy_n(out.sizes, batch_rank(problem), &problem.sizes[kBatch]);
@@ -124,37 +122,41 @@ class Gemm final : public Op {
     if (a.columns != b.rows) {
       reject(kSchema.name, "a has {} columns but b has {} rows", a.columns, b.rows);
     }
-    if (out.rows != a.rows || out.columns != b.columns) {
-      reject(kSchema.name, "a @ b is {} x {} but out is {} x {}", a.rows, b.columns, out.rows,
-             out.columns);
+    const bool gated = is_gated(problem.options);
+    const std::int64_t columns = result_columns(kSchema.name, problem.options, b.columns);
+    if (out.rows != a.rows || out.columns != columns) {
+      reject(kSchema.name, "{} is {} x {} but out is {} x {}", gated ? "half of a @ b" : "a @ b",
+             a.rows, columns, out.rows, out.columns);
     }
     const int batches = tensors[kOut]->rank() - 2;
     problem.size_count = kBatch + std::max(batches, 1);
     problem.sizes[kM] = a.rows;
-    problem.sizes[kN] = b.columns;
+    problem.sizes[kN] = columns;
     problem.sizes[kK] = a.columns;
     problem.sizes[kBatch] = 1;
     std::copy_n(tensors[kOut]->sizes().begin(), batches, &problem.sizes[kBatch]);
     lay_out(tensors, kA, a, problem);
     lay_out(tensors, kB, b, problem);
     lay_out(tensors, kOut, out, problem);
-    if (tensors[kC] != nullptr) lay_out(tensors, kC, out, problem);
+    if (tensors[kC] != nullptr) lay_out(tensors, kC, {a.rows, b.columns}, problem);
     if (const Tensor* bias = tensors[kBias]) {
       Layout& layout = problem.operands[kBias];
       layout.rank = 1;
-      layout.sizes[0] = out.columns;
-      if (bias->rank() == 0 || bias->sizes().back() != out.columns ||
+      layout.sizes[0] = b.columns;
+      if (bias->rank() == 0 || bias->sizes().back() != b.columns ||
           !broadcast_into(*bias, layout)) {
-        reject(kSchema.name, "bias has sizes {} but out has {} columns", bracketed(bias->sizes()),
-               out.columns);
+        reject(kSchema.name, "bias has sizes {} but {} has {} columns", bracketed(bias->sizes()),
+               gated ? "b" : "out", b.columns);
       }
     }
+    for (const int slot : {kAScale, kBScale}) lay_out_scale(tensors, slot, problem);
   }
 
-  Tensor infer(const Tensors& tensors, const Options& /*options*/, int /*output*/) const override {
+  Tensor infer(const Tensors& tensors, const Options& options, int /*output*/) const override {
     const auto rank = static_cast<std::size_t>(std::max(tensors[kA]->rank(), tensors[kB]->rank()));
     const std::int64_t rows = shape_of(tensors, kA).rows;
-    const std::int64_t columns = shape_of(tensors, kB).columns;
+    const std::int64_t columns =
+        result_columns(kSchema.name, options, shape_of(tensors, kB).columns);
     std::array<std::int64_t, kMaxRank> sizes;
     sizes.fill(1);
     for (const int input : {kB, kA}) {
@@ -165,25 +167,33 @@ class Gemm final : public Op {
     }
     sizes[rank - 2] = rows;
     sizes[rank - 1] = columns;
-    return {nullptr, tensors[kA]->dtype(), Extents(sizes.data(), rank)};
+    return {nullptr, result_dtype(*tensors[kA]), Extents(sizes.data(), rank)};
   }
 
   Dims dims(const Problem& problem, int operand) const override {
-    if (operand == kBias) return {kN};
+    if (operand == kBias) return {width_size(problem)};
     Dims dims;
     for (int slot = kBatch; slot < problem.size_count; ++slot) dims.push_back(slot);
-    dims.push_back(operand == kB ? kK : kM);
-    dims.push_back(operand == kA ? kK : kN);
+    if (operand != kBScale) dims.push_back(operand == kB ? kK : kM);
+    if (operand == kAScale) return dims;
+    if (operand == kA) {
+      dims.push_back(kK);
+    } else {
+      dims.push_back(operand == kOut ? kN : width_size(problem));
+    }
     return dims;
   }
 
   void check(const Problem& problem) const override {
-    kGemmSlots.check_types(problem);
-    require_same_dtype(problem, kBias, kOut);
+    check_types(problem);
+    require_same_dtype(problem, kC, kOut);
+    if (is_gated(problem.options) && problem.operands[kC].alias == kOut) {
+      reject(kSchema.name, "c has twice out's columns if gated, so it cannot be out");
+    }
   }
 
   void canonicalize(Problem& problem) const override {
-    if (dtype(problem.operands[kA]) != DType::f32) problem.options[HOTPLAN_GEMM_TF32] = 0;
+    canonicalize_options(problem);
     if (batch_rank(problem) > 1 || problem.sizes[kBatch] > 1) fold_batches(problem);
   }
 
@@ -191,10 +201,7 @@ class Gemm final : public Op {
     kGemmSlots.check_beta(problem, scalars);
   }
 
-  double flops(const Problem& problem) const override {
-    return 2.0 * static_cast<double>(element_count(problem.operands[kOut])) *
-           static_cast<double>(problem.sizes[kK]);
-  }
+  double flops(const Problem& problem) const override { return flops_of(problem); }
 
   const Reference& reference() const override { return gemm_reference(); }
   const Lowerings* lowerings() const override { return &gemm_lowerings(); }
@@ -204,4 +211,4 @@ class Gemm final : public Op {
 
 }  // namespace
 
-}  // namespace hotplan::impl
+}  // namespace hotplan::impl::gemm

@@ -7,8 +7,10 @@
 
 namespace hotplan::impl {
 
-inline constexpr ProductSlots kGemmSlots{HOTPLAN_GEMM_A, HOTPLAN_GEMM_B, HOTPLAN_GEMM_C,
-                                         HOTPLAN_GEMM_OUT, HOTPLAN_GEMM_BETA};
+inline constexpr ProductSlots kGemmSlots{
+    HOTPLAN_GEMM_A,    HOTPLAN_GEMM_B,
+    HOTPLAN_GEMM_C,    HOTPLAN_GEMM_OUT,
+    HOTPLAN_GEMM_BETA, HOTPLAN_SLOT(HOTPLAN_GEMM_A_SCALE) | HOTPLAN_SLOT(HOTPLAN_GEMM_B_SCALE)};
 
 const Lowerings& gemm_lowerings();
 const Reference& gemm_reference();

@@ -147,6 +147,8 @@ class GemmLowerings final : public Lowerings {
   const char* objection(const Problem& problem, const rates::Rates& device) const override {
     if (!device.gpu) return "a CPU's kernels take any rows and batches as they lie";
     if (problem.sizes[HOTPLAN_GEMM_K] == 0) return "k is 0";
+    if (problem.options[HOTPLAN_GEMM_GATED] != 0) return "it does not know the option gated";
+    if (dtype(problem.operands[kB]) == DType::f8_e4m3) return "it does not take b in f8_e4m3";
     const bool may_gain = !batches_fold(problem) || needs_padding(problem, device) ||
                           shares_input_among_thin_products(problem);
     return may_gain ? nullptr : "no operand needs padding";
