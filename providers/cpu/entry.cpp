@@ -19,9 +19,10 @@ namespace {
 // The variants come after all that can be the untuned choice, the likeliest to win first.
 constexpr std::array kAlgorithms{
     // gemm
-    &gemm::kBatched, &gemm::kDirect, &gemm::kCblas, &gemm::kPacked, &gemm::kDirectSerial,
-    &gemm::kDirectHalf, &gemm::kDirectTall, &gemm::kCblasSplit, &gemm::kCblasSerial,
-    &gemm::kPackedSerial, &gemm::kPacked512, &gemm::kCblasHalf, &gemm::kPacked256, &gemm::kGeneral,
+    &gemm::kBlocked, &gemm::kBatched, &gemm::kDirect, &gemm::kCblas, &gemm::kPacked,
+    &gemm::kDirectSerial, &gemm::kDirectHalf, &gemm::kDirectTall, &gemm::kCblasSplit,
+    &gemm::kCblasSerial, &gemm::kPackedSerial, &gemm::kPacked512, &gemm::kCblasHalf,
+    &gemm::kPacked256, &gemm::kGeneral, &gemm::kGroupedBlocked, &gemm::kGroupedGeneral,
     // attention
     &attention::kTiled, &attention::kTiledSerial, &attention::kTiled48, &attention::kTiledHalf,
     &attention::kTiled192, &attention::kGeneral, &attention::kVarlenTiled,
@@ -37,11 +38,14 @@ dispatch::Rule<Environment> dispatch_rule(const sdk::Problem& example) {
   switch (example.op()) {
     case HOTPLAN_OP_GEMM: {
       // With a limit, a layout that only the general path could run here is planned.
-      const bool widens = sdk::element_size(example.operand(HOTPLAN_GEMM_A).dtype) == 2;
+      const bool packs = sdk::element_size(example.operand(HOTPLAN_GEMM_A).dtype) <= 2 ||
+                         example.option(HOTPLAN_GEMM_GATED) != 0;
       return {.algorithms = kAlgorithms,
-              .workspace_bytes = widens ? 12 * kMebibyte : 0,
-              .most_seconds = widens ? dispatch::kNoLimit : 0};
+              .workspace_bytes = packs ? 12 * kMebibyte : 0,
+              .most_seconds = packs ? dispatch::kNoLimit : 0};
     }
+    case HOTPLAN_OP_GROUPED_GEMM:
+      return {.algorithms = kAlgorithms, .workspace_bytes = 12 * kMebibyte};
     case HOTPLAN_OP_CONTRACT:
       // Longer ones may gain more from a lowering than it takes to plan one.
       return {.algorithms = kContractions, .most_seconds = 1e-4};

@@ -1,5 +1,7 @@
 #include "cpu/matrix.hpp"
 
+#include <algorithm>
+
 #include "cpu/elements.hpp"
 #include "cpu/simd.hpp"
 
@@ -30,6 +32,13 @@ void for_each_element(const Matrix& matrix, Shape shape, const Visit& visit) {
 template <class Real>
 void load_block(const Matrix& source, Shape shape, Real* dense) {
   const auto load = [&]<class T>(T /*type*/) {
+    if (source.column_stride == 0 && shape.columns > 1) {
+      for (std::int64_t row = 0; row < shape.rows; ++row) {
+        std::fill_n(dense + row * shape.columns, shape.columns,
+                    widen(*source.from(row, 0).data<T>()));
+      }
+      return;
+    }
     for_each_element<T>(source, shape,
                         [dense](T element, std::int64_t index) { dense[index] = widen(element); });
   };

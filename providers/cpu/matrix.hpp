@@ -21,6 +21,7 @@ struct Matrix {
   T* data() const {
     return reinterpret_cast<T*>(base) + offset;
   }
+  std::byte* address() const { return base + offset * sdk::element_size(dtype); }
   /// The part that starts at this element.
   Matrix from(std::int64_t row, std::int64_t column) const {
     const std::int64_t start = offset + row * row_stride + column * column_stride;

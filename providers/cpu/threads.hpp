@@ -8,6 +8,10 @@ constexpr std::int64_t ceil_div(std::int64_t count, std::int64_t step) {
   return (count + step - 1) / step;
 }
 
+constexpr std::int64_t round_up(std::int64_t count, std::int64_t step) {
+  return ceil_div(count, step) * step;
+}
+
 /// The threads that a parallel loop would get here. In a forked child it is 1, and asking also
 /// holds other users of OpenMP on this thread, such as the BLAS, to 1.
 int available_threads();

@@ -10,6 +10,7 @@ inline const char* refuse_empty_sum(const Environment& /*environment*/,
   return problem.size(HOTPLAN_GEMM_K) == 0 ? "k is 0" : nullptr;
 }
 
+extern const Algorithm kBlocked;
 extern const Algorithm kBatched;
 extern const Algorithm kDirect;
 extern const Algorithm kDirectSerial;
@@ -24,5 +25,7 @@ extern const Algorithm kPackedSerial;
 extern const Algorithm kPacked256;
 extern const Algorithm kPacked512;
 extern const Algorithm kGeneral;
+extern const Algorithm kGroupedBlocked;
+extern const Algorithm kGroupedGeneral;
 
 }  // namespace hotplan::cpu::gemm

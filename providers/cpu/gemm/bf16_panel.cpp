@@ -1,10 +1,7 @@
 #include "cpu/gemm/bf16_panel.hpp"
 
 #ifdef __x86_64__
-#include <cpuid.h>
 #include <immintrin.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -17,9 +14,6 @@
 #include "cpu/threads.hpp"
 #include "cpu/transpose.hpp"
 
-#define HOTPLAN_AVX512_BF16 gnu::target("avx512f,avx512vl,avx512bw,avx512dq,avx512bf16")
-#define HOTPLAN_AMX gnu::target("avx512f,avx512vl,avx512bw,avx512dq,avx512bf16,amx-tile,amx-bf16")
-
 namespace hotplan::cpu::gemm {
 namespace {
 
@@ -27,23 +21,6 @@ constexpr int kLanes = 16;
 /// An AMX tile has 16 rows of 64 bytes.
 constexpr int kTileRows = 16;
 constexpr int kTileDepth = 32;
-
-bool has_amx() {
-  static const bool granted = [] {
-    constexpr unsigned kBf16AndTiles = (1U << 22U) | (1U << 24U);
-    constexpr int kRequestPermission = 0x1023;
-    constexpr int kTileData = 18;
-    std::array<unsigned, 4> leaf{};
-    return __get_cpuid_count(7, 0, leaf.data(), &leaf[1], &leaf[2], &leaf[3]) != 0 &&
-           (leaf[3] & kBf16AndTiles) == kBf16AndTiles &&
-           syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
-  }();
-  return granted;
-}
-
-int round_up(std::int64_t count, int step) {
-  return static_cast<int>(ceil_div(count, step) * step);
-}
 
 /// Row-major, with zeros up to the `padded` shape.
 void copy_padded(const Matrix& from, Shape shape, Shape padded, BFloat16* to) {
@@ -157,19 +134,6 @@ void multiply_with_avx512(const Block& block) {
   for (; row < block.rows; row += 2) multiply_in_registers<2, Vectors>(block, row);
 }
 
-[[HOTPLAN_AMX]] void configure_tiles() {
-  struct alignas(64) Configuration {
-    std::array<std::uint8_t, 16> palette{1};
-    std::array<std::uint16_t, 16> row_bytes{64, 64, 64, 64, 64, 64, 64, 64};
-    std::array<std::uint8_t, 16> rows{16, 16, 16, 16, 16, 16, 16, 16};
-  };
-  static constexpr Configuration kConfiguration;
-  // GCC 12's intrinsic tells the compiler that it reads only the first 8 bytes.
-  asm volatile("ldtilecfg %0" ::"m"(kConfiguration));
-}
-
-[[HOTPLAN_AMX]] void release_tiles() { _tile_release(); }
-
 // The intrinsics take a tile's number as a literal. Tiles 0 to 3 hold sums, 4 holds a, and 5 to 7
 // b.
 #define HOTPLAN_FOR_EACH_TILE(step) \
@@ -219,22 +183,10 @@ template <int Vectors>
 
 }  // namespace
 
-bool has_bf16_instructions() {
-  return instruction_set() == InstructionSet::avx512 && __builtin_cpu_supports("avx512bf16");
-}
-
-Bf16Panel::Session::Session() {
-  if (has_amx()) configure_tiles();
-}
-
-Bf16Panel::Session::~Session() {
-  if (has_amx()) release_tiles();
-}
-
 void Bf16Panel::pack(const Matrix& b, Shape shape, float* storage) {
   depth_ = static_cast<int>(shape.rows);
-  padded_depth_ = round_up(shape.rows, has_amx() ? kTileDepth : 2);
-  width_ = round_up(shape.columns, kLanes);
+  padded_depth_ = static_cast<int>(round_up(shape.rows, has_amx() ? kTileDepth : 2));
+  width_ = static_cast<int>(round_up(shape.columns, kLanes));
   pairs_ = storage;
   vectorized([&](auto /*bytes*/) {
     const std::int64_t width = width_;
@@ -265,7 +217,7 @@ void Bf16Panel::multiply(const Matrix& a, int rows, bool adds, float* sums,
                                        multiply_with_amx<3>, multiply_with_amx<4>};
   static constexpr std::array kWithAvx512{multiply_with_avx512<1>, multiply_with_avx512<2>,
                                           multiply_with_avx512<3>, multiply_with_avx512<4>};
-  const int padded_rows = round_up(rows, has_amx() ? kTileRows : 2);
+  const int padded_rows = static_cast<int>(round_up(rows, has_amx() ? kTileRows : 2));
   Block block{a.data<BFloat16>(), a.row_stride,  pairs_, sums, width_,
               padded_rows,        padded_depth_, adds};
   if (out != nullptr && out->dtype == HOTPLAN_DTYPE_BF16 && out->column_stride == 1 &&

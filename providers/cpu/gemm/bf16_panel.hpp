@@ -1,14 +1,13 @@
-// Multiplies bf16 as it is, with AMX or AVX512-BF16. Both take subnormal numbers for zero.
+// Multiplies bf16 as it is, with AMX or AVX512-BF16.
 #pragma once
 
 #include <cstdint>
 
+#include "cpu/gemm/bf16_instructions.hpp"
 #include "cpu/matrix.hpp"
 
 #ifdef __x86_64__
 namespace hotplan::cpu::gemm {
-
-bool has_bf16_instructions();
 
 /// A part of b, with the elements of each two rows side by side, as those instructions want them.
 class Bf16Panel {
@@ -22,12 +21,7 @@ class Bf16Panel {
   static std::int64_t words(std::int64_t depth) { return (depth + 31) / 32 * 16 * kColumns; }
 
   /// While one lives, its thread may multiply.
-  struct Session {
-    Session();
-    Session(const Session&) = delete;
-    Session& operator=(const Session&) = delete;
-    ~Session();
-  };
+  using Session = AmxSession;
 
   /// Of at most kDepth x kColumns. `storage` is aligned to 64 bytes.
   void pack(const Matrix& b, Shape shape, float* storage);

@@ -35,34 +35,53 @@ void activate(std::int64_t activation, Real* values, std::int64_t count) {
   }
 }
 
-/// For at most kChunk elements, which stay in the first-level cache between the steps.
+/// The scaled sums plus c and the bias, which start `shift` columns further on.
 template <class Real>
-void finish_chunk(const Product& product, const Matrix& sums) {
-  alignas(64) Real values[kChunk];
-  alignas(64) Real addends[kChunk];
+void before_activation(const Product& product, const Matrix& sums, std::int64_t shift,
+                       Real* values) {
+  alignas(64) Real others[kChunk];
   const Shape shape{product.m, product.n};
   const std::int64_t count = product.m * product.n;
   const auto add = [&](const Matrix& matrix, Real factor) {
-    load_block(matrix, shape, addends);
+    load_block(matrix.from(0, shift), shape, others);
     transform(values, count,
-              [&addends, factor](Real x, std::int64_t i) { return x + factor * addends[i]; });
+              [&others, factor](Real x, std::int64_t i) { return x + factor * others[i]; });
   };
 
-  load_block(sums, shape, values);
   if (const auto alpha = static_cast<Real>(product.alpha); alpha == 0) {
     std::fill_n(values, count, Real{0});  // The sums may be NaN.
-  } else if (alpha != 1) {
-    transform(values, count, [alpha](Real x, std::int64_t) { return alpha * x; });
+  } else {
+    load_block(sums, shape, values);
+    for (const Matrix* scale : {&product.a_scale, &product.b_scale}) {
+      if (!scale->present()) continue;
+      load_block(scale->from(0, shift), shape, others);
+      transform(values, count, [&others](Real x, std::int64_t i) { return x * others[i]; });
+    }
+    if (alpha != 1) transform(values, count, [alpha](Real x, std::int64_t) { return alpha * x; });
   }
   if (product.beta != 0) add(product.c, static_cast<Real>(product.beta));
   if (product.bias.present()) add(product.bias, 1);
+}
+
+/// For at most kChunk elements, which stay in the first-level cache between the steps.
+template <class Real>
+void finish_chunk(const Product& product, const Matrix& sums, const Matrix& upper_sums) {
+  alignas(64) Real values[kChunk];
+  const std::int64_t count = product.m * product.n;
+  before_activation(product, sums, 0, values);
   activate(product.activation, values, count);
-  store_block(values, shape, product.out);
+  if (product.gated()) {
+    alignas(64) Real upper[kChunk];
+    before_activation(product, upper_sums, product.gate_distance, upper);
+    transform(values, count, [&upper](Real x, std::int64_t i) { return x * upper[i]; });
+  }
+  store_block(values, {product.m, product.n}, product.out);
 }
 
 /// Calls `loop(count, body)` with a body that finishes one chunk.
 template <class Loop>
-void finish_chunks(const Product& product, const Matrix& sums, const Loop& loop) {
+void finish_chunks(const Product& product, const Matrix& sums, const Matrix& upper_sums,
+                   const Loop& loop) {
   const std::int64_t columns = std::min(product.n, kChunk);
   const Shape chunk{kChunk / columns, columns};
   const std::int64_t across = ceil_div(product.n, columns);
@@ -70,22 +89,23 @@ void finish_chunks(const Product& product, const Matrix& sums, const Loop& loop)
     loop(ceil_div(product.m, chunk.rows) * across, [&](std::int64_t index) {
       const std::int64_t row = index / across * chunk.rows;
       const std::int64_t column = index % across * chunk.columns;
-      finish_chunk<Real>(product.block(row, column, chunk), sums.from(row, column));
+      finish_chunk<Real>(product.block(row, column, chunk), sums.from(row, column),
+                         upper_sums.from(row, column));
     });
   });
 }
 
 }  // namespace
 
-void finish(const Product& product, const Matrix& sums) {
-  finish_chunks(product, sums, [](std::int64_t count, const auto& body) {
+void finish(const Product& product, const Matrix& sums, const Matrix& upper_sums) {
+  finish_chunks(product, sums, upper_sums, [](std::int64_t count, const auto& body) {
     for (std::int64_t index = 0; index < count; ++index) body(index);
   });
 }
 
 void finish_in_parallel(const Product& product, const Matrix& sums) {
   const double cost = 3 * kElementCost * static_cast<double>(product.m * product.n);
-  finish_chunks(product, sums,
+  finish_chunks(product, sums, {},
                 [cost](std::int64_t count, const auto& body) { parallel_for(count, cost, body); });
 }
 
