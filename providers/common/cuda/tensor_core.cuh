@@ -84,6 +84,12 @@ __device__ inline void stmatrix(std::uint32_t row, const std::uint32_t (&from)[4
                : "memory");
 }
 
+__device__ inline void stmatrix_transposed(std::uint32_t row, const std::uint32_t (&from)[4]) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
+               "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])
+               : "memory");
+}
+
 /// sum (16 x 8) += a (16 x 16) @ b (16 x 8)
 template <class Element>
 __device__ void mma(float (&sum)[4], const std::uint32_t (&a)[4], std::uint32_t b0,

@@ -14,7 +14,6 @@ std::int64_t stride_of(const hotplan_layout& layout, int from_last) {
 
 /// Whether each line along that dimension is contiguous, and starts on a multiple of 16 bytes.
 bool has_aligned_lines(const hotplan_layout& layout, int from_last) {
-  constexpr std::int64_t kStrideLimit = std::int64_t{1} << 38;
   const int inner = layout.rank - 1 - from_last;
   for (int dim = 0; dim < layout.rank; ++dim) {
     const std::int64_t stride = layout.strides[dim];

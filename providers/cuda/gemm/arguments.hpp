@@ -9,6 +9,9 @@
 
 namespace hotplan::cuda::gemm {
 
+/// In elements. It keeps a stride within what TMA takes.
+inline constexpr std::int64_t kStrideLimit = std::int64_t{1} << 38;
+
 /// All that the choice of a kernel and its tiles depends on.
 struct Shape {
   std::int64_t m, n, k, batch;

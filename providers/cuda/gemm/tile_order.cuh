@@ -71,7 +71,7 @@ class TileOrder {
     const int above = static_cast<int>(number) * band_;
     const unsigned down = min(band_, tiles_down(group.rows) - above);
     const int column = static_cast<int>(within / down);
-    const int row = (above + static_cast<int>(within % down)) * height;
+    const int row = (above + static_cast<int>(within - column * down)) * height;
     return {group.group, group.first_row + row, min(height, group.rows - row),
             (number % 2 == 0 ? column : across_ - 1 - column) * columns_};
   }

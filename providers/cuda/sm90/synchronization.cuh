@@ -21,9 +21,9 @@ __device__ inline void named_barrier_arrive(int barrier, int threads) {
   asm volatile("bar.arrive %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }
 
-/// Lets TMA, and the cluster after its next barrier, use the mbarriers that this thread has set up.
+/// After the next barrier, others in the cluster may use the mbarriers that this thread has set up.
 __device__ inline void fence_barrier_initialization() {
-  asm volatile("fence.mbarrier_init.release.cluster;\nfence.proxy.async.shared::cta;" ::: "memory");
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
 
 /// Unlike cluster_sync(), it does not wait for this thread's earlier writes.

@@ -69,6 +69,14 @@ __device__ inline void tma_store_wait() {
   asm volatile("cp.async.bulk.commit_group;\ncp.async.bulk.wait_group.read 0;" ::: "memory");
 }
 
+/// The two halves of tma_store_wait(), for a thread that has work to do between them.
+__device__ inline void tma_store_commit() {
+  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+__device__ inline void tma_store_wait_for_committed() {
+  asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
+}
+
 /// Orders this thread's writes to shared memory before TMA or WGMMA reads that a barrier then
 /// allows.
 __device__ inline void fence_async_proxy() {

@@ -3,6 +3,7 @@
 
 #include "cuda/gemm/epilogue.cuh"
 #include "cuda/gemm/hopper/mainloop.cuh"
+#include "cuda/gemm/hopper/tma_epilogue.cuh"
 
 namespace hotplan::cuda::gemm::hopper {
 
@@ -30,13 +31,20 @@ class Consumer {
         fence_accumulators(sums);
         Terms terms;
         load_own_terms(tile, terms);
+        if (work_.epilogue.c.data != nullptr) prefetch_c(tile);
         sum(tile, steps, at, sums, {warpgroup_, others_turn, V::kLarge && !cooperative() && !last});
         others_turn = false;
+        if (last) sync_consumers();
+        if (work_.stores_by_tma) {
+          TmaEpilogue<V>(work_, tile, kWarpgroupBarrier + warpgroup_)
+              .run(sums, terms, last ? whole_tile(kPassBytes / kPassRows) : buffer(), last);
+          if (last) break;
+          continue;
+        }
         if (!last) {
           finish_in_chunks(tile, sums, terms);
           continue;
         }
-        sync_consumers();
         stage_whole(tile, sums, terms);
       } else if (V::kLarge && !last) {
         at.skip(work_, steps);
@@ -44,10 +52,12 @@ class Consumer {
         continue;
       } else {
         sync_consumers();
+        if (work_.stores_by_tma) break;
       }
       return finish_whole(tile);
     }
     Turn{warpgroup_, others_turn, false}.wait();
+    tma_store_wait_for_committed();
   }
 
  private:
@@ -94,13 +104,25 @@ class Consumer {
     }
   }
 
+  /// The epilogue reads c a few rows at a time, and would wait for memory each time.
+  __device__ void prefetch_c(const Tile& tile) const {
+    const Epilogue& epilogue = work_.epilogue;
+    const Column column(epilogue, tile, kPanelColumns, thread() % 2 == 1, 0);
+    if (column.of_out >= epilogue.n) return;
+#pragma unroll 1
+    for (int row = thread() / 2; row < tile.rows; row += kWarpgroupThreads / 2) {
+      const std::int64_t offset = offset_of(epilogue.c, tile.batch, tile.first_row + row, column.of_b);
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<char*>(epilogue.c.data) + offset * output_bytes(epilogue)));
+    }
+  }
+
   __device__ __forceinline__ void sum(const Tile& tile, int steps, Position& at, Sums& sums,
                                       Turn turn) const {
     if (steps == 0) {
       turn.wait();
       return turn.pass();
     }
-    Mainloop<V>(work_, block_, cooperative() ? 2 * warpgroup_ : 0, at)
+    Mainloop<V>(work_, block_, warpgroup_, at)
         .run(sums, tile.rows, steps, turn);
     if constexpr (sizeof(typename V::A) == 1) {
       scale_rows<kHalf>(work_.epilogue, tile, 0, sums);
@@ -125,9 +147,13 @@ class Consumer {
     }
   }
 
+  __device__ std::uint32_t buffer() const {
+    return block_.shared() + work_.buffers_offset + warpgroup_ * kBufferBytes;
+  }
+
   __device__ __forceinline__ void finish_in_chunks(const Tile& tile, const Sums& sums,
                                                    const Terms& terms) const {
-    const std::uint32_t staged = block_.shared() + work_.chunks_offset + warpgroup_ * kChunkBytes;
+    const std::uint32_t staged = buffer();
     const int row = thread() / 16 * RowWriter::kRows;
     const int column = thread() % 16 * 4;
     const int pitch = staged_pitch(width());
@@ -146,9 +172,9 @@ class Consumer {
   }
 
   /// After a block's last tile the stages are free, and hold all of it.
-  __device__ std::uint32_t whole_tile() const {
-    const int rows = work_.a_panel_bytes / kPanelRowBytes;
-    return block_.shared() + (cooperative() ? warpgroup_ * rows * staged_pitch(width()) : 0);
+  __device__ std::uint32_t whole_tile(int row_bytes) const {
+    const int rows = (work_.rows + kPassRows - 1) & -kPassRows;
+    return block_.shared() + (cooperative() ? warpgroup_ * rows * row_bytes : 0);
   }
 
   __device__ __forceinline__ void stage_whole(const Tile& tile, const Sums& sums,
@@ -157,7 +183,7 @@ class Consumer {
     for (int chunk = 0; chunk < kHalf / 2; ++chunk) {
       const int row = chunk * kChunkRows;
       if (row >= tile.rows) break;
-      stage_chunk(whole_tile() + row * staged_pitch(width()), chunk, sums, terms);
+      stage_chunk(whole_tile(staged_pitch(width())) + row * staged_pitch(width()), chunk, sums, terms);
     }
   }
 
@@ -172,7 +198,7 @@ class Consumer {
     } else {
       sync_consumers();
     }
-    const std::uint32_t staged = whole_tile();
+    const std::uint32_t staged = whole_tile(staged_pitch(width()));
     const int spread = (own / kWarpSize * splits + block_.split()) * kWarpSize + own % kWarpSize;
     finish_rows(work_.epilogue, tile, width(), spread, threads * splits,
                 [&](RowWriter::Quads& quads, int first, int pitch, int half) {

@@ -12,6 +12,11 @@ __global__ void __launch_bounds__(V::kThreads, V::kLarge ? 1 : 3)
     multiply(const __grid_constant__ Work work) {
   extern __shared__ __align__(1024) char stages[];
   const Block block(work, shared_address(stages));
+  if (threadIdx.x == V::kConsumerThreads) {
+    prefetch_tensor_map(work.b);
+    prefetch_tensor_map(work.a);
+    if (work.stores_by_tma) prefetch_tensor_map(work.out);
+  }
   if (threadIdx.x < work.stages.value) {
     const int reading_warps = work.panels == 4 ? 8 : 4;
     block.full(threadIdx.x).initialize(1);

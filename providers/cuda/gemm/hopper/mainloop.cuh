@@ -28,8 +28,12 @@ class Mainloop {
   static constexpr int kHalf = V::kMostRows / 8;
   using Sums = float[2 * kHalf][4];
 
-  __device__ Mainloop(const Work& work, const Block& block, int first_panel, Position& at)
-      : work_(work), block_(block), first_panel_(first_panel), at_(at) {
+  __device__ Mainloop(const Work& work, const Block& block, int warpgroup, Position& at)
+      : work_(work), block_(block), at_(at) {
+    const bool cooperative = V::kLarge && work.panels == 4;
+    const bool apart = cooperative && work.epilogue.gated;
+    first_panel_offset_ = cooperative ? warpgroup * (apart ? 1 : 2) * kPanelBytes : 0;
+    panel_distance_ = apart ? 2 * kPanelBytes : kPanelBytes;
     // A lane of each warp tells each block that loads into a stage.
     const int lane = threadIdx.x % kWarpSize;
     if (lane <= block.pair_bits()) {
@@ -94,7 +98,7 @@ class Mainloop {
   }
 
   __device__ std::uint32_t b_panels() const {
-    return block_.stage(at_) + first_panel_ * kPanelBytes;
+    return block_.stage(at_) + first_panel_offset_;
   }
   __device__ MatrixDescriptor a_panels() const {
     return {block_.stage(at_) + work_.panels * kPanelBytes, kPanelBytes};
@@ -119,7 +123,7 @@ class Mainloop {
 #pragma unroll
       for (int panel = 0; panel < Panels; ++panel) {
         Wgmma<Rows>::template add<typename V::A, V::kBMajor>(
-            sums + panel * kHalf, b.moved(panel * kPanelBytes + slice * kSliceBytes),
+            sums + panel * kHalf, b.moved(panel * panel_distance_ + slice * kSliceBytes),
             a.moved(slice * 32));
       }
     }
@@ -140,7 +144,7 @@ class Mainloop {
       for (int at = 0; at < kSlices * 4; ++at) {
         const std::uint32_t swizzled = own ^ (part / Panels * kSlices + at / 4) * 16;
         held[at / 4][at % 4] = widen_pair<typename V::A>(load_shared_pair(
-            swizzled + panel * kPanelBytes + at % 2 * 8 * kPanelRowBytes + at % 4 / 2 * 8));
+            swizzled + panel * panel_distance_ + at % 2 * 8 * kPanelRowBytes + at % 4 / 2 * 8));
       }
 #pragma unroll
       for (int at = 0; at < kSlices * 4; ++at) asm volatile("" : "+r"(held[at / 4][at % 4]));
@@ -163,7 +167,7 @@ class Mainloop {
     const MatrixDescriptor a = a_panels();
 #pragma unroll
     for (int panel = 0; panel < Panels; ++panel) {
-      const MatrixDescriptor b(b_panels() + panel * kPanelBytes, kPanelBytes);
+      const MatrixDescriptor b(b_panels() + panel * panel_distance_, kPanelBytes);
       float part[Rows / 8][4];
       wgmma_fence();
       Wgmma<Rows>::template add_float8<false>(part, b, a);
@@ -183,8 +187,8 @@ class Mainloop {
 
   const Work& work_;
   const Block& block_;
-  int first_panel_;
   Position& at_;
+  int first_panel_offset_, panel_distance_;
   std::uint32_t empty_barriers_ = 0;
 };
 

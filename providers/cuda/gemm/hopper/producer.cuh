@@ -1,4 +1,5 @@
-// The warp that fills the stages, by TMA.
+// The warp that fills the stages, by TMA. A step can be as short as 100 cycles, and one thread
+// issues an instruction only every few, so all that can be is worked out before the loop.
 #pragma once
 
 #include "cuda/gemm/hopper/block.cuh"
@@ -12,90 +13,78 @@ class Producer {
 
   __device__ void run() {
     TileOrder::Cursor cursor;
+    Position at;
     Tile tile;
     int number = block_.first_tile();
     // Only the starts of groups have to wait for the stream's previous kernel.
     if (work_.order.grouped()) pdl_wait();
     bool found = block_.find(number, cursor, tile);
-    if (found && elect_one()) prefetch(tile);
     pdl_wait();
     pdl_launch_dependents();
     while (found) {
-      load(tile);
+      const int steps = block_.steps(tile);
+      if (steps > 0 && elect_one()) {
+        if (work_.multicast == Multicast::none) load<Multicast::none>(tile, steps, at);
+        if (work_.multicast == Multicast::a) load<Multicast::a>(tile, steps, at);
+        if (work_.multicast == Multicast::b) load<Multicast::b>(tile, steps, at);
+      }
+      __syncwarp();
+      at.skip(work_, steps);
       number += work_.clusters;
       found = V::kLarge && block_.find(number, cursor, tile);
     }
   }
 
  private:
-  /// The maps count 16-bit elements, also where those are pairs of FP8.
-  __device__ TmaCoordinates b_panel(const Tile& tile, int panel, int step) const {
-    const bool gated = work_.epilogue.gated;
-    const int column = tile.first_column + (gated ? panel / 2 : panel) * kPanelColumns;
-    const int half = gated ? panel % 2 : 0;
-    const int batch = work_.b_batched ? tile.batch : 0;
-    if constexpr (V::kBMajor == Major::k) return {step * kPanelColumns, column, half, batch};
-    return {column, step * kPanelColumns, half, batch};
-  }
-
-  /// L2 stays coherent, so b may be fetched there while the previous kernel still runs.
-  __device__ void prefetch(const Tile& tile) const {
-    prefetch_tensor_map(work_.a);
-    prefetch_tensor_map(work_.b);
-    const int steps = min(block_.steps(tile), work_.prefetched_steps);
+  /// The maps count 16-bit elements, also where those are pairs of FP8. Of what is multicast, each
+  /// block of the pair loads one half.
+  template <Multicast Shared>
+  __device__ void load(const Tile& tile, int steps, Position at) const {
+    const int a_half = Shared == Multicast::a ? block_.place_in_pair() : 0;
+    const int b_half = Shared == Multicast::b ? block_.place_in_pair() : 0;
+    const auto pair = static_cast<std::uint16_t>(3U << (cluster_rank() & ~1U));
+    const int b_bytes = work_.panels * kPanelBytes;
+    const int b_offset = b_half * (b_bytes >> 1);
+    const int a_offset = b_bytes + a_half * (work_.a_panel_bytes >> 1);
+    const int row = tile.first_row + a_half * (work_.a_panel_bytes >> 8);
+    const int a_batch = tile.batch & work_.a_batch_mask;
+    const int b_batch = tile.batch & work_.b_batch_mask;
+    const int column = tile.first_column + b_half * work_.b_half_columns;
+    const int factor = b_half * work_.b_half_factors;
+    const int b_panels = Shared == Multicast::b ? work_.panels >> 1 : work_.panels;
+    const auto copy = [&](bool both, std::uint32_t to, const CUtensorMap& map, TmaCoordinates from) {
+      const MBarrier full = block_.full(at.stage);
+      both ? tma_load_multicast(to, map, from, full, pair) : tma_load(to, map, from, full);
+    };
+    int k = block_.first_step() * kPanelColumns;
 #pragma unroll 1
-    for (int step = 0; step < steps; ++step) {
-#pragma unroll 1
-      for (int panel = 0; panel < work_.panels; ++panel) {
-        tma_prefetch(work_.b, b_panel(tile, panel, block_.first_step() + step));
-      }
-    }
-  }
-
-  __device__ void load(const Tile& tile) {
-    const int first = block_.first_step();
-    const int last = first + block_.steps(tile);
-#pragma unroll 1
-    for (int step = first; step < last; ++step, at_.advance(work_)) {
-      block_.empty(at_.stage).wait(at_.phase ^ 1U);
-      if (elect_one()) load_step(tile, step);
-    }
-  }
-
-  __device__ void load_step(const Tile& tile, int step) const {
-    const MBarrier full = block_.full(at_.stage);
-    const std::uint32_t stage = block_.stage(at_);
-    const int place = block_.place_in_pair();
-    const auto pair = static_cast<std::uint16_t>(3U << (cluster_rank() - place));
-    full.arrive_expecting(work_.stage_bytes);
-#pragma unroll
-    for (int panel = 0; panel < 2 * V::kConsumers; ++panel) {
-      if (panel >= work_.panels) break;
-      const std::uint32_t to = stage + panel * kPanelBytes;
-      if (work_.multicast != Multicast::b) {
-        tma_load(to, work_.b, b_panel(tile, panel, step), full);
-      } else if (panel % 2 == place) {
-        tma_load_multicast(to, work_.b, b_panel(tile, panel, step), full, pair);
-      }
-    }
-#pragma unroll
-    for (int panel = 0; panel < V::kAPanels; ++panel) {
-      const std::uint32_t to = stage + work_.panels * kPanelBytes + panel * work_.a_panel_bytes;
-      TmaCoordinates from{(step * V::kAPanels + panel) * kPanelColumns, tile.first_row, 0,
-                          work_.a_batched ? tile.batch : 0};
-      if (work_.multicast != Multicast::a) {
-        tma_load(to, work_.a, from, full);
+    do {
+      block_.empty(at.stage).wait(at.phase ^ 1U);
+      block_.full(at.stage).arrive_expecting(work_.stage_bytes);
+      const std::uint32_t stage = block_.stage(at);
+      if constexpr (V::kBMajor == Major::k) {
+        copy(Shared == Multicast::b, stage + b_offset, work_.b, {k, column, factor, b_batch});
       } else {
-        const int skipped_bytes = place * (work_.a_panel_bytes >> 1);
-        from.y += skipped_bytes / kPanelRowBytes;
-        tma_load_multicast(to + skipped_bytes, work_.a, from, full, pair);
+        // A box cannot be wider than the swizzle, so each panel is one.
+#pragma unroll
+        for (int panel = 0; panel < 2 * V::kConsumers; ++panel) {
+          if (panel > 0 && panel >= b_panels) break;
+          copy(Shared == Multicast::b, stage + b_offset + panel * kPanelBytes, work_.b,
+               {column + work_.panel_columns[panel], k, factor + work_.panel_factors[panel], b_batch});
+        }
       }
-    }
+#pragma unroll
+      for (int panel = 0; panel < V::kAPanels; ++panel) {
+        copy(Shared == Multicast::a, stage + a_offset + panel * work_.a_panel_bytes, work_.a,
+             {k * V::kAPanels + panel * kPanelColumns, row, 0, a_batch});
+      }
+      k += kPanelColumns;
+      at.advance(work_);
+    } while (--steps > 0);
   }
 
   const Work& work_;
   Block block_;
-  Position at_;
 };
 
 }  // namespace hotplan::cuda::gemm::hopper

@@ -25,7 +25,7 @@ struct Tiling {
   int shared_bytes = 0;  ///< The most to use.
   int band_rows = 2048;
   int prefetched_steps = 0;
-  int promotion = 256;
+  int promotion = 128;
 };
 
 inline constexpr int kMostClusterBlocks = 8;

@@ -13,23 +13,30 @@ namespace hotplan::cuda::gemm::hopper {
 /// A step of k takes 128 bytes from each column of b. A panel has 64 such columns.
 inline constexpr int kPanelBytes = kPanelColumns * kPanelRowBytes;
 inline constexpr int kMostStages = 16;
-/// While the pipeline still needs its stages, a tile is staged this many rows at a time.
+/// While the pipeline still needs its stages, a warpgroup finishes its tile in a small buffer: a
+/// pass of 16-bit results at a time, or a chunk of f32 sums.
+inline constexpr int kPassRows = 32;
+inline constexpr int kPassBytes = 2 * kPassRows * kPanelRowBytes;
 inline constexpr int kChunkRows = 16;
-inline constexpr int kChunkBytes = kChunkRows * staged_pitch(2 * kPanelColumns);
+inline constexpr int kBufferBytes = 9 * 1024;
+static_assert(kBufferBytes >= kPassBytes && kBufferBytes >= kChunkRows * staged_pitch(2 * kPanelColumns));
 
-/// Shared memory holds the stages, each with b's panels and then a's, then a chunk for each
-/// warpgroup, and then the barriers.
+/// Shared memory holds the stages, then a buffer for each warpgroup, and then the barriers. A stage
+/// has b's panels and then a's. If gated, the first half of b's are of the first factor.
 struct Work {
   CUtensorMap a, b;
+  CUtensorMap out;  ///< Only if it `stores_by_tma`.
   Epilogue epilogue;
   TileOrder order;  ///< Of the tiles of whole clusters.
   Divisor cluster_blocks, splits, stages;
-  int clusters;
-  int steps, prefetched_steps;
-  int rows, panels;
-  int a_panel_bytes, stage_bytes, chunks_offset, barriers_offset;
+  int clusters, steps, rows, panels;
+  int a_panel_bytes, stage_bytes, buffers_offset, barriers_offset;
+  /// In b's map, how far the second half of the panels is from the first, and each from the first.
+  int b_half_columns, b_half_factors;
+  int panel_columns[4], panel_factors[4];
+  int a_batch_mask, b_batch_mask, out_batch_mask;  ///< 0 if one matrix serves all.
   Multicast multicast;
-  bool a_batched, b_batched;
+  bool stores_by_tma;
 };
 
 }  // namespace hotplan::cuda::gemm::hopper
