@@ -185,6 +185,9 @@ void multiply_batch(const Batch& batch) {
   });
 }
 
+/// A thinner product would be mostly padding, or would not repay packing b.
+constexpr std::int64_t kLeastSide = 8;
+
 bool has_tiny_products(const Batch& batch) { return batch.count() > 1 && is_tiny(batch); }
 
 class BatchedPlan final : public sdk::Plan {
@@ -201,7 +204,10 @@ class BatchedPlan final : public sdk::Plan {
 sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) {
   constexpr std::int64_t kThin = 16;
   const Batch plain(problem);
-  const bool beats_blas = panels_beat_blas({plain.first().m, plain.first().n});
+  const Product& p = plain.first();
+  const bool in_bf16 = p.a.dtype == HOTPLAN_DTYPE_BF16 && has_bf16_instructions() &&
+                       std::min(p.m, p.n) >= kLeastSide;
+  const bool beats_blas = in_bf16 || panels_beat_blas({p.m, p.n});
   if (plain.count() == 1 && !beats_blas) return sdk::decline("is for batches");
   const Batch folded(problem, Folding::any_shared_dimension);
   const auto shorter_side = [](const Batch& batch) {
@@ -213,8 +219,8 @@ sdk::Verdict judge(const Environment& environment, const sdk::Problem& problem) 
     const sdk::Verdict verdict = rival.verdict(environment, problem);
     return verdict.refusal.empty() && verdict.grade == HOTPLAN_GRADE_PREFERRED;
   };
-  const bool wins =
-      has_tiny_products(folded) || thickens || !(suits(kDirect) || (!beats_blas && suits(kCblas)));
+  const bool wins = has_tiny_products(folded) || thickens || (in_bf16 && plain.count() == 1) ||
+                    !(suits(kDirect) || (!beats_blas && suits(kCblas)));
   return wins ? sdk::preferred() : sdk::adequate();
 }
 
@@ -232,8 +238,6 @@ void multiply_in_panels(const Batch& batch) {
 }
 
 bool panels_beat_blas(Shape out) {
-  // A thinner product would be mostly padding, or would not repay packing b.
-  constexpr std::int64_t kLeastSide = 8;
   return !blas_knows_cpu() && std::min(out.rows, out.columns) >= kLeastSide;
 }
 

@@ -4,6 +4,7 @@
 #include <immintrin.h>
 
 #include <atomic>
+#include <limits>
 
 #include "cpu/gemm/microkernels.hpp"
 #include "cpu/gemm/register_tiles.hpp"
@@ -21,6 +22,10 @@ struct Pairs {
                                                    const Vector<Word, 16>& right) {
     sums = _mm512_dpbf16_ps(sums, __builtin_bit_cast(__m512bh, left),
                             __builtin_bit_cast(__m512bh, right));
+  }
+  [[HOTPLAN_AVX512_BF16]] static void multiply_add(Vector<float, 16>& sums,
+                                                   const Vector<Word, 16>& left, Word right) {
+    multiply_add(sums, left, right - Vector<Word, 16>{});
   }
 };
 
@@ -82,10 +87,10 @@ constexpr Microkernels kAvx512{.dtype = HOTPLAN_DTYPE_BF16,
                                .strip = kRegisterStrip,
                                .panel = kRegisterPanel,
                                .depth = 1024,
-                               .most_rows_in_place = 96,
+                               .most_rows_in_place = std::numeric_limits<std::int64_t>::max(),
                                .multiply_panel = multiply_in_registers,
                                .take_dots = take_dots,
-                               .most_dot_rows = 12,
+                               .most_dot_rows = 13,
                                .dot_rows = kDotRows};
 
 constexpr Microkernels kAmx{.dtype = HOTPLAN_DTYPE_BF16,

@@ -180,13 +180,34 @@ const char* refusal(const Environment& environment, const sdk::Problem& problem)
   return refuse_empty_sum(environment, problem);
 }
 
-/// The other candidates take a plain product too. This one's gain is the bf16 instructions, on a b
-/// that repays packing a.
-bool beats_the_others(const Batch& batch) {
-  constexpr std::int64_t kLeastSide = 64;
+/// Against `batched`, which has the same instructions but packs b. Each side's overhead is a share
+/// of the time to multiply, measured with AVX512-BF16.
+bool beats_packing_b(const Product& p) {
+  const auto share = [](double elements, std::int64_t size) {
+    return elements / static_cast<double>(size);
+  };
+  const double of_packing = p.b.row_stride == 1 ? 20 : 10;
+  const double ours = share(10, p.n) + share(45, p.k) +
+                      (p.b.row_stride == 1 ? 0 : share(8, std::min(p.m, RowBlock::kMostRows)));
+  return p.n < kTileRows ||
+         ours < share(of_packing, std::min<std::int64_t>(p.m, p.k > 256 ? 144 : 528));
+}
+
+/// For a product that the other candidates take too.
+sdk::Verdict judge_plain(const Batch& batch) {
+  constexpr std::int64_t kLeastDepth = 64;
+  constexpr std::int64_t kLargeSide = 256;
   const Product& p = batch.first();
-  return p.a.dtype == HOTPLAN_DTYPE_BF16 && has_bf16_instructions() &&
-         std::min(p.n, p.k) >= kLeastSide && batch.count() == 1;
+  if (p.k < kLeastDepth || batch.count() > 1)
+    return sdk::decline("is for one product with a k of 64 or more");
+  bool wins = p.b.row_stride == 1 && std::min(p.n, p.k) >= kLargeSide;
+  if (p.a.dtype == HOTPLAN_DTYPE_BF16 && has_bf16_instructions()) {
+    wins = beats_packing_b(p);
+  } else if (sdk::element_size(p.a.dtype) > 2) {
+    // `direct` has the fewest rows, and with many the BLAS's packing costs little.
+    wins = wins && p.m > 4 && p.m <= 128;
+  }
+  return wins ? sdk::preferred() : sdk::adequate();
 }
 
 sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
@@ -194,8 +215,8 @@ sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& probl
   if (const std::uint64_t bytes = least_workspace(product); bytes > problem.workspace_limit()) {
     return sdk::decline("needs a workspace of " + std::to_string(bytes) + " bytes");
   }
-  const bool wins = is_grouped(problem) || is_extended(product) || beats_the_others(Batch(problem));
-  return wins ? sdk::preferred() : sdk::adequate();
+  return is_grouped(problem) || is_extended(product) ? sdk::preferred()
+                                                     : judge_plain(Batch(problem));
 }
 
 std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,

@@ -33,11 +33,11 @@ struct StripProduct {
 struct Lookahead {
   void step() {
     of_b.step();
-    of_a.step();
+    of_rest.step();
   }
 
-  Prefetcher of_b;
-  Prefetcher of_a;
+  Prefetcher of_b;     ///< The next strip.
+  Prefetcher of_rest;  ///< The panels' next chunk of k, or after the last one out.
 };
 
 struct Microkernels {

@@ -22,19 +22,26 @@ class Prefetcher {
     }
     if (matrix.column_stride != 1) return;
     const std::int64_t bytes = sdk::element_size(matrix.dtype);
-    run_ = reinterpret_cast<std::uintptr_t>(matrix.base) + matrix.offset * bytes;
+    run_ = reinterpret_cast<std::uintptr_t>(matrix.address());
     stride_ = matrix.row_stride * bytes;
-    length_ = shape.columns * bytes + static_cast<std::int64_t>(run_ % kLine);
+    lines_in_run_ =
+        ceil_div(shape.columns * bytes + static_cast<std::int64_t>(run_ % kLine), kLine);
     runs_ = shape.rows;
-    lines_in_step_ = ceil_div(runs_ * ceil_div(length_, kLine), std::max<std::int64_t>(steps, 1));
+    lines_in_step_ = ceil_div(runs_ * lines_in_run_, std::max<std::int64_t>(steps, 1));
   }
 
   void step() {
-    for (std::int64_t line = 0; line < lines_in_step_ && runs_ > 0; ++line) {
-      __builtin_prefetch(std::bit_cast<const void*>(run_ + at_), 0, 2);
-      at_ += kLine;
-      if (at_ < length_) continue;
-      at_ = 0;
+    std::int64_t lines = lines_in_step_;
+    while (lines > 0 && runs_ > 0) {
+      const std::int64_t count = std::min(lines, lines_in_run_ - line_);
+      const std::uintptr_t first = run_ + line_ * kLine;
+      for (std::int64_t line = 0; line < count; ++line) {
+        __builtin_prefetch(std::bit_cast<const void*>(first + line * kLine), 0, 2);
+      }
+      lines -= count;
+      line_ += count;
+      if (line_ < lines_in_run_) return;
+      line_ = 0;
       run_ += stride_;
       --runs_;
     }
@@ -45,9 +52,9 @@ class Prefetcher {
 
   std::uintptr_t run_ = 0;
   std::int64_t stride_ = 0;
-  std::int64_t length_ = 0;
+  std::int64_t lines_in_run_ = 0;
   std::int64_t runs_ = 0;
-  std::int64_t at_ = 0;
+  std::int64_t line_ = 0;
   std::int64_t lines_in_step_ = 0;
 };
 

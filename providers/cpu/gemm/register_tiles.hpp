@@ -1,8 +1,9 @@
 // The microkernels for vector registers. `Arithmetic` has the types Word and Real, kTerms for the
-// terms in a word, and multiply_add(sums, words, words).
+// terms in a word, and multiply_add(sums, words, other), where `other` is one word or a vector.
 #pragma once
 
 #include <cstring>
+#include <utility>
 
 #include "cpu/gemm/microkernels.hpp"
 #include "cpu/simd.hpp"
@@ -80,7 +81,7 @@ class RegisterTiles {
     const std::byte* strip = p.strip + column * p.strip_stride;
     for (std::int64_t term = 0; term < p.depth; term += kDepthStep) {
       lookahead.step();
-#pragma GCC unroll 1
+#pragma GCC unroll 2
       for (const std::byte* const end = strip + kStepBytes; strip != end; strip += sizeof(Word)) {
         Words across[Vectors];
 #pragma GCC unroll 3
@@ -90,10 +91,9 @@ class RegisterTiles {
         for (std::int64_t i = 0; i < kColumns; ++i) {
           Word word;
           load(word, strip + i * p.strip_stride);
-          const Words repeated = word - Words{};
 #pragma GCC unroll 3
           for (std::int64_t j = 0; j < Vectors; ++j) {
-            Arithmetic::multiply_add(sums[i][j], across[j], repeated);
+            Arithmetic::multiply_add(sums[i][j], across[j], word);
           }
         }
       }
@@ -135,11 +135,34 @@ class RegisterTiles {
     }
 #pragma GCC unroll 3
     for (std::int64_t i = 0; i < Rows; ++i) {
-      Real* const target = reinterpret_cast<Real*>(p.sums + (row + i) * p.sums_stride) + column;
+      std::byte* const target = p.sums + (row + i) * p.sums_stride + column * sizeof(Real);
+      Sums partial[kColumns];
 #pragma GCC unroll 8
-      for (std::int64_t j = 0; j < kColumns; ++j) {
-        target[j] = (p.adds ? target[j] : 0) + sum_of_lanes<kLanes, Real>(sums[i][j]);
+      for (std::int64_t j = 0; j < kColumns; ++j) partial[j] = sums[i][j];
+      add_up_lanes<kColumns * kLanes>(partial, std::make_index_sequence<kLanes>());
+      Vector<Real, kColumns> totals;
+      Vector<Real, kColumns> before{};
+      std::memcpy(&totals, partial, sizeof totals);
+      if (p.adds) load(before, target);
+      totals += before;
+      std::memcpy(target, &totals, sizeof totals);
+    }
+  }
+
+  /// The first `Parts` lanes of `partial` hold the parts of kColumns sums, each sum's side by side.
+  /// Adds neighbours until each sum has one part.
+  template <std::int64_t Parts, std::size_t... Lanes>
+  static void add_up_lanes(Sums (&partial)[kColumns], std::index_sequence<Lanes...> lanes) {
+    if constexpr (Parts > kColumns) {
+      constexpr std::int64_t kVectors = ceil_div(Parts / 2, kLanes);
+#pragma GCC unroll 4
+      for (std::int64_t at = 0; at < kVectors; ++at) {
+        const Sums first = partial[2 * at];
+        const Sums second = partial[Parts > kLanes ? 2 * at + 1 : 0];
+        partial[at] = __builtin_shufflevector(first, second, (2 * Lanes)...) +
+                      __builtin_shufflevector(first, second, (2 * Lanes + 1)...);
       }
+      add_up_lanes<Parts / 2>(partial, lanes);
     }
   }
 };

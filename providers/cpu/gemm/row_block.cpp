@@ -16,9 +16,15 @@ namespace {
 constexpr std::int64_t kLine = 64;
 /// Of a column of b that is read in place: long runs suit the memory.
 constexpr std::int64_t kLongChunkBytes = 8192;
+/// So many rows of such a chunk stay in the second-level cache.
+constexpr std::int64_t kMostRowsInLongChunks = 64;
+/// A b whose columns are not contiguous is turned in wide and shallow parts. Rows that lie a power
+/// of two apart share few sets of the cache, which would not hold more of them.
+constexpr std::int64_t kTurnedColumns = 128;
+constexpr std::int64_t kTurnedChunkBytes = 512;
 constexpr std::int64_t kMostColumns = 2048;
 /// With more, turning b's rows into strips pays.
-constexpr std::int64_t kMostRowsByRows = 6;
+constexpr std::int64_t kMostRowsByRows = 8;
 
 struct Scratch {
   alignas(kLine) std::byte sums[512 << 10];
@@ -83,8 +89,7 @@ class RowBlock::Multiplication {
         scratch_(scratch),
         half_width_(round_up(block.n, kColumnStep)),
         width_(half_width_ * block.halves()),
-        // A whole line of each row, if those are what is contiguous.
-        stride_(block.b.row_stride == 1 ? kernels_.strip : kColumnStep),
+        stride_(block.b.row_stride == 1 ? kernels_.strip : kTurnedColumns),
         strips_(ceil_div(block.n, stride_)) {}
 
   void run() {
@@ -93,7 +98,7 @@ class RowBlock::Multiplication {
     if (kernels_.uses_amx) session.emplace();
 #endif
     const std::int64_t count = strips_ * block_.halves();
-    const std::int64_t calls = stride_ / kernels_.strip *
+    const std::int64_t calls = ceil_div(std::min(stride_, block_.n), kernels_.strip) *
                                (ceil_div(rows_.panel_rows(), kernels_.panel) +
                                 ceil_div(rows_.dot_rows_, kernels_.dot_rows));
     for (std::int64_t first = 0; first < block_.k; first += rows_.chunk_) {
@@ -101,8 +106,10 @@ class RowBlock::Multiplication {
       const std::int64_t next = first + rows_.chunk_;
       Lookahead lookahead;
       if (next < block_.k) {
-        lookahead.of_a = Prefetcher({rows_.panel(next, 0), 0, 0, 1, kernels_.dtype},
-                                    {1, rows_.panel_rows() * depth_at(next)}, count * steps);
+        lookahead.of_rest = Prefetcher({rows_.panel(next, 0), 0, 0, 1, kernels_.dtype},
+                                       {1, rows_.panel_rows() * depth_at(next)}, count * steps);
+      } else {
+        lookahead.of_rest = Prefetcher(block_.out, {block_.m, block_.n}, count * steps);
       }
       for (std::int64_t index = 0; index < count; ++index) {
         const Strip ahead = index + 1 < count ? strip_at(index + 1, first) : strip_at(0, next);
@@ -223,7 +230,9 @@ RowBlock::RowBlock(const Product& product, std::int64_t first_row, std::int64_t 
                 product.m <= kernels_->most_rows_in_place),
       by_rows_(product.b.column_stride == 1 && product.b.row_stride != 1 &&
                product.m <= kMostRowsByRows) {
-  chunk_ = in_place_ ? kLongChunkBytes / bytes_ : kernels_->depth;
+  chunk_ = product.b.row_stride == 1 ? kernels_->depth : kTurnedChunkBytes / bytes_;
+  if (in_place_)
+    chunk_ = product.m <= kMostRowsInLongChunks ? kLongChunkBytes / bytes_ : 2 * chunk_;
   const std::int64_t left_over = product_.m % kTileRows;
   if (left_over <= kernels_->most_dot_rows) dot_rows_ = left_over;
 }
@@ -244,16 +253,15 @@ Matrix RowBlock::plain_rows() const {
 }
 
 std::int64_t RowBlock::parts() const {
-  return by_rows_ ? 0 : ceil_div(product_.m, kTileRows) * ceil_div(product_.k, kernels_->depth);
+  return by_rows_ ? 0 : ceil_div(product_.m, kTileRows) * ceil_div(product_.k, slice());
 }
 
 void RowBlock::pack(std::int64_t part) const {
-  const std::int64_t slices = ceil_div(product_.k, kernels_->depth);
+  const std::int64_t slices = ceil_div(product_.k, slice());
   const std::int64_t row = part / slices * kTileRows;
-  const std::int64_t first = part % slices * kernels_->depth;
+  const std::int64_t first = part % slices * slice();
   Matrix rows = product_.a.from(row, first);
-  const Shape shape{std::min(kTileRows, product_.m - row),
-                    std::min(kernels_->depth, product_.k - first)};
+  const Shape shape{std::min(kTileRows, product_.m - row), std::min(slice(), product_.k - first)};
   const std::int64_t depth = round_up(shape.columns, kDepthStep);
   if (row >= panel_rows()) {
     return copy_rows(rows, shape, {shape.rows, depth}, plain_rows().from(0, first));

@@ -42,6 +42,8 @@ class RowBlock {
 
   std::int64_t panel_rows() const { return round_up(product_.m - dot_rows_, kTileRows); }
   std::int64_t padded_depth() const { return round_up(product_.k, kDepthStep); }
+  /// The terms in one part of the packing.
+  std::int64_t slice() const { return std::min(chunk_, kernels_->depth); }
   /// Of the chunk of k that starts at `first`.
   std::byte* panel(std::int64_t first, std::int64_t row) const;
   Matrix plain_rows() const;

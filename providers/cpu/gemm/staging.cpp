@@ -113,25 +113,51 @@ BFloat16 exactly_bf16(T element) {
   }
   return whole;
 }
+
+/// Returns the columns done.
+[[gnu::target("avx2,f16c")]] std::int64_t widen_with_f16c(const Matrix& from, Shape shape,
+                                                          const Matrix& to) {
+  constexpr std::int64_t kLanes = 8;
+  const std::int64_t whole = shape.columns / kLanes * kLanes;
+  for (std::int64_t row = 0; row < shape.rows; ++row) {
+    const Half* const source = from.from(row, 0).data<Half>();
+    float* const target = to.from(row, 0).data<float>();
+    for (std::int64_t at = 0; at < whole; at += kLanes) {
+      _mm256_storeu_ps(
+          target + at,
+          _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(source + at))));
+    }
+  }
+  return whole;
+}
 #endif
+
+/// Converts the first columns with instructions made for the types, and returns how many.
+std::int64_t convert_natively([[maybe_unused]] const Matrix& from, [[maybe_unused]] Shape shape,
+                              [[maybe_unused]] const Matrix& to) {
+#ifdef __x86_64__
+  if (from.column_stride != 1) return 0;
+  // Every processor with AVX2 has F16C.
+  if (from.dtype == HOTPLAN_DTYPE_F16 && instruction_set() != InstructionSet::baseline) {
+    return widen_with_f16c(from, shape, to);
+  }
+  if (from.dtype == HOTPLAN_DTYPE_F8_E4M3 && to.dtype == HOTPLAN_DTYPE_BF16 &&
+      __builtin_cpu_supports("avx512vbmi")) {
+    return widen_by_table(from, shape, to);
+  }
+#endif
+  return 0;
+}
 
 template <class T>
 void copy_as_bf16(const Matrix& from, Shape shape, const Matrix& to) {
-  std::int64_t first = 0;
-#ifdef __x86_64__
-  if (std::is_same_v<T, Float8> && from.column_stride == 1 &&
-      __builtin_cpu_supports("avx512vbmi")) {
-    first = widen_by_table(from, shape, to);
-  }
-#endif
-  if (first == shape.columns) return;
   vectorized([=](auto /*bytes*/) {
     for (std::int64_t row = 0; row < shape.rows; ++row) {
       const T* const source = from.from(row, 0).data<T>();
       BFloat16* const target = to.from(row, 0).data<BFloat16>();
       if (from.column_stride == 1) {
 #pragma omp simd
-        for (std::int64_t i = first; i < shape.columns; ++i) target[i] = exactly_bf16(source[i]);
+        for (std::int64_t i = 0; i < shape.columns; ++i) target[i] = exactly_bf16(source[i]);
       } else {
         for (std::int64_t i = 0; i < shape.columns; ++i) {
           target[i] = exactly_bf16(source[i * from.column_stride]);
@@ -141,7 +167,12 @@ void copy_as_bf16(const Matrix& from, Shape shape, const Matrix& to) {
   });
 }
 
-void copy_along_rows(const Matrix& from, Shape shape, const Matrix& to) {
+void copy_along_rows(Matrix from, Shape shape, Matrix to) {
+  const std::int64_t done = convert_natively(from, shape, to);
+  if (done == shape.columns) return;
+  from = from.from(0, done);
+  to = to.from(0, done);
+  shape.columns -= done;
   if (from.dtype == to.dtype && from.column_stride == 1) {
     for (std::int64_t row = 0; row < shape.rows; ++row) {
       std::memcpy(to.from(row, 0).address(), from.from(row, 0).address(),
@@ -159,40 +190,46 @@ void copy_along_rows(const Matrix& from, Shape shape, const Matrix& to) {
   }
 }
 
-/// Makes words of each two rows of 32 elements, in place.
-void interleave_rows(std::byte* rows, std::int64_t count) {
+/// Makes a row of words from each two of 32 rows of bf16.
+void interleave_rows(const Matrix& from, std::int64_t columns, std::uint32_t* words) {
   vectorized([=](auto /*bytes*/) {
-    constexpr std::int64_t kLength = 2 * kSide;
-    for (std::int64_t pair = 0; 2 * pair < count; ++pair) {
-      std::uint16_t halves[2 * kLength];
-      std::uint32_t words[kLength];
-      std::memcpy(halves, rows + pair * sizeof words, sizeof halves);
+    for (std::int64_t pair = 0; pair < kSide; ++pair) {
+      const BFloat16* const even = from.from(2 * pair, 0).data<BFloat16>();
+      const BFloat16* const odd = even + from.row_stride;
 #pragma omp simd
-      for (std::int64_t i = 0; i < kLength; ++i) {
-        words[i] = halves[i] | (std::uint32_t{halves[kLength + i]} << 16U);
+      for (std::int64_t i = 0; i < columns; ++i) {
+        words[pair * columns + i] =
+            static_cast<std::uint32_t>(even[i]) | (static_cast<std::uint32_t>(odd[i]) << 16U);
       }
-      std::memcpy(rows + pair * sizeof words, words, sizeof words);
     }
   });
 }
 
-/// For a `from` with contiguous columns, in squares of 32 that are converted first and then turned.
+/// For a `from` with contiguous columns, of which 32 at a time are converted and then turned.
 /// Returns the shape that it has covered.
 Shape copy_along_columns(const Matrix& from, Shape shape, const Matrix& to) {
-  constexpr std::int64_t kSquare = 2 * kSide;
-  const Shape whole{shape.rows / kSide * kSide, shape.columns / kSquare * kSquare};
+  constexpr std::int64_t kColumns = 2 * kSide;
+  constexpr std::int64_t kRows = 128;
+  const Shape whole{std::min(shape.rows / kSide * kSide, kRows),
+                    shape.columns / kColumns * kColumns};
   const int bytes = sdk::element_size(to.dtype);
-  const int word_bytes = std::max(bytes, 4);
-  alignas(64) std::byte square[kSquare * kSquare * sizeof(double)] = {};
-  for (std::int64_t row = 0; row < whole.rows; row += kSquare) {
-    const std::int64_t rows = std::min(kSquare, whole.rows - row);
-    for (std::int64_t column = 0; column < whole.columns; column += kSquare) {
-      copy_along_rows(from.from(row, column).transposed(), {kSquare, rows},
-                      {square, 0, kSquare, 1, to.dtype});
-      if (bytes < word_bytes) interleave_rows(square, kSquare);
-      transpose_words(word_bytes, square, kSquare * word_bytes,
-                      {kSquare * bytes / word_bytes, rows}, to.from(row, column).address(),
-                      to.row_stride * bytes);
+  alignas(64) std::byte converted[kColumns * kRows * sizeof(float)];
+  alignas(64) std::uint32_t words[kSide * kRows];
+  for (std::int64_t column = 0; column < whole.columns; column += kColumns) {
+    Matrix part = from.from(0, column).transposed();
+    if (part.dtype != to.dtype) {
+      const Matrix widened{converted, 0, kRows, 1, to.dtype};
+      copy_along_rows(part, {kColumns, whole.rows}, widened);
+      part = widened;
+    }
+    std::byte* const target = to.from(0, column).address();
+    if (to.dtype == HOTPLAN_DTYPE_BF16) {
+      interleave_rows(part, whole.rows, words);
+      transpose_words(4, reinterpret_cast<const std::byte*>(words), 4 * whole.rows,
+                      {kSide, whole.rows}, target, to.row_stride * bytes);
+    } else {
+      transpose_words(bytes, part.address(), part.row_stride * bytes, {kColumns, whole.rows},
+                      target, to.row_stride * bytes);
     }
   }
   return whole;

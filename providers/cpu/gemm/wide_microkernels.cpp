@@ -10,8 +10,8 @@ struct Wide {
   using Real = TheReal;
   static constexpr int kTerms = 1;
 
-  template <class Reals>
-  static void multiply_add(Reals& sums, const Reals& left, const Reals& right) {
+  template <class Reals, class Factor>
+  static void multiply_add(Reals& sums, const Reals& left, const Factor& right) {
     sums += left * right;
   }
 };
