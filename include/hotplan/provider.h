@@ -126,6 +126,12 @@ typedef struct hotplan_open_args {
   const char* version; /* out: lives until close. Saved plans are used only under the same text */
 } hotplan_open_args;
 
+enum {
+  /* Its first launch may hold up the caller for milliseconds, to load a kernel. A call that misses
+   * runs on an adequate shape-agnostic candidate instead, if there is one, until it is hot. */
+  HOTPLAN_CANDIDATE_SLOW_TO_LOAD = 1
+};
+
 typedef struct hotplan_candidate {
   size_t struct_size;
   const char* name; /* stable, at most 95 of the characters a-z, 0-9, '_', '-' and '.' */
@@ -136,6 +142,7 @@ typedef struct hotplan_candidate {
   /* The seconds that a cost model expects of a call, or 0. Neighbours in rank that have the same
    * grade and an estimate are ordered by it. */
   double estimate;
+  uint64_t flags;
 } hotplan_candidate;
 
 typedef struct hotplan_offer_args {

@@ -35,13 +35,19 @@ const Algorithm kForUnfoldedBatches{
     Kernel.support,
     Kernel.refusal};
 
-constexpr std::array kAlgorithms{&kForUnfoldedBatches<gemm::kDirect32x32>,
+constexpr std::array kAlgorithms{&gemm::kHopper,
+ &gemm::kPortable,
+ &gemm::kDirect,
+ &kForUnfoldedBatches<gemm::kDirect32x32>,
                                  &kForUnfoldedBatches<gemm::kDirect256x32>,
                                  &kForUnfoldedBatches<gemm::kDirect256x96>,
                                  &kForUnfoldedBatches<gemm::kDirect128x64>,
                                  &kForUnfoldedBatches<gemm::kDirect128x96>,
                                  &kForUnfoldedBatches<gemm::kDots>,
-                                 &gemm::kGeneral,
+&gemm::kGeneral,
+ &gemm::kGroupedHopper,
+ &gemm::kGroupedPortable,
+ &gemm::kGroupedGeneral,
                                  &attention::kDecode,
                                  &attention::kHopper,
                                  &attention::kFlash,
@@ -78,17 +84,13 @@ Environment environment_of(int device_index) {
 }
 
 dispatch::Rule<Environment> dispatch_rule(const sdk::Problem& example) {
-  // The host takes about as long for a call, so the GPU would only wait for the next one.
-  constexpr double kGoodEnough = 7e-6;
+  constexpr double kGoodEnough = gemm::kGoodEnoughSeconds;
   // A plan of its own could save some 10 us a call, and takes 100 us or more to make.
   constexpr double kLongest = 15e-6;
   constexpr std::uint64_t kMebibyte = 1 << 20;
-  static constexpr std::array kGemms{
-      &gemm::kDirect32x32,  &gemm::kDots,         &gemm::kDirect128x64, &gemm::kDirect256x32,
-      &gemm::kDirect128x96, &gemm::kDirect256x96, &gemm::kGeneral};
   switch (example.op()) {
     case HOTPLAN_OP_GEMM:
-      return {kGemms, 0, kGoodEnough, kLongest};
+      return {gemm::kInPlace, 0, kGoodEnough, kLongest};
     case HOTPLAN_OP_CONTRACT:
       return {kAlgorithms, 0, kGoodEnough, kLongest};
     case HOTPLAN_OP_ATTENTION:

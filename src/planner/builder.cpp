@@ -38,11 +38,17 @@ void keep_named_candidate(const Use& use, Offers& offers) {
 
 }  // namespace
 
-std::size_t quick_choice(std::span<const Candidate> ranked) {
+std::size_t quick_choice(std::span<const Candidate> ranked, bool refined_later) {
   const auto cover = std::ranges::find_if(ranked, &Candidate::covers);
   if (cover == ranked.end()) return 0;
-  return static_cast<std::size_t>(std::ranges::find(ranked, cover->grade, &Candidate::grade) -
-                                  ranked.begin());
+  auto choice = std::ranges::find(ranked, cover->grade, &Candidate::grade);
+  if (refined_later && choice->slow_to_load) {
+    const auto agnostic = std::ranges::find_if(ranked, [&](const Candidate& one) {
+      return one.reach == Reach::family && one.covers() && one.grade > choice->grade;
+    });
+    if (agnostic != ranked.end()) choice = agnostic;
+  }
+  return static_cast<std::size_t>(choice - ranked.begin());
 }
 
 Offers Builder::query(const Problem& problem, std::uint32_t wanted) const {
@@ -185,9 +191,10 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
   if (order.to_beat) {
     std::erase_if(left, [&](const Candidate& one) { return one.grade >= *order.to_beat; });
   }
+  const bool refined_later = determinism_.adapts() && !order.preload && !order.afresh;
   while (!left.empty()) {
     stop_at_failure(problem, refusals);
-    const std::size_t choice = order.goal == Goal::best ? 0 : quick_choice(left);
+    const std::size_t choice = order.goal == Goal::best ? 0 : quick_choice(left, refined_later);
     const Candidate& candidate = left[choice];
     if (order.goal == Goal::cover && !candidate.covers()) break;
     if (PlanPtr plan = build_one(problem, candidate, order, refusals)) {

@@ -85,7 +85,8 @@ class Builder {
   Determinism determinism_;
 };
 
-/// The candidate that Goal::quick tries first. There is at least one.
-std::size_t quick_choice(std::span<const Candidate> ranked);
+/// The candidate that Goal::quick tries first. There is at least one. A plan that can be
+/// `refined_later` need not make its caller wait for a kernel to load.
+std::size_t quick_choice(std::span<const Candidate> ranked, bool refined_later);
 
 }  // namespace hotplan::impl

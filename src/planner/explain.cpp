@@ -61,7 +61,8 @@ std::vector<CandidateInfo> Planner::explain(Problem problem,
   const Candidate* const chosen = selection.plan   ? &selection.plan->candidate()
                                   : decision.entry ? &decision.entry->candidate
                                                    : nullptr;
-  std::size_t current = candidates.empty() ? 0 : quick_choice(candidates);
+  const bool refined_later = determinism_.adapts() && options.cache && !cache_disabled_;
+  std::size_t current = candidates.empty() ? 0 : quick_choice(candidates, refined_later);
   if (chosen != nullptr) {
     const auto is_it = [&](const Candidate& one) { return one.same_as(*chosen); };
     current =

@@ -23,6 +23,7 @@ struct Candidate {
   Reach reach = Reach::exact;
   std::vector<std::byte> data{};
   double estimate = 0;  ///< Of the seconds that a call takes; 0 if there is none.
+  bool slow_to_load = false;
 
   /// Whether its plan may serve other problems than its own.
   bool covers() const { return reach != Reach::exact && grade != Grade::fallback; }

@@ -67,6 +67,7 @@ PIN_FIELD(hotplan_candidate, reach, 20, 4);
 PIN_FIELD(hotplan_candidate, data, 24, 8);
 PIN_FIELD(hotplan_candidate, data_size, 32, 8);
 PIN_FIELD(hotplan_candidate, estimate, 40, 8);
+PIN_FIELD(hotplan_candidate, flags, 48, 8);
 
 PIN_FIELD(hotplan_offer_args, struct_size, 0, 8);
 PIN_FIELD(hotplan_offer_args, problem, 8, 8);

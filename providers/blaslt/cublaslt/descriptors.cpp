@@ -1,5 +1,7 @@
 #include "blaslt/cublaslt/descriptors.hpp"
 
+#include <hotplan/sdk/provider.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
@@ -21,6 +23,8 @@ cudaDataType data_type(std::int32_t dtype) {
       return CUDA_R_16BF;
     case HOTPLAN_DTYPE_F64:
       return CUDA_R_64F;
+    case HOTPLAN_DTYPE_F8_E4M3:
+      return CUDA_R_8F_E4M3;
     default:
       throw std::runtime_error("type " + std::to_string(dtype) + " is not one of gemm's");
   }
@@ -47,6 +51,10 @@ const void* stand_in_bias(std::uint32_t alignment) {
   return &kPlace.at(alignment);
 }
 
+const void* stand_in_scale(const blaslt::Operation& operation) {
+  return operation.input_dtype == HOTPLAN_DTYPE_F8_E4M3 ? stand_in_bias(16) : nullptr;
+}
+
 void describe(cublasLtMatrixLayoutOpaque_t& layout, const blaslt::Matrix& matrix,
               std::int32_t dtype, std::int64_t batch) {
   check(cublasLtMatrixLayoutInit(&layout, data_type(dtype), matrix.rows, matrix.columns,
@@ -63,7 +71,7 @@ void describe(cublasLtMatrixLayoutOpaque_t& layout, const blaslt::Matrix& matrix
 
 }  // namespace
 
-OperationDescriptor::OperationDescriptor(const blaslt::Operation& operation, const void* bias)
+OperationDescriptor::OperationDescriptor(const blaslt::Operation& operation, const void* bias, const void* a_scale, const void* b_scale)
     : storage_{} {
   const cudaDataType scale = operation.input_dtype == HOTPLAN_DTYPE_F64 ? CUDA_R_64F : CUDA_R_32F;
   check(cublasLtMatmulDescInit(&storage_, compute_type(operation), scale), "describing a matmul");
@@ -78,10 +86,19 @@ OperationDescriptor::OperationDescriptor(const blaslt::Operation& operation, con
     set(CUBLASLT_MATMUL_DESC_EPILOGUE, epilogue(operation.activation, has_bias));
   }
   if (has_bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+  if (a_scale != nullptr) set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, a_scale);
+  if (b_scale != nullptr) set(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, b_scale);
+  if (operation.scales != blaslt::Scales::vectors) return;
+#if CUBLAS_VERSION >= 120900
+  set(CUBLASLT_MATMUL_DESC_A_SCALE_MODE, std::int32_t{CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F});
+  set(CUBLASLT_MATMUL_DESC_B_SCALE_MODE, std::int32_t{CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F});
+#else
+  throw sdk::Declined("a scale for each row and column needs cuBLASLt 12.9");
+#endif
 }
 
 Descriptors::Descriptors(const blaslt::Matmul& matmul)
-    : operation_(matmul.operation), matmul_(operation_, stand_in_bias(operation_.bias_alignment)) {
+    : operation_(matmul.operation), matmul_(operation_, stand_in_bias(operation_.bias_alignment), stand_in_scale(operation_), stand_in_scale(operation_)) {
   describe(a_, matmul.a, operation_.input_dtype, matmul.batch);
   describe(b_, matmul.b, operation_.input_dtype, matmul.batch);
   if (operation_.separate_c) describe(c_, matmul.c, operation_.output_dtype, matmul.batch);

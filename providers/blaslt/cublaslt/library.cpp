@@ -119,11 +119,11 @@ void Library::launch(const Algorithm& algorithm, const Descriptors& descriptors,
                          arguments.workspace_bytes, cuda::as_stream(stream)),
           "cublasLtMatmul");
   };
-  if (operation.bias_alignment == 0) {
+  if (operation.bias_alignment == 0 && operation.input_dtype != HOTPLAN_DTYPE_F8_E4M3) {
     multiply(descriptors.matmul());
   } else {
-    // The bias pointer lives in the descriptor, so each call needs its own.
-    multiply(OperationDescriptor(operation, arguments.bias).get());
+    // The pointers to the bias and the scales live in the descriptor, so each call needs its own.
+    multiply(OperationDescriptor(operation, arguments.bias, arguments.a_scale, arguments.b_scale).get());
   }
 }
 

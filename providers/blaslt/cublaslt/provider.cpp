@@ -3,6 +3,7 @@
 
 #include <hotplan/provider.h>
 
+#include <array>
 #include <cstdint>
 
 #include "blaslt/cublaslt/library.hpp"
@@ -13,7 +14,8 @@ static_assert(hotplan::blaslt::RunsPasses<hotplan::cublaslt::Library> &&
 const hotplan_provider* hotplan_provider_entry(std::uint32_t /*host_abi_version*/,
                                                hotplan_message* /*message*/) {
   using Provider = hotplan::blaslt::Provider<hotplan::cublaslt::Library>;
+  static constexpr std::array<const hotplan_op_support*, 1> kOps{&hotplan::support::kGemmWithFp8};
   static constexpr hotplan_provider kProvider =
-      hotplan::sdk::make_provider<Provider>("cublaslt", "cuda", hotplan::blaslt::kOps);
+      hotplan::sdk::make_provider<Provider>("cublaslt", "cuda", kOps);
   return &kProvider;
 }

@@ -19,6 +19,12 @@ struct Matrix {
   bool operator==(const Matrix&) const = default;
 };
 
+/// What multiplies the product of FP8 inputs.
+enum class Scales : std::uint8_t {
+  scalars,  ///< One value for each input, or none.
+  vectors,  ///< One for each row of d, and one for each column.
+};
+
 /// All of a matmul but its sizes. An algorithm is only ever used for the operation it was found
 /// for.
 struct Operation {
@@ -30,6 +36,7 @@ struct Operation {
   bool transpose_b = false;
   bool separate_c = false;  ///< If not, c is d itself.
   bool tf32 = false;
+  Scales scales = Scales::scalars;
 
   bool operator==(const Operation&) const = default;
 };
@@ -53,6 +60,8 @@ struct MatmulArguments {
   double beta;
   void* workspace;
   std::uint64_t workspace_bytes;
+  const void* a_scale = nullptr;
+  const void* b_scale = nullptr;
 };
 
 /// In elements, along the dimensions of d.

@@ -49,7 +49,7 @@ class Plan final : public sdk::Plan {
   /// Loads the kernels that a launch of the planned problem would.
   void preload(const sdk::Problem& problem) const {
     constexpr std::size_t kSpacing = HOTPLAN_WORKSPACE_ALIGNMENT;
-    constexpr std::size_t kOperandBytes = kSpacing * (HOTPLAN_GEMM_OUT + 1);
+    constexpr std::size_t kOperandBytes = kSpacing * (HOTPLAN_GEMM_B_SCALE + 1);
     library_.rehearse(kOperandBytes + workspace_bytes_, [&](void* stream, std::byte* memory) {
       // No more aligned than promised, since the library may choose a kernel by the pointers.
       const auto address = [&](std::uint32_t slot) -> void* {
@@ -64,7 +64,9 @@ class Plan final : public sdk::Plan {
                            .alpha = 1,
                            .beta = 0,
                            .workspace = workspace_bytes_ > 0 ? memory + kOperandBytes : nullptr,
-                           .workspace_bytes = workspace_bytes_};
+                           .workspace_bytes = workspace_bytes_,
+ .a_scale = address(HOTPLAN_GEMM_A_SCALE),
+ .b_scale = address(HOTPLAN_GEMM_B_SCALE)};
       enqueue(planned_, call, stream);
       if (call.c == nullptr) return;
       call.beta = 1;  // The kernel that reads c is often another one.
@@ -83,7 +85,9 @@ class Plan final : public sdk::Plan {
              .alpha = launch.scalar(HOTPLAN_GEMM_ALPHA),
              .beta = launch.scalar(HOTPLAN_GEMM_BETA),
              .workspace = workspace_bytes_ > 0 ? launch.workspace() : nullptr,
-             .workspace_bytes = workspace_bytes_},
+             .workspace_bytes = workspace_bytes_,
+ .a_scale = launch.buffer(HOTPLAN_GEMM_A_SCALE),
+ .b_scale = launch.buffer(HOTPLAN_GEMM_B_SCALE)},
             launch.stream());
   }
 
@@ -95,7 +99,10 @@ class Plan final : public sdk::Plan {
     // them.
     if (RunsPasses<Library> && call.alpha == 0) return run_epilogue_alone(recipe, call, stream);
     if (steps.seed_with_bias || (steps.seed_with_c && call.beta != 0)) seed(recipe, call, stream);
-    if (steps.swapped) std::swap(call.a, call.b);
+    if (steps.swapped) {
+ std::swap(call.a, call.b);
+ std::swap(call.a_scale, call.b_scale);
+}
     if (!matmul.operation.separate_c) call.c = call.d;
 
     if (&recipe == &planned_ || matmul == planned_.matmul) {

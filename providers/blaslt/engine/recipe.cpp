@@ -96,6 +96,37 @@ void place_c(const View& c, bool aliases_out, Recipe& recipe) {
   }
 }
 
+/// Returns the refusal, if any. FP8 has few kernels, and other rules for a bias, so it is taken only
+/// where one launch does all of it.
+const char* place_scales(const sdk::Problem& problem, Recipe& recipe) {
+  Operation& operation = recipe.matmul.operation;
+  if (problem.operand(HOTPLAN_GEMM_A).dtype != HOTPLAN_DTYPE_F8_E4M3) return "only b is FP8";
+  if (!operation.transpose_a || operation.transpose_b) {
+    return "FP8 inputs must both be contiguous along k";
+  }
+  if (unfused_part(recipe.steps) != nullptr ||
+      (operation.bias_alignment != 0 && operation.output_dtype == HOTPLAN_DTYPE_F32)) {
+    return "the library cannot fuse this epilogue in FP8";
+  }
+  const auto both = [&](const auto& holds) {
+    return holds(HOTPLAN_GEMM_A_SCALE) && holds(HOTPLAN_GEMM_B_SCALE);
+  };
+  const auto is_scalar = [&](int slot) {
+    if (!problem.has(slot)) return true;
+    const hotplan_layout& scale = problem.operand(slot);
+    return scale.strides[0] == 0 && scale.strides[1] == 0 && scale.alignment >= 16;
+  };
+  const auto is_vector = [&](int slot) {
+    if (!problem.has(slot)) return false;
+    const hotplan_layout& scale = problem.operand(slot);
+    return scale.sizes[0] == 1 && (scale.sizes[1] == 1 || scale.strides[1] == 1) && scale.alignment >= 16;
+  };
+  if (both(is_scalar)) return nullptr;
+  operation.scales = Scales::vectors;
+  return both(is_vector) ? nullptr
+                         : "the scales are neither two aligned values nor two aligned, contiguous vectors";
+}
+
 /// Returns the refusal, if any.
 const char* fill_recipe(const sdk::Problem& problem, Recipe& recipe) {
   const hotplan_layout& out = problem.operand(HOTPLAN_GEMM_OUT);
@@ -134,7 +165,8 @@ const char* fill_recipe(const sdk::Problem& problem, Recipe& recipe) {
   if (problem.has(HOTPLAN_GEMM_C)) {
     place_c(operands.c, problem.operand(HOTPLAN_GEMM_C).alias == HOTPLAN_GEMM_OUT, recipe);
   }
-  return nullptr;
+  const bool float8 = problem.operand(HOTPLAN_GEMM_B).dtype == HOTPLAN_DTYPE_F8_E4M3;
+  return float8 ? place_scales(problem, recipe) : nullptr;
 }
 
 }  // namespace

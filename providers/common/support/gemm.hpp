@@ -26,11 +26,13 @@ inline constexpr sdk::Support kGemm =
 inline constexpr Types kUpToF64AndFp8{HOTPLAN_DTYPE_F8_E4M3, HOTPLAN_DTYPE_F16, HOTPLAN_DTYPE_BF16,
                                       HOTPLAN_DTYPE_F32, HOTPLAN_DTYPE_F64};
 
-/// Every valid gemm.
-inline constexpr sdk::Support kGemmInFull =
+/// Not gated.
+inline constexpr sdk::Support kGemmWithFp8 =
     kGemm.operands({HOTPLAN_GEMM_A, HOTPLAN_GEMM_B}, kUpToF64AndFp8)
-        .operands({HOTPLAN_GEMM_A_SCALE, HOTPLAN_GEMM_B_SCALE}, {HOTPLAN_DTYPE_F32})
-        .option(HOTPLAN_GEMM_GATED);
+        .operands({HOTPLAN_GEMM_A_SCALE, HOTPLAN_GEMM_B_SCALE}, {HOTPLAN_DTYPE_F32});
+
+/// Every valid gemm.
+inline constexpr sdk::Support kGemmInFull = kGemmWithFp8.option(HOTPLAN_GEMM_GATED);
 
 /// Every valid grouped_gemm.
 inline constexpr sdk::Support kGroupedGemm =

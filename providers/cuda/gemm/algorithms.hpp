@@ -1,11 +1,18 @@
 #pragma once
 
+#include <array>
+
 #include "common/support/gemm.hpp"
 #include "cuda/algorithm.hpp"
 
 namespace hotplan::cuda::gemm {
 
-/// These take any gemm. They are offered only where cuBLASLt takes none.
+extern const Algorithm kHopper;
+extern const Algorithm kPortable;
+/// Picks one of the next six at each launch.
+extern const Algorithm kDirect;
+
+/// These take any gemm. On their own they are offered only where cuBLASLt takes none.
 extern const Algorithm kDirect32x32;
 extern const Algorithm kDirect256x32;
 extern const Algorithm kDirect256x96;
@@ -14,5 +21,16 @@ extern const Algorithm kDirect128x96;
 extern const Algorithm kDots;
 
 extern const Algorithm kGeneral;
+
+extern const Algorithm kGroupedHopper;
+extern const Algorithm kGroupedPortable;
+extern const Algorithm kGroupedGeneral;
+
+/// The host takes about as long for a call, so a faster kernel would only wait for the next one.
+inline constexpr double kGoodEnoughSeconds = 7e-6;
+
+/// What kDirect and the dispatch plan choose from.
+inline constexpr std::array kInPlace{&kDirect32x32,  &kDots,         &kDirect128x64, &kDirect256x32,
+                                     &kDirect128x96, &kDirect256x96, &kGeneral};
 
 }  // namespace hotplan::cuda::gemm

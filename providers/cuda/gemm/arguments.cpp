@@ -95,6 +95,10 @@ Arguments read_arguments(const sdk::Launch& launch) {
           read_epilogue(launch, shape)};
 }
 
+bool has_aligned_rows(const hotplan_layout& layout) {
+  return has_aligned_lines(layout, 0) && layout.sizes[layout.rank - 1] * sdk::element_size(layout.dtype) % 16 == 0;
+}
+
 const char* tensor_core_refusal(const sdk::Problem& problem) {
   // The kernels count rows, columns and their smallest tiles in 32 bits.
   constexpr std::int64_t kLimit = std::int64_t{1} << 30;

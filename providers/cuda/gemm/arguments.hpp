@@ -2,6 +2,7 @@
 // counts the groups if there are any.
 #pragma once
 
+#include <cuda_runtime_api.h>
 #include <hotplan/ops/grouped_gemm.h>
 #include <hotplan/sdk/problem.hpp>
 
@@ -22,6 +23,7 @@ struct Shape {
 
   /// The columns of b.
   std::int64_t width() const { return gated ? 2 * n : n; }
+  bool operator==(const Shape&) const = default;
 };
 
 /// Strides are in elements, and 0 along a dimension that the operand lacks.
@@ -56,8 +58,15 @@ struct Arguments {
   int summed_length() const { return epilogue.alpha == 0 ? 0 : static_cast<int>(shape.k); }
 };
 
+/// In bytes, between rows of f32 sums in shared memory. The padding spreads an MMA's fragments over
+/// the banks.
+__host__ __device__ constexpr int staged_pitch(int columns) { return (columns + 4) * 4; }
+
 Shape read_shape(const sdk::Problem& problem);
 Arguments read_arguments(const sdk::Launch& launch);
+
+/// Whether a matrix's rows are contiguous, and start and end on multiples of 16 bytes.
+bool has_aligned_rows(const hotplan_layout& layout);
 
 /// Why no tensor-core kernel can run the problem, or null.
 const char* tensor_core_refusal(const sdk::Problem& problem);

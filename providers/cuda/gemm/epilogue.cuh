@@ -15,9 +15,6 @@
 
 namespace hotplan::cuda::gemm {
 
-/// In bytes. The padding spreads an MMA's fragments over the banks.
-__host__ __device__ constexpr int staged_pitch(int columns) { return (columns + 4) * 4; }
-
 __device__ inline int output_bytes(const Epilogue& epilogue) {
   return epilogue.dtype == HOTPLAN_DTYPE_F32 ? 4 : 2;
 }

@@ -96,10 +96,9 @@ Launcher::Launcher(const Shape& example, int multiprocessors)
 void Launcher::launch(const Arguments& args, const Tiling& tiling, void* stream) const {
   const Shape& shape = args.shape;
   const int b_bytes = sdk::element_size(shape.b_dtype);
-  const int pair_across = tiling.multicast == Multicast::a ? 2 : 1;
-  const int pair_down = tiling.multicast == Multicast::b ? 2 : 1;
-  const int cluster_blocks = pair_across * pair_down * tiling.splits;
-  const TileOrder order(args, tiling.rows * pair_down,
+  const int pair_across = tiling.blocks_across();
+  const int cluster_blocks = tiling.cluster_blocks();
+  const TileOrder order(args, tiling.rows * tiling.blocks_down(),
                         tiling.columns * pair_across / (shape.gated ? 2 : 1), tiling.band_rows);
   const int clusters = tiling.large && tiling.splits == 1
                            ? std::min(order.count(), multiprocessors_ / cluster_blocks)

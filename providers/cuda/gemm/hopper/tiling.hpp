@@ -8,6 +8,9 @@
 
 namespace hotplan::cuda::gemm::hopper {
 
+inline constexpr int kMostClusterBlocks = 8;
+inline constexpr int kMostSharedBytes = 227 * 1024;
+
 /// What two blocks of a cluster load together, by multicast.
 enum class Multicast : std::uint8_t { none, a, b };
 
@@ -22,14 +25,15 @@ struct Tiling {
   Multicast multicast = Multicast::none;
   /// Split-K: so many blocks of a cluster share a tile, and add up their sums in a fixed order.
   int splits = 1;
-  int shared_bytes = 0;  ///< The most to use.
+  int shared_bytes = kMostSharedBytes;  ///< The most to use.
   int band_rows = 2048;
   int prefetched_steps = 0;
   int promotion = 128;
-};
 
-inline constexpr int kMostClusterBlocks = 8;
-inline constexpr int kMostSharedBytes = 227 * 1024;
+  int blocks_across() const { return multicast == Multicast::a ? 2 : 1; }
+  int blocks_down() const { return multicast == Multicast::b ? 2 : 1; }
+  int cluster_blocks() const { return blocks_across() * blocks_down() * splits; }
+};
 
 /// Tiles come in heights that are multiples of this.
 constexpr int row_granule(bool large, int b_bytes) {
@@ -42,11 +46,6 @@ constexpr int most_rows(bool large, int b_bytes) {
   return b_bytes == 1 ? 128 : 192;
 }
 
-struct Estimate {
-  Tiling tiling;
-  double seconds;
-};
-
-Estimate choose_tiling(const Shape& shape, const Environment& environment);
+Tiling choose_tiling(const Shape& shape, const Environment& environment);
 
 }  // namespace hotplan::cuda::gemm::hopper

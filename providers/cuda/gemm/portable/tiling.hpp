@@ -30,12 +30,7 @@ struct Tiling {
   int splits;
 };
 
-struct Estimate {
-  Tiling tiling;
-  double seconds;
-};
-
-Estimate choose_tiling(const Shape& shape, const Environment& environment,
+Tiling choose_tiling(const Shape& shape, const Environment& environment,
                        std::uint64_t workspace_bytes);
 
 }  // namespace hotplan::cuda::gemm::portable

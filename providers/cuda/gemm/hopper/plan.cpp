@@ -1,0 +1,65 @@
+// gemm and grouped_gemm on Hopper's WGMMA and TMA.
+#include <memory>
+
+#include "cuda/gemm/algorithms.hpp"
+#include "cuda/gemm/hopper/launcher.hpp"
+#include "cuda/gemm/support.hpp"
+
+namespace hotplan::cuda::gemm {
+namespace hopper {
+namespace {
+
+class Plan final : public sdk::Plan {
+ public:
+  Plan(const Environment& environment, const Shape& shape)
+      : environment_(environment),
+        b_along_k_(shape.b_along_k),
+        launcher_(shape, environment.multiprocessors) {}
+
+  bool accepts(const sdk::Problem& problem) const override {
+    return read_shape(problem).b_along_k == b_along_k_;
+  }
+
+  void run(const sdk::Launch& launch) const override {
+    const Arguments args = read_arguments(launch);
+    launcher_.launch(args, choose_tiling(args.shape, environment_),
+                     launch.stream());
+  }
+
+ private:
+  Environment environment_;
+  bool b_along_k_;
+  Launcher launcher_;
+};
+
+const char* refusal(const Environment& environment, const sdk::Problem& problem) {
+  if (environment.compute_capability != 90) return "it needs compute capability 9.0";
+  if (const char* const reason = tensor_core_refusal(problem)) return reason;
+  const Shape shape = read_shape(problem);
+  if (shape.b_dtype == HOTPLAN_DTYPE_F8_E4M3 && (!shape.b_along_k || shape.k % 2 != 0)) {
+    return "an FP8 b must be contiguous along k, and k even";
+  }
+  return nullptr;
+}
+
+/// Where it is only adequate, cuBLASLt has been measured to gain enough to repay loading a kernel for
+/// a hot problem.
+sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
+  const Shape shape = read_shape(problem);
+  if (is_beyond_cublaslt(shape)) return sdk::preferred();
+  const bool usual = shape.batch == 1 && shape.a_dtype != HOTPLAN_DTYPE_F8_E4M3 && shape.k >= 512 &&
+                     shape.n >= 128 && has_aligned_rows(problem.operand(HOTPLAN_GEMM_OUT));
+  return usual ? sdk::preferred() : sdk::adequate();
+}
+
+std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::BuildRequest& request) {
+  return std::make_unique<Plan>(environment, read_shape(request.problem));
+}
+
+}  // namespace
+}  // namespace hopper
+
+const Algorithm kHopper{HOTPLAN_OP_GEMM, "hopper", HOTPLAN_REACH_FAMILY, hopper::judge, hopper::build, &kTensorCoreGemm, hopper::refusal};
+const Algorithm kGroupedHopper{HOTPLAN_OP_GROUPED_GEMM, "hopper", HOTPLAN_REACH_FAMILY, hopper::judge, hopper::build, &kTensorCoreGroupedGemm, hopper::refusal};
+
+}  // namespace hotplan::cuda::gemm
