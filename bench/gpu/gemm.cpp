@@ -1,8 +1,9 @@
 // hotplan's GEMM against direct cuBLASLt, on the layers of Llama-3-8B and GPT-2, beside its
-// targets. The arguments name the parts to run: host, device, builds, hits and threads. Without
+// targets. The arguments name the parts to run: host, wide, device, hits and threads. Without
 // any, all run.
 #include <hotplan/hotplan.hpp>
 
+#include <algorithm>
 #include <array>
 #include <cinttypes>
 #include <cstdint>
@@ -20,59 +21,89 @@ namespace {
 
 constexpr std::array<LayerShape, 5> kLayers{
     {{4096, 4096}, {14336, 4096}, {4096, 14336}, {768, 3072}, {2304, 768}}};
+constexpr const char* kUnpreparedMode = "--cold-unprepared";
 constexpr const char* kPreparedMode = "--cold-prepared";
 constexpr const char* kHeuristicMode = "--cold-heuristic";
 
 void print_layer(LayerShape shape) { std::printf("  %5" PRId64 " x %-5" PRId64, shape.n, shape.k); }
 
+HostSweep unprepared_in_fresh_process(std::size_t layer, DType dtype) {
+  return in_fresh_process<HostSweep>({kUnpreparedMode, std::to_string(layer), std::to_string(static_cast<int>(dtype))});
+}
+
+void print_sweep(LayerShape shape, const char* contender, const HostSweep& sweep) {
+  print_layer(shape);
+  std::printf("  %-12s%12.0f%9.1f%9.1f%10.1f%13.0f\n", contender, sweep.first_call, sweep.p50, sweep.p99, sweep.max, sweep.prepare_time / 1e3);
+}
+
 void report_host_time(Scorecard& card) {
-  std::puts("\nHost time of a call over the sweep, us; each contender in a fresh process");
-  std::puts(
-      "      n x k       prepared: p50     p99      max  heuristic: p50      p99       max"
-      "  prepare, ms");
-  std::vector<double> ratios;
+  std::puts("\nHost time of a call at 200 unseen m, us; each contender in a fresh process");
+  std::puts("      n x k                    first call      p50      p99       max  prepare, ms");
+  std::vector<double> tails;
   std::uint64_t queries = 0;
   std::uint64_t new_entries = 0;
   for (std::size_t layer = 0; layer < kLayers.size(); ++layer) {
-    const auto ours = in_fresh_process<HostSweep>({kPreparedMode, std::to_string(layer)});
-    const auto theirs = in_fresh_process<HostSweep>({kHeuristicMode, std::to_string(layer)});
-    print_layer(kLayers[layer]);
-    std::printf("%16.1f%8.1f%9.1f%16.1f%9.1f%10.1f%13.0f\n", ours.p50, ours.p99, ours.max,
-                theirs.p50, theirs.p99, theirs.max, ours.prepare_time / 1e3);
-    ratios.push_back(ours.p99 / theirs.p99);
-    queries += ours.queries;
-    new_entries += ours.new_entries;
+    const HostSweep ours = unprepared_in_fresh_process(layer, DType::bf16);
+    const auto prepared = in_fresh_process<HostSweep>({kPreparedMode, std::to_string(layer)});
+    print_sweep(kLayers[layer], "hotplan", ours);
+    print_sweep(kLayers[layer], "prepared", prepared);
+    print_sweep(kLayers[layer], "heuristic", in_fresh_process<HostSweep>({kHeuristicMode, std::to_string(layer)}));
+    tails.push_back(ours.p99);
+    queries += prepared.queries;
+    new_entries += prepared.new_entries;
   }
+  card.at_most("p99 host time without prepare, us, worst layer", maximum(tails), 30);
   card.at_most("queries after prepare", static_cast<double>(queries), 0);
   card.at_most("new entries after prepare", static_cast<double>(new_entries), 0);
-  card.at_most("p99 host time / heuristic per shape, worst layer", maximum(ratios), 0.02);
 }
+
+void report_wide_types(Scorecard& /*card*/) {
+  std::puts("\nThe same without prepare in f32 and f64");
+  for (const std::size_t layer : {0, 4}) {
+    print_sweep(kLayers.at(layer), "f32", unprepared_in_fresh_process(layer, DType::f32));
+    print_sweep(kLayers.at(layer), "f64", unprepared_in_fresh_process(layer, DType::f64));
+  }
+}
+
+/// Of one contender over the peer.
+struct Speeds {
+  void add(const DeviceTimes& times, double DeviceTimes::*contender) {
+    all.push_back(times.peer / times.*contender);
+    if (times.m <= 16) few_rows.push_back(all.back());
+  }
+  double worst() const { return std::ranges::min(all); }
+  void print() const { std::printf("%14.3f%7.3f%7.3f", geometric_mean(all), geometric_mean(few_rows), worst()); }
+
+  std::vector<double> all, few_rows;
+};
 
 void report_device_time(Scorecard& card) {
-  std::puts("\nDevice time on prepared buckets / on the heuristic's choice for each m");
-  std::puts("      n x k      geomean     p99   worst  m = 64, 128, 192...");
-  std::vector<double> means;
+  constexpr std::array kContenders{&DeviceTimes::first_call, &DeviceTimes::prepared, &DeviceTimes::portable};
+  std::puts("\nSpeed on the device over the heuristic's choice for each m, log-uniform in 1..8192.");
+  std::puts("Each contender has its geomean, that for m up to 16, and its worst.");
+  std::puts("      n x k                      first call                    prepared               cuda/portable  TB/s at m = 1, peer's  worst m");
+  std::array<Speeds, kContenders.size()> overall;
   for (const LayerShape shape : kLayers) {
-    const std::vector<double> ratios = device_time_ratios(shape);
-    means.push_back(geometric_mean(ratios));
+    const std::vector<DeviceTimes> all = time_on_device(shape);
     print_layer(shape);
-    std::vector<double> round;
-    for (std::size_t m = 64; m <= ratios.size(); m += 64) round.push_back(ratios[m - 1]);
-    std::printf("%9.3f%8.3f%8.3f%21.3f\n", means.back(), percentile(ratios, 0.99), maximum(ratios),
-                geometric_mean(round));
+    for (std::size_t contender = 0; contender < kContenders.size(); ++contender) {
+      Speeds speeds;
+      for (const DeviceTimes& times : all) {
+        speeds.add(times, kContenders.at(contender));
+        overall.at(contender).add(times, kContenders.at(contender));
+      }
+      speeds.print();
+    }
+    const double megabytes = 2e-6 * static_cast<double>(shape.n * shape.k);
+    const DeviceTimes worst = std::ranges::min(all, {}, [](const DeviceTimes& one) { return one.peer / one.first_call; });
+    std::printf("%15.2f%8.2f%9" PRId64 "\n", megabytes / all[0].first_call, megabytes / all[0].peer, worst.m);
   }
-  card.at_most("device time / heuristic per shape, worst geomean", maximum(means), 1.05);
-}
-
-void report_builds(Scorecard& card) {
-  std::puts("\nPlans built by the sweep without prepare");
-  std::vector<double> builds;
-  for (const LayerShape shape : kLayers) {
-    builds.push_back(static_cast<double>(builds_in_unprepared_sweep(shape)));
-    print_layer(shape);
-    std::printf("%9.0f\n", builds.back());
-  }
-  card.at_most("plans built without prepare, worst layer", maximum(builds), 100);
+  std::printf("%15s", "all");
+  for (const Speeds& speeds : overall) speeds.print();
+  std::puts("");
+  card.at_least("speed over the heuristic, geomean", geometric_mean(overall[0].all), 1.03);
+  card.at_least("speed over the heuristic, geomean for m up to 16", geometric_mean(overall[0].few_rows), 1.1);
+  card.at_least("speed over the heuristic, worst", overall[0].worst(), 0.9);
 }
 
 void report_hits(Scorecard& card) {
@@ -105,14 +136,16 @@ void report_threads(Scorecard& /*card*/) {
 }
 
 void run(const std::vector<std::string>& arguments) {
-  if (arguments.size() == 2 && arguments[0] == kPreparedMode) {
+  if (arguments.size() == 3 && arguments[0] == kUnpreparedMode) {
+    send_to_parent(sweep_unprepared(kLayers.at(std::stoul(arguments[1])), static_cast<DType>(std::stoi(arguments[2]))));
+  } else if (arguments.size() == 2 && arguments[0] == kPreparedMode) {
     send_to_parent(sweep_prepared(kLayers.at(std::stoul(arguments[1]))));
   } else if (arguments.size() == 2 && arguments[0] == kHeuristicMode) {
     send_to_parent(sweep_heuristic_per_shape(kLayers.at(std::stoul(arguments[1]))));
   } else {
     run_parts(arguments, {{"host", report_host_time},
-                          {"device", report_device_time},
-                          {"builds", report_builds},
+                          {"wide", report_wide_types},
+ {"device", report_device_time},
                           {"hits", report_hits},
                           {"threads", report_threads}});
   }

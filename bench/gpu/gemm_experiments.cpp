@@ -4,10 +4,10 @@
 #include <hotplan/hotplan.hpp>
 
 #include <algorithm>
+#include <chrono>
+#include <cmath>
 #include <memory>
-#include <numeric>
 #include <random>
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -24,11 +24,12 @@ namespace hotplan::bench {
 namespace {
 
 /// The operands, and each contender's way to run them. Every call gets the next copy of w.
-class Layer {
+template <class Element>
+class TypedLayer {
  public:
-  explicit Layer(LayerShape shape)
+  explicit TypedLayer(LayerShape shape)
       : shape_(shape),
-        x_(random_array<__nv_bfloat16>(kMaxRows * shape.k, 1)),
+        x_(random_array<Element>(kMaxRows * shape.k, 1)),
         w_(shape.n * shape.k, 2),
         y_(kMaxRows * shape.n) {}
 
@@ -40,8 +41,8 @@ class Layer {
     return context.prepare("gemm dtype=bf16 b=transposed m=" + m +
                            " n=" + std::to_string(shape_.n) + " k=" + std::to_string(shape_.k));
   }
-  void run(Context& context, std::int64_t m, const Workspace& workspace = {}) {
-    gemm(context, args(m), {.stream = stream(), .workspace = workspace});
+  void run(Context& context, std::int64_t m, const Workspace& workspace = {}, const char* use = "") {
+    gemm(context, args(m), {.stream = stream(), .workspace = workspace, .use = use});
   }
 
   CublasLtPeer::Plan plan(CublasLtPeer& peer, std::int64_t m) const {
@@ -54,32 +55,43 @@ class Layer {
  private:
   GemmArgs args(std::int64_t m) {
     return {.a = x_.view({m, shape_.k}),
-            .b = Tensor(w_.next(), DType::bf16, {shape_.k, shape_.n}, {1, shape_.k}),
+            .b = Tensor(w_.next(), gpu_support::kDType<Element>, {shape_.k, shape_.n}, {1, shape_.k}),
             .out = y_.view({m, shape_.n})};
   }
 
   LayerShape shape_;
   cuda::PrivateStream stream_;
-  gpu_support::DeviceArray<__nv_bfloat16> x_;
-  RotatingOperand<__nv_bfloat16> w_;
-  gpu_support::DeviceArray<__nv_bfloat16> y_;
+  gpu_support::DeviceArray<Element> x_;
+  RotatingOperand<Element> w_;
+  gpu_support::DeviceArray<Element> y_;
 };
 
-std::vector<std::int64_t> shuffled_row_counts() {
-  std::vector<std::int64_t> counts(kMaxRows);
-  std::iota(counts.begin(), counts.end(), 1);
-  std::shuffle(counts.begin(), counts.end(), std::mt19937(0));
-  return counts;
-}
+using Layer = TypedLayer<__nv_bfloat16>;
+
+std::int64_t log_uniform_rows(double share) { return std::llround(std::floor(std::pow(kMaxRows + 1, share))); }
 
 template <class Call>
-HostSweep sweep(const Layer& layer, const Call& call) {
+HostSweep sweep(cudaStream_t stream, const Call& call) {
+  constexpr std::size_t kUnseen = 200;
+  std::vector<std::int64_t> seen{100};
+  const double first_call = host_time(stream, [&] { call(seen[0]); });
+  std::mt19937 generator(0);
   std::vector<double> times;
-  for (const std::int64_t m : shuffled_row_counts()) {
-    times.push_back(host_time(layer.stream(), [&] { call(m); }));
+  while (times.size() < kUnseen) {
+    const std::int64_t m = log_uniform_rows(std::uniform_real_distribution()(generator));
+    if (std::ranges::count(seen, m) != 0) continue;
+    seen.push_back(m);
+    times.push_back(host_time(stream, [&] { call(m); }));
   }
-  cuda::check(cudaStreamSynchronize(layer.stream()), "finishing the sweep");
-  return {.p50 = median(times), .p99 = percentile(times, 0.99), .max = maximum(times)};
+  cuda::check(cudaStreamSynchronize(stream), "finishing the sweep");
+  return {.first_call = first_call, .p50 = median(times), .p99 = percentile(times, 0.99), .max = maximum(times)};
+}
+
+template <class Element>
+HostSweep sweep_unprepared(LayerShape shape) {
+  TypedLayer<Element> layer(shape);
+  Context context = gpu_context();
+  return sweep(layer.stream(), [&](std::int64_t m) { layer.run(context, m); });
 }
 
 /// More for short kernels, so that the time of the events around them does not hide a difference.
@@ -98,13 +110,18 @@ DeviceTimer::Job repeated(int count, Call call) {
 
 }  // namespace
 
+HostSweep sweep_unprepared(LayerShape shape, DType dtype) {
+  if (dtype == DType::bf16) return sweep_unprepared<__nv_bfloat16>(shape);
+  return dtype == DType::f32 ? sweep_unprepared<float>(shape) : sweep_unprepared<double>(shape);
+}
+
 HostSweep sweep_prepared(LayerShape shape) {
   Layer layer(shape);
   Context context = gpu_context();
   Prepared prepared;
   const double prepare_time = host_time(layer.stream(), [&] { prepared = layer.prepare(context); });
   const Stats before = context.stats();
-  HostSweep result = sweep(layer, [&](std::int64_t m) { layer.run(context, m); });
+  HostSweep result = sweep(layer.stream(), [&](std::int64_t m) { layer.run(context, m); });
   context.wait();
   const Stats after = context.stats();
   result.prepare_time = prepare_time;
@@ -116,50 +133,33 @@ HostSweep sweep_prepared(LayerShape shape) {
 HostSweep sweep_heuristic_per_shape(LayerShape shape) {
   Layer layer(shape);
   CublasLtPeer peer;
-  return sweep(layer, [&](std::int64_t m) {
+  return sweep(layer.stream(), [&](std::int64_t m) {
     CublasLtPeer::Plan plan = layer.plan(peer, m);
     layer.run(peer, plan);
   });
 }
 
-std::uint64_t builds_in_unprepared_sweep(LayerShape shape) {
+std::vector<DeviceTimes> time_on_device(LayerShape shape) {
+  constexpr int kSizes = 52;
+  constexpr std::size_t kRounds = 6;
   Layer layer(shape);
-  Context context = gpu_context();
-  sweep(layer, [&](std::int64_t m) { layer.run(context, m); });
-  context.wait();
-  return context.stats().builds;
-}
-
-std::vector<double> device_time_ratios(LayerShape shape) {
-  constexpr std::size_t kSizesAtOnce = 4;
-  static_assert(kMaxRows % kSizesAtOnce == 0);
-  Layer layer(shape);
+  Context unprepared({.device = "cuda:0", .refine_after = std::chrono::hours(1)});
   Context context = gpu_context();
   CublasLtPeer peer;
   const Prepared prepared = layer.prepare(context);
-  DeviceTimer timer(layer.stream());
-  const std::vector<std::int64_t> row_counts = shuffled_row_counts();
-  std::vector<double> ratios(kMaxRows);
-  for (std::size_t first = 0; first < row_counts.size(); first += kSizesAtOnce) {
-    // The two take turns to go first, since the second finds x in the cache.
-    const std::size_t ours = first / kSizesAtOnce % 2;
-    std::vector<DeviceTimer::Job> jobs;
-    for (const std::int64_t m : std::span(row_counts).subspan(first, kSizesAtOnce)) {
-      CublasLtPeer::Plan plan = layer.plan(peer, m);
-      layer.run(peer, plan);
-      layer.run(context, m);
-      const int count = launches_per_timing(shape, m);
-      jobs.push_back(repeated(count, [&, m] { layer.run(context, m); }));
-      jobs.push_back(repeated(count, [&, plan]() mutable { layer.run(peer, plan); }));
-      if (ours == 1) std::swap(jobs[jobs.size() - 2], jobs.back());
-    }
-    const std::vector<double> times =
-        timer.time([&] { layer.run(context, row_counts[first]); }, jobs);
-    for (std::size_t pair = 0; pair < times.size(); pair += 2) {
-      ratios[row_counts[first + pair / 2] - 1] = times[pair + ours] / times[pair + 1 - ours];
-    }
+  std::mt19937 generator(static_cast<unsigned>(shape.n + (2 * shape.k)));
+  std::vector<DeviceTimes> all;
+  for (int stratum = 0; stratum < kSizes; ++stratum) {
+    const std::int64_t m = log_uniform_rows((stratum + std::uniform_real_distribution()(generator)) / kSizes);
+    CublasLtPeer::Plan plan = layer.plan(peer, m);
+    const int launches = launches_per_timing(shape, m);
+    const std::vector<double> times = device_times(
+        layer.stream(), {[&] { layer.run(unprepared, m); }, [&] { layer.run(context, m); }, [&] { layer.run(peer, plan); }},
+        launches, kRounds);
+    const double portable = device_times(layer.stream(), {[&] { layer.run(context, m, {}, "cuda/portable"); }}, launches, 1)[0];
+    all.push_back({m, times[0], times[1], portable, times[2]});
   }
-  return ratios;
+  return all;
 }
 
 HitTimes time_hits(LayerShape shape, std::int64_t m) {

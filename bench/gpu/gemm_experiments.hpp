@@ -2,20 +2,23 @@
 // in microseconds.
 #pragma once
 
+#include <hotplan/tensor.hpp>
+
 #include <cstdint>
 #include <vector>
 
 namespace hotplan::bench {
 
-inline constexpr std::int64_t kMaxRows = 4096;
+inline constexpr std::int64_t kMaxRows = 8192;
 
 struct LayerShape {
   std::int64_t n;
   std::int64_t k;
 };
 
-/// Host time of each call in a sweep, which visits every m once, in a shuffled order.
+/// Host time of calls at 200 unseen m, which are log-uniform, after one call at another.
 struct HostSweep {
+  double first_call = 0;
   double p50 = 0;
   double p99 = 0;
   double max = 0;
@@ -24,15 +27,21 @@ struct HostSweep {
   std::uint64_t new_entries = 0;
 };
 
-/// These two must be the first use of the GPU in their process.
+/// These must be the first use of the GPU in their process.
+HostSweep sweep_unprepared(LayerShape shape, DType dtype);
 HostSweep sweep_prepared(LayerShape shape);
 HostSweep sweep_heuristic_per_shape(LayerShape shape);
 
-std::uint64_t builds_in_unprepared_sweep(LayerShape shape);
+struct DeviceTimes {
+  std::int64_t m = 0;
+  double first_call = 0;  ///< On the plan that a call gets without prepare.
+  double prepared = 0;
+  double portable = 0;
+  double peer = 0;  ///< On the heuristic's choice for this m.
+};
 
-/// For m = 1, 2..., the device time on prepared buckets over that on the heuristic's choice for
-/// that m.
-std::vector<double> device_time_ratios(LayerShape shape);
+/// At log-uniform m, in rising order.
+std::vector<DeviceTimes> time_on_device(LayerShape shape);
 
 /// Median host time of a call whose plan is at hand.
 struct HitTimes {

@@ -17,6 +17,7 @@ hotplan_add_tests(gpu_tests
   device_test.cpp
   extreme_values_test.cpp
   field_test.cpp
+  gemm_kernels_test.cpp
   gemm_test.cpp
   planning_test.cpp
   program_test.cpp

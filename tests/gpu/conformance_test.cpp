@@ -28,7 +28,7 @@ TEST_P(Conformance, PassesEveryCaseItDoesNotDecline) {
 
 INSTANTIATE_TEST_SUITE_P(
     , Conformance,
-    testing::Values(Subject{"cuda", "gemm"}, Subject{"cublaslt", "gemm"},
+    testing::Values(Subject{"cuda", "gemm"}, Subject{"cublaslt", "gemm"}, Subject{"cuda", "grouped_gemm"},
                     Subject{"cuda", "attention"}, Subject{"cudnn", "attention"},
                     Subject{"cuda", "varlen_attention"}, Subject{"cuda", "layer_norm"},
                     Subject{"cuda", "rms_norm"}, Subject{"cuda", "batch_norm"},
@@ -45,7 +45,7 @@ TEST_P(WarmedContext, SolvesEveryConformanceCase) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, WarmedContext,
-                         testing::Values("gemm", "attention", "layer_norm", "rms_norm",
+                         testing::Values("gemm", "grouped_gemm", "attention", "layer_norm", "rms_norm",
                                          "batch_norm", "copy", "contract", "varlen_attention"),
                          [](const auto& op) { return std::string(op.param); });
 

@@ -126,9 +126,16 @@ TEST_F(GemmRouting, CublasLtTakesEveryEpilogueAndUsualLayout) {
                             "dtype=bf16 out_dtype=f32"}) {
     for (const char* variant : kVariants) {
       const std::string line = std::string("gemm m=72 n=136 k=200 ") + types + " " + variant;
-      EXPECT_EQ(context().explain(Problem(line)).at(0).provider, "cublaslt") << line;
-      EXPECT_TRUE(solves(context(), line, {.stream = stream()}));
+      EXPECT_TRUE(solves(context(), line, {.stream = stream(), .use = "cublaslt"}));
     }
+  }
+}
+
+TEST_F(GemmRouting, CublasLtTakesFp8WithEitherKindOfScale) {
+  for (const char* variant : {"", "a_scale=strides:0 b_scale=strides:0 bias=1", "a_scale=1 b_scale=1",
+                              "out_dtype=f16 a_scale=1 b_scale=1 bias=1", "out_dtype=f32 b_scale=strides:0"}) {
+    EXPECT_TRUE(solves(context(), std::string("gemm dtype=f8_e4m3 m=208 n=272 k=528 b=transposed ") + variant,
+                       {.stream = stream(), .use = "cublaslt"}));
   }
 }
 
@@ -136,7 +143,7 @@ TEST_F(GemmRouting, WhatCublasLtDeclinesHasAReasonAndStillRuns) {
   for (const char* line : {"gemm m=9 n=8 k=0 bias=1", "gemm m=9 n=8 k=7 a=strides:-7,1",
                            "gemm m=9 n=8 k=7 out=strides:32,2"}) {
     const auto candidates = context().explain(Problem(line));
-    EXPECT_EQ(candidates.at(0).name, "general") << line;
+    EXPECT_EQ(candidates.at(0).provider, "cuda") << line;
     const auto vendors = std::ranges::find(candidates, "cublaslt", &CandidateInfo::provider);
     ASSERT_NE(vendors, candidates.end()) << line;
     EXPECT_NE(vendors->refusal, "") << line;

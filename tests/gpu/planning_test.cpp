@@ -1,4 +1,6 @@
-// The planner over the real cuBLASLt.
+// The planner over the real providers.
+#include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -10,6 +12,40 @@ namespace hotplan::gpu_support {
 namespace {
 
 using Planning = GpuTest;
+
+std::string serving(const Context& context, const std::string& line) {
+  const std::vector<CandidateInfo> candidates = context.explain(Problem(line));
+  const auto current = std::ranges::find(candidates, true, &CandidateInfo::current);
+  return current == candidates.end() ? "" : current->provider;
+}
+
+TEST_F(Planning, OneCallOnOurOwnKernelsPlansEveryOtherNumberOfRows) {
+  for (const std::string kind :
+       {"dtype=bf16 b=transposed", "dtype=f16 bias=1 activation=gelu", "dtype=f32", "dtype=f64 b=transposed",
+        "dtype=bf16 b_dtype=f8_e4m3 b=transposed", "dtype=f8_e4m3 b=transposed"}) {
+    Context fresh({.device = "cuda"});
+    for (const int m : {100, 2, 17, 64, 333, 2500}) {
+      const std::string line = "gemm n=256 k=512 m=" + std::to_string(m) + " " + kind;
+      EXPECT_EQ(serving(fresh, line), "cuda") << line;
+      EXPECT_TRUE(solves(fresh, line, {.stream = stream()}));
+    }
+    EXPECT_EQ(fresh.stats().misses, 1U) << kind;
+  }
+}
+
+TEST_F(Planning, CublasLtTakesOverOnlyWhereItRepaysLoadingItsKernel) {
+  Context eager({.device = "cuda", .refine_after = std::chrono::milliseconds(0)});
+  const auto when_hot = [&](const std::string& line) {
+    Sample sample(eager, Envelope(line));
+    for (int call = 0; call < 64; ++call) sample.run(eager);
+    eager.wait();
+    EXPECT_EQ(sample.check(eager).failure, "") << line;
+    return serving(eager, line);
+  };
+  EXPECT_EQ(when_hot("gemm dtype=f32 m=300 n=512 k=512"), "cublaslt");
+  EXPECT_EQ(when_hot("gemm dtype=bf16 m=300 n=512 k=512 activation=silu"), "cuda");
+  EXPECT_EQ(serving(eager, "gemm dtype=f32 m=8192 n=8192 k=8192"), "cublaslt");
+}
 
 TEST_F(Planning, APreparedSweepAsksAndBuildsNothing) {
   UniformGemm product(600, 768, 1024);
@@ -30,7 +66,7 @@ TEST_F(Planning, APreparedSweepAsksAndBuildsNothing) {
 TEST_F(Planning, AnUndeclaredSweepConvergesOnBuckets) {
   const UniformGemm product(1024, 256, 256);
   for (std::int64_t m = 1; m <= product.m; ++m) {
-    gemm(context(), product.args(m), {.stream = stream()});
+    gemm(context(), product.args(m), {.stream = stream(), .use = "cublaslt"});
   }
   EXPECT_TRUE(all_are(product.out.read(), 256));
   EXPECT_LE(context().stats().builds, 100U);

@@ -47,6 +47,7 @@ struct Candidate {
   std::function<double()> microseconds{};
   /// What its plans serialize to. A build fails if it is handed anything else.
   std::string saved_form{};
+  bool slow_to_load = false;
 };
 
 struct Build {

@@ -52,6 +52,38 @@ TEST_F(Refinement, TheWorkerSwapsInABetterPlanForAHotProblem) {
   EXPECT_EQ(context.stats().misses, 1);
 }
 
+Candidate slow_to_load(Candidate candidate) {
+  candidate.slow_to_load = true;
+  return candidate;
+}
+
+TEST_F(Refinement, ACandidateThatIsSlowToLoadWaitsForAHotProblem) {
+  script().offer({slow_to_load(bucket()), family()});
+  Context context = open({.refine_after = 0ms});
+  for (const std::int64_t m : {100, 7, 3000, 450}) repeat(context, 1, m);
+  EXPECT_EQ(builds_of("bucket"), 0);
+  EXPECT_EQ(context.stats().misses, 1);
+  EXPECT_TRUE(comes_to("bucket", context, 450));
+  EXPECT_TRUE(comes_to("bucket", context, 100));
+  call(context, {.m = 1234});
+  EXPECT_EQ(last_candidate(), "family");
+}
+
+TEST_F(Refinement, ACandidateThatIsSlowToLoadServesAtOnceWhereNothingWouldRefine) {
+  script().offer({slow_to_load(bucket()), family()});
+  Context deterministic = open({.deterministic = true});
+  call(deterministic);
+  Context context = open();
+  call(context, {}, {.cache = false});
+  const Prepared prepared = context.prepare("gemm m=2..9 n=16 k=16");
+  EXPECT_EQ(builds_of("family"), 0);
+
+  script().offer({slow_to_load(bucket()), family(Grade::fallback)});
+  Context without_stand_in = open();
+  call(without_stand_in);
+  EXPECT_EQ(last_candidate(), "bucket");
+}
+
 TEST_F(Refinement, ACoveredProblemIsRefinedOnlyOnceTheDelayHasPassed) {
   Context context = open({.refine_after = 50ms});
   call(context);
