@@ -73,6 +73,7 @@ def benchmarks(programs: Path, report: Path) -> list[Benchmark]:
             for name in CPU_PROGRAMS
         ),
         *(script("cpu", f"cpu.{name}", hotplan) for name in CPU_SCRIPTS),
+        script("cpu", "cpu.linear_vs_torch"),
         *on_either("cpu"),
     ]
 

@@ -13,12 +13,15 @@ namespace hotplan::python {
 /// wrong.
 class Sizes {
  public:
-  static Sizes with_columns_of(const Tensor& rows, const Tensor& columns) {
+  static Sizes with_columns(const Tensor& rows, std::int64_t columns) {
     Sizes result;
     result.rank_ = rows.sizes().size();
     std::ranges::copy(rows.sizes(), result.sizes_.begin());
-    if (rows.rank() != 0 && columns.rank() != 0) result.sizes_[result.rank_ - 1] = columns.size(-1);
+    if (rows.rank() != 0) result.sizes_[result.rank_ - 1] = columns;
     return result;
+  }
+  static Sizes with_columns_of(const Tensor& rows, const Tensor& columns) {
+    return with_columns(rows, columns.rank() == 0 ? 0 : columns.size(-1));
   }
 
   Extents view() const { return std::span(sizes_.data(), rank_); }

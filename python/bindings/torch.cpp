@@ -3,9 +3,11 @@
 #include <hotplan/attention.hpp>
 #include <hotplan/contract.hpp>
 #include <hotplan/gemm.hpp>
+#include <hotplan/grouped_gemm.hpp>
 #include <hotplan/norm.hpp>
 
 #include <limits>
+#include <optional>
 
 #include "bindings.hpp"
 #include "sizes.hpp"
@@ -112,21 +114,102 @@ Tensor of_rank(int rank, const Tensor& tensor) {
           std::span(strides).first(rank)};
 }
 
-nb::object run_linear(BoundContext& self, handle input, handle weight, handle bias) {
-  Call call("linear", self.place, "input", input);
+/// All but out.
+GemmArgs linear_args(Call& call, handle input, handle weight, handle bias) {
   GemmArgs args{
       .a = call.first(), .b = call.tensor("weight", weight), .bias = call.optional("bias", bias)};
   if (args.a.rank() == 0) call.argument("input", input).wrong_value("has no dimensions");
   if (args.b.rank() != 2) call.argument("weight", weight).wrong_value("is not a matrix");
+  if (args.b.dtype() != args.a.dtype())
+    call.argument("weight", weight).wrong_value("is not of input's type");
   if (args.bias.rank() > 1) call.argument("bias", bias).wrong_value("is not a vector");
   // So that the batch folds into one tall product.
   if (args.a.rank() > 2) args.a = dense(call, "input", input, args.a);
   args.b = args.b.transposed();
-  args.out =
-      of_rank(2, new_dense_result(call, input, Sizes::with_columns_of(args.a, args.b).view()));
+  return args;
+}
+
+nb::object multiply(Call& call, BoundContext& self, handle input, GemmArgs& args) {
+  const std::int64_t columns = args.b.size(1) / (args.gated ? 2 : 1);
+  args.out = of_rank(2, new_dense_result(call, input, Sizes::with_columns(args.a, columns).view()));
   args.a = of_rank(2, args.a);
   follow_tf32_setting(call, args.a);
   return run_drop_in<gemm>(call, self, args);
+}
+
+nb::object run_linear(BoundContext& self, handle input, handle weight, handle bias) {
+  Call call("linear", self.place, "input", input);
+  GemmArgs args = linear_args(call, input, weight, bias);
+  return multiply(call, self, input, args);
+}
+
+Activation activation_of(const Call& call, handle name) {
+  static constexpr auto kActivations =
+      std::to_array<std::string_view>({"none", "relu", "gelu_tanh", "gelu", "silu"});
+  return static_cast<Activation>(call.argument("activation", name).choice(kActivations));
+}
+
+/// Both side by side along the last dimension, if that is how they lie in memory.
+std::optional<Tensor> joined(const Tensor& first, const Tensor& second) {
+  if (!first && !second) return first;
+  if (first.dtype() != second.dtype() || first.rank() == 0 ||
+      !std::ranges::equal(first.sizes(), second.sizes()) ||
+      !std::ranges::equal(first.strides(), second.strides())) {
+    return std::nullopt;
+  }
+  const auto distance = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(second.data()) -
+                                                  reinterpret_cast<std::uintptr_t>(first.data()));
+  if (distance !=
+      first.size(-1) * first.stride(-1) * static_cast<std::int64_t>(element_size(first.dtype()))) {
+    return std::nullopt;
+  }
+  return Tensor(first.data(), first.dtype(), Sizes::with_columns(first, 2 * first.size(-1)).view(),
+                first.strides());
+}
+
+/// activation(linear(input, weight, bias)). If `gated`, that times a second linear: the one of
+/// `up_weight` and `up_bias`, or without those the one of weight's second half.
+nb::object run_fused_linear(BoundContext& self, handle input, handle weight, handle bias,
+                            handle up_weight, handle up_bias, handle activation, bool gated) {
+  Call call("linear", self.place, "input", input);
+  GemmArgs args = linear_args(call, input, weight, bias);
+  args.activation = activation_of(call, activation);
+  args.gated = gated;
+  if (up_weight.is_none()) return multiply(call, self, input, args);
+
+  const Tensor up = call.tensor("up_weight", up_weight);
+  if (up.rank() != 2 || up.size(0) != args.b.size(1)) {
+    call.argument("up_weight", up_weight).wrong_value("does not have weight's rows");
+  }
+  const auto weights = joined(args.b, up.transposed());
+  const auto biases = joined(args.bias, call.optional("up_bias", up_bias));
+  if (weights && biases) {
+    args.b = *weights;
+    args.bias = *biases;
+    return multiply(call, self, input, args);
+  }
+  args.gated = false;
+  const nb::object gate = multiply(call, self, input, args);
+  const nb::object other = run_linear(self, input, up_weight, up_bias);
+  return in_python([&] { return gate.attr("mul_")(other); });
+}
+
+nb::object run_grouped_linear(BoundContext& self, handle input, handle weight, handle starts,
+                              handle bias, handle activation, bool gated) {
+  Call call("grouped_mm", self.place, "input", input);
+  GroupedGemmArgs args{.a = call.first(),
+                       .b = call.tensor("weight", weight),
+                       .starts = call.tensor("starts", starts),
+                       .bias = call.optional("bias", bias),
+                       .activation = activation_of(call, activation),
+                       .gated = gated};
+  if (args.b.rank() != 3 || args.b.dtype() != args.a.dtype()) {
+    call.argument("weight", weight).wrong_value("is no stack of matrices of input's type");
+  }
+  args.out = new_dense_result(call, input,
+                              Sizes::with_columns(args.a, args.b.size(2) / (gated ? 2 : 1)).view());
+  follow_tf32_setting(call, args.a);
+  return run_drop_in<grouped_gemm>(call, self, args);
 }
 
 nb::object run_einsum(BoundContext& self, handle a, handle b, handle equation) {
@@ -274,6 +357,8 @@ void bind_torch(nb::module_& module) {
   const auto any = nb::arg().none();
   const nb::arg context;
   module.def("_linear", run_linear, context, any, any, any)
+      .def("_fused_linear", run_fused_linear, context, any, any, any, any, any, any, nb::arg())
+      .def("_grouped_linear", run_grouped_linear, context, any, any, any, any, any, nb::arg())
       .def("_einsum", run_einsum, context, any, any, any)
       .def("_layer_norm", run_layer_norm, context, any, any, any, any, any)
       .def("_rms_norm", run_rms_norm, context, any, any, any, any)

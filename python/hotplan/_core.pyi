@@ -54,6 +54,8 @@ class _Provider(TypedDict):
 _attention: Callable[..., _Array]
 _attention_by_position: Callable[..., _Array]
 _einsum: Callable[..., _Array]
+_fused_linear: Callable[..., _Array]
+_grouped_linear: Callable[..., _Array]
 _layer_norm: Callable[..., _Array]
 _linear: Callable[..., _Array]
 _rms_norm: Callable[..., _Array]
@@ -151,6 +153,9 @@ class Context:
         activation: Literal["none", "relu", "gelu_tanh", "gelu", "silu"] | None = None,
         alpha: float = 1.0,
         beta: float = 0.0,
+        gated: bool = False,
+        a_scale: _Array | None = None,
+        b_scale: _Array | None = None,
         out: _Array | None = None,
         **options: Unpack[_CallOptions],
     ) -> _Array: ...
@@ -246,6 +251,20 @@ class Context:
         k_scale: float = 1.0,
         v_scale: float = 1.0,
         lse: _Array | None = None,
+        out: _Array | None = None,
+        **options: Unpack[_CallOptions],
+    ) -> _Array: ...
+    def grouped_gemm(
+        self,
+        a: _Array,
+        b: _Array,
+        starts: _Array,
+        *,
+        bias: _Array | None = None,
+        activation: Literal["none", "relu", "gelu_tanh", "gelu", "silu"] | None = None,
+        gated: bool = False,
+        a_scale: _Array | None = None,
+        b_scale: _Array | None = None,
         out: _Array | None = None,
         **options: Unpack[_CallOptions],
     ) -> _Array: ...

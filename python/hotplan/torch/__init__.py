@@ -8,7 +8,9 @@ from hotplan.torch._functional import (
     rms_norm,
     scaled_dot_product_attention,
 )
+from hotplan.torch._linear_variants import grouped_mm
 from hotplan.torch._on_import import after_import as _after_import
+from hotplan.torch._patch import patch
 from hotplan.torch._routing import FallbackWarning
 from hotplan.torch._transformers import register as _register
 
@@ -16,8 +18,10 @@ __all__ = [
     "FallbackWarning",
     "einsum",
     "get_context",
+    "grouped_mm",
     "layer_norm",
     "linear",
+    "patch",
     "rms_norm",
     "scaled_dot_product_attention",
     "set_context",

@@ -1,5 +1,6 @@
 """Sends a call to hotplan, to its custom op, or to PyTorch's own function."""
 
+import copy
 import sys
 import warnings
 from collections.abc import Callable
@@ -102,7 +103,7 @@ class DropIn:
     `stock` takes the schema's arguments, and `direct` a context before them. Whatever `direct`
     refuses goes to `stock`, so a call that is wrong for PyTorch too raises PyTorch's own error.
     `empty` gives a tensor like a result of `stock`, laid out as `direct` would for that first
-    argument.
+    argument. `fake` stands in for a `stock` that cannot be traced.
     """
 
     def __init__(
@@ -113,6 +114,7 @@ class DropIn:
         stock: Callable[..., torch.Tensor],
         empty: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] = _dense,
         follows_autocast: bool = False,
+        fake: Callable[..., torch.Tensor] | None = None,
     ) -> None:
         self.name, self.direct, self.stock = name, direct, stock
         self.follows_autocast = follows_autocast
@@ -133,7 +135,7 @@ class DropIn:
             tags=[torch.Tag.needs_exact_strides],
         )
         definition.register_fake(
-            lambda *arguments: empty(stock(*arguments), arguments[0])
+            lambda *arguments: empty((fake or stock)(*arguments), arguments[0])
         )
         self.custom_op = getattr(torch.ops.hotplan, name).default
 
@@ -157,6 +159,12 @@ class DropIn:
         except (Error, TypeError, AttributeError) as refusal:  # The last is for a None.
             reason, detail = _reason_for(refusal)
         return self.fall_back(arguments, reason, detail)
+
+    def or_none(self) -> Any:
+        """A copy whose run() gives None where this one would fall back."""
+        other: Any = copy.copy(self)
+        other.stock = lambda *arguments: None
+        return other
 
     def fall_back(
         self, arguments: tuple[Any, ...], reason: str, detail: str = ""

@@ -3,6 +3,7 @@
 import copy
 import functools
 import inspect
+import warnings
 
 import pytest
 import torch
@@ -161,3 +162,37 @@ def test_it_gives_eagers_results_or_is_refused(model_type, subtests, calls):
                     raise
                 pytest.skip(f"eager itself fails: {name}")
             assert_close(run(use, ours, inputs[side]), expected)
+
+
+# One of each kind of norm, MLP and experts.
+PATCHED_SAMPLE = {"bert", "cohere", "gemma2", "gpt2", "gpt_oss", "phi3", "qwen3_moe"}
+
+
+@pytest.mark.parametrize("device", ["cpu"])
+@pytest.mark.parametrize(
+    "model_type",
+    [
+        pytest.param(name, marks=[] if name in PATCHED_SAMPLE else pytest.mark.slow)
+        for name in sorted(transformers.CONFIG_MAPPING.keys() - UNTESTED.keys())
+    ],
+)
+@torch.no_grad()
+def test_patching_changes_no_result(model_type, calls):
+    if model_type not in PATCHED_SAMPLE:
+        warnings.simplefilter("ignore", hotplan.torch.FallbackWarning)
+    try:
+        if (kind := model_class(model_type)) is None:
+            pytest.skip("this config has no model of its own")
+        attention = "sdpa" if model_type in WITHOUT_EAGER else "eager"
+        model = reference_model(kind, tiny_config(model_type), attention)
+        inputs = inputs_for(model, None)
+        expected = run(forward, model, inputs)
+        assert_close(expected, expected)
+    except Exception:
+        if model_type in PATCHED_SAMPLE:
+            raise
+        pytest.skip("it has no tiny form that runs without hotplan")
+    names = list(model.state_dict())
+    assert_close(run(forward, hotplan.torch.patch(model), inputs), expected)
+    assert list(model.state_dict()) == names
+    assert calls() > 0 or model_type not in PATCHED_SAMPLE

@@ -1,0 +1,64 @@
+"""The class that a patched module gets: a subclass of its own, under the same name."""
+
+import functools
+from collections.abc import Hashable
+from typing import Any
+
+import torch
+from torch.nn import Module
+
+from hotplan.torch._redirect import redirected_methods
+
+
+class Patched:
+    """The base of what replaces a forward. `_recipe` is what patch() found out about the module."""
+
+    _stock: type[Module]
+    _mixin: type["Patched"]
+    _recipe: Any
+
+    def __reduce_ex__(self: Any, protocol: Any) -> tuple[Any, ...]:
+        # The class has no name of its own for pickle to find it by.
+        made_from = self._stock, self._mixin, self._recipe
+        return _new_module, made_from, *super().__reduce_ex__(2)[2:]
+
+
+def _new_module(stock: type[Module], mixin: type[Patched], recipe: Hashable) -> Module:
+    return object.__new__(patched_class(stock, mixin, recipe))
+
+
+@functools.cache
+def patched_class(stock: type[Module], mixin: type[Patched], recipe: Hashable) -> Any:
+    names = {"__module__": stock.__module__, "__qualname__": stock.__qualname__}
+    methods = redirected_methods(stock)
+    # Between the two, so that a mixin falls back to the methods with drop-ins.
+    base = type(stock.__name__, (stock,), names | methods) if methods else stock
+    own = {"_stock": stock, "_mixin": mixin, "_recipe": recipe}
+    return type(stock.__name__, (mixin, base), names | own)
+
+
+def stock_class(module: Module) -> type[Module]:
+    return type(module).__dict__.get("_stock", type(module))
+
+
+def stand_in(module: Module) -> Any:
+    """A module to try a forward on. It shares the tensors and children, but not their tables."""
+    other = object.__new__(stock_class(module))
+    for name, value in vars(module).items():
+        is_table = type(value) in (dict, list, set, type(module._forward_hooks))
+        vars(other)[name] = value.copy() if is_table else value
+    return other
+
+
+def is_unchanged(other: Module, module: Module) -> bool:
+    """Whether a forward has left its stand-in as it was, apart from the tables of nn.Module."""
+    own, now = vars(module), vars(other)
+    return own.keys() == now.keys() and all(
+        name in _TABLES
+        or now[name] is value
+        or (type(value) in (dict, list, set) and len(now[name]) == len(value))
+        for name, value in own.items()
+    )
+
+
+_TABLES = frozenset(vars(torch.nn.Module()))
