@@ -67,6 +67,7 @@ def benchmarks(programs: Path, report: Path) -> list[Benchmark]:
         script("cuda", "gpu.attention_calls"),
         script("cuda", "gpu.drop_in"),
         script("cuda", "gpu.models"),
+        script("cuda", "gpu.patched"),
         *on_either("cuda"),
         *(
             Benchmark("cpu", name, [programs / f"bench_{name}"])

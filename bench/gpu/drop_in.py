@@ -84,16 +84,17 @@ def host_times(options: argparse.Namespace) -> Measurement:
     return lambda: medians([round_of_each() for _ in range(ROUNDS)])
 
 
-def llama(contender: str, options: argparse.Namespace) -> Measurement:
+def random_model(model_type: str, attention: str, options: argparse.Namespace) -> Any:
+    """Four layers. A Mixtral has 8 experts, of which a token takes 2."""
     import torch
-    from torch.nn.attention import SDPBackend, sdpa_kernel
-    from transformers import AutoModelForCausalLM, LlamaConfig
+    from transformers import AutoConfig, AutoModelForCausalLM
 
     import hotplan.torch  # noqa: F401
 
     torch.set_grad_enabled(False)
     torch.manual_seed(0)
-    config = LlamaConfig(
+    config = AutoConfig.for_model(
+        model_type,
         num_hidden_layers=4,
         hidden_size=options.hidden,
         intermediate_size=options.hidden * 11 // 4,
@@ -101,12 +102,26 @@ def llama(contender: str, options: argparse.Namespace) -> Measurement:
         num_key_value_heads=4,
         max_position_embeddings=options.longest + options.steps,
     )
-    attention = "hotplan" if contender == "hotplan" else "sdpa"
     with torch.device(options.device):
-        model = AutoModelForCausalLM.from_config(
+        return AutoModelForCausalLM.from_config(
             config, attn_implementation=attention, dtype=torch.bfloat16
         ).eval()
-        tokens = torch.randint(config.vocab_size, (1, options.longest))
+
+
+def llama(contender: str, options: argparse.Namespace) -> Measurement:
+    attention = "hotplan" if contender == "hotplan" else "sdpa"
+    model = random_model("llama", attention, options)
+    return prompts_and_decoding(model, contender == "flash", options)
+
+
+def prompts_and_decoding(
+    model: Any, forces_flash: bool, options: argparse.Namespace
+) -> Measurement:
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    tokens = torch.randint(model.config.vocab_size, (1, options.longest))
+    tokens = tokens.to(options.device)
     synchronize = torch.get_device_module(options.device).synchronize
 
     def generate(lengths: list[int], steps: int) -> Figures:
@@ -125,7 +140,7 @@ def llama(contender: str, options: argparse.Namespace) -> Measurement:
             "decoding": time.perf_counter() - prompts_done,
         }
 
-    if contender == "flash":
+    if forces_flash:
         generate = sdpa_kernel(SDPBackend.FLASH_ATTENTION)(generate)
     generate([24], 2)  # Loads the libraries, at lengths that do not come again.
     lengths = random.Random(0).sample(range(32, options.longest), options.prompts)
@@ -174,13 +189,18 @@ def report_host_times(figures: Figures, card: Scorecard) -> None:
         card.at_most(f"host time over PyTorch's, {case}", ours / theirs, 1)
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+def model_options(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--hidden", type=int, default=2048)
     parser.add_argument("--longest", type=int, default=2048)
     parser.add_argument("--prompts", type=int, default=40)
     parser.add_argument("--steps", type=int, default=64)
+    return parser
+
+
+def main() -> int:
+    parser = model_options(__doc__)
     parser.add_argument("--runs", type=int, default=3, help="of hotplan and of flash")
     options = parser.parse_args()
 

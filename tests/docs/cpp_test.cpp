@@ -179,6 +179,22 @@ TEST_F(ManualOnAContext, Attention) {
   });
 }
 
+TEST_F(ManualOnAContext, GroupedGemm) {
+  Array xs = random_array({3, 2}), ws = random_array({2, 4, 2}), ys = poisoned({3, 2});
+  const std::array bounds{0, 1, 3};
+  const hotplan::Tensor x = xs.tensor(), experts = ws.tensor(), y = ys.tensor();
+  const hotplan::Tensor starts(bounds.data(), {3});
+#include "ops/grouped_gemm.inc"
+  expect_elements(ys, [&](const Index& at) {
+    const auto product = [&](std::int64_t column) {
+      return sum_over(2, [&](std::int64_t k) {
+        return xs.at({at[0], k}) * ws.at({at[0] == 0 ? 0 : 1, column, k});
+      });
+    };
+    return product(at[1]) / (1 + std::exp(-product(at[1]))) * product(2 + at[1]);
+  });
+}
+
 TEST_F(ManualOnAContext, VarlenAttention) {
   // Each sequence has one key, so its output is that key's value.
   Array qs = random_array({2, 1, 4}), ks = random_array({3, 2, 1, 4}),

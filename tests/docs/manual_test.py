@@ -95,7 +95,7 @@ class Manual(unittest.TestCase):
                 self.terminal.enter("hotplan run workload")
 
     def test_problem_lines_in_sentences_parse(self):
-        ops = "gemm|contract|copy|attention|layer_norm|rms_norm|batch_norm"
+        ops = "gemm|grouped_gemm|contract|copy|attention|layer_norm|rms_norm|batch_norm"
         for page in PAGES:
             for line in re.findall(rf"`((?:{ops}) \w+=[^`]*)`", prose(page)):
                 with self.subTest(page.name, line=line):

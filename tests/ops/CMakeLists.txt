@@ -21,6 +21,7 @@ hotplan_add_tests(op_tests
   extreme_values_test.cpp
   gemm_bad_input_test.cpp
   gemm_test.cpp
+  gemm_variants_test.cpp
   lowering_test.cpp
   norm_bad_input_test.cpp
   norm_test.cpp

@@ -57,7 +57,8 @@ TEST_P(Conformance, RandomGemmBatchesAreRight) {
 using WarmedContext = testing::TestWithParam<const char*>;
 INSTANTIATE_TEST_SUITE_P(Cpu, WarmedContext,
                          testing::Values("gemm", "attention", "layer_norm", "rms_norm",
-                                         "batch_norm", "copy", "contract", "varlen_attention"),
+                                         "batch_norm", "copy", "contract", "varlen_attention",
+                                         "grouped_gemm"),
                          [](const auto& op) { return std::string(op.param); });
 
 TEST_P(WarmedContext, SolvesEveryConformanceCase) {

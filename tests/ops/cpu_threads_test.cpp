@@ -22,7 +22,8 @@ namespace {
 
 constexpr std::array kThreadedLines{
     "gemm m=300 n=320 k=280 bias=1 activation=gelu", "gemm dtype=bf16 m=300 n=320 k=280",
-    "gemm m=4 n=1024 k=1024 b=transposed", "attention heads=4 kv_heads=1 s_q=2 s_kv=1100 d_qk=32"};
+    "gemm m=4 n=1024 k=1024 b=transposed", "grouped_gemm dtype=bf16 groups=3 rows=70 n=96 k=128",
+    "attention heads=4 kv_heads=1 s_q=2 s_kv=1100 d_qk=32"};
 
 std::string first_failure(Context& context, std::uint64_t seed) {
   for (const char* line : kThreadedLines) {
@@ -93,7 +94,9 @@ TEST(CpuThreads, EveryCandidateRunsOnASmallStack) {
        {"contract spec=akb,kn->bna extent=20", "contract dtype=f64 spec=bmk,bkn->bmn extent=20",
         "gemm dtype=f16 batch=2 m=60 n=70 k=300 bias=1", "gemm dtype=bf16 batch=2 m=60 n=70 k=9",
         "gemm dtype=f64 batch=2 m=12 n=70 k=300 bias=1", "gemm dtype=f64 batch=70 m=3 n=3 k=3 c=1",
-        "gemm m=130 n=130 k=130", "attention dtype=bf16 s_q=70 s_kv=300 d_qk=32 mask=1",
+        "gemm m=130 n=130 k=130", "gemm dtype=f8_e4m3 m=20 n=70 k=70 b_scale=1 gated=1",
+        "grouped_gemm dtype=f64 groups=2 rows=40 n=40 k=40 gated=1 bias=1",
+        "attention dtype=bf16 s_q=70 s_kv=300 d_qk=32 mask=1",
         "batch_norm batch=9 channels=70 training=1", "layer_norm rows=5 width=70 bias=1",
         "copy dtype=f64 size=70 size2=70 x=transposed"}) {
     Sample sample(context, Envelope(line));

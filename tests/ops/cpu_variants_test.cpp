@@ -63,7 +63,8 @@ TEST(CpuVariants, AreRightBesideOtherCallersAndLeaveTheirThreadCountAlone) {
 
 TEST(CpuVariants, AreNeverTheUntunedChoice) {
   const Context context({.device = "cpu"});
-  const std::set<std::string> defaults{"batched", "direct", "cblas", "packed", "tiled", "general"};
+  const std::set<std::string> defaults{"blocked", "batched", "direct", "cblas",
+                                       "packed",  "tiled",   "general"};
   for (const std::string& line : kLines) {
     for (const char* limit : {"", " workspace_limit=0", " workspace_limit=100000"}) {
       const std::string first = offered(context, line + limit).front();

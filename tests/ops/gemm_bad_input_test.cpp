@@ -47,6 +47,43 @@ TEST_F(GemmBadInput, TypesAndOptions) {
   EXPECT_TRUE(refused("'CPU!'", {.use = "CPU!"}));
 }
 
+TEST_F(GemmBadInput, Gated) {
+  args.gated = true;
+  EXPECT_TRUE(refused("half of a @ b is 2 x 2 but out is 2 x 4"));
+  valid.gated = true;
+  valid.out = Tensor(out.data(), {2, 2});
+  args = valid;
+  args.b = Tensor(in.data(), {3, 5});
+  EXPECT_TRUE(refused("gated needs an even number of columns in b, not 5"));
+  args.bias = Tensor(in.data(), {2});
+  EXPECT_TRUE(refused("bias has sizes [2] but b has 4 columns"));
+  args.c = args.out;
+  EXPECT_TRUE(refused("c has sizes [2, 2], which do not broadcast to [1, 2, 4]"));
+}
+
+TEST_F(GemmBadInput, Fp8AndScales) {
+  const Tensor small_a(in.data(), DType::f8_e4m3, {2, 3});
+  const Tensor small_b(in.data(), DType::f8_e4m3, {3, 4});
+  args.b = small_b;
+  EXPECT_TRUE(refused("b is f8_e4m3, so a must be f16, bf16 or f8_e4m3, not f32"));
+  args.a = small_a;
+  EXPECT_TRUE(refused("b is f32 but a is f8_e4m3"));
+  args.a_scale = Tensor(in.data(), {2});
+  EXPECT_TRUE(refused("a_scale is given, but a is f32; only f8_e4m3 has a scale"));
+  valid.a = small_a;
+  valid.b = small_b;
+  args = valid;
+  args.out = Tensor(out.data(), DType::f8_e4m3, {2, 4});
+  EXPECT_TRUE(refused("out is f8_e4m3, not f32, f16 or bf16"));
+  args.a_scale = Tensor(in.data(), {1, 2});
+  EXPECT_TRUE(
+      refused("a_scale has sizes [1, 2], but needs one value, or one for each of the 2 rows"));
+  args.b_scale = Tensor(in.data(), {3, 4});
+  EXPECT_TRUE(refused("b_scale has sizes [3, 4]"));
+  args.b_scale = Tensor(in.data(), DType::f16, {4});
+  EXPECT_TRUE(refused("b_scale is f16, not f32"));
+}
+
 TEST_F(GemmBadInput, Pointers) {
   args.a = Tensor(nullptr, DType::f32, {2, 3});
   EXPECT_TRUE(refused("a is a null pointer"));

@@ -47,6 +47,17 @@ def test_a_model_loads_with_our_attention(block, tmp_path, calls):
     assert calls() == 1
 
 
+@torch.no_grad()
+def test_patching_a_model(tensor, calls):
+    model, x = torch.nn.Linear(8, 4), tensor(3, 8)
+    expected = wide(model(x))
+    after = run_block(
+        "python/patching-a-model", hotplan=hotplan, torch=torch, model=model, x=x
+    )
+    assert_close(after["y"], expected)
+    assert calls() == 1
+
+
 def test_the_attention_drop_in(tensor, calls):
     q, k, v = tensor(1, 4, 5, 8), tensor(1, 2, 5, 8), tensor(1, 2, 5, 8)
     block = "python/pytorch-and-transformers.2"

@@ -100,11 +100,11 @@ def test_experts_compile_whole_and_skip_those_of_other_ranks(device, tensor, cal
 
 
 def test_a_model_whose_attention_is_refused_keeps_it(device, calls):
-    config = transformers.FalconConfig(
-        vocab_size=100, hidden_size=64, num_hidden_layers=1, num_attention_heads=2
+    config = transformers.BloomConfig(
+        vocab_size=100, hidden_size=64, n_layer=1, n_head=2
     )
     stock = transformers.AutoModelForCausalLM.from_config(config).eval()
     ours = patch(copy.deepcopy(stock).to(device))
     assert_same_logits(ours, stock)
-    assert ours.config._attn_implementation == "sdpa"
+    assert ours.config._attn_implementation == "eager"
     assert calls() > 0
