@@ -68,12 +68,14 @@ def benchmarks(programs: Path, report: Path) -> list[Benchmark]:
         script("cuda", "gpu.attention_calls"),
         script("cuda", "gpu.drop_in"),
         script("cuda", "gpu.models"),
+        script("cuda", "gpu.patched"),
         *on_either("cuda"),
         *(
             Benchmark("cpu", name, [programs / f"bench_{name}"])
             for name in CPU_PROGRAMS
         ),
         *(script("cpu", f"cpu.{name}", hotplan) for name in CPU_SCRIPTS),
+        script("cpu", "cpu.linear_vs_torch"),
         *on_either("cpu"),
     ]
 
