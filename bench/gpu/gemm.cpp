@@ -28,12 +28,14 @@ constexpr const char* kHeuristicMode = "--cold-heuristic";
 void print_layer(LayerShape shape) { std::printf("  %5" PRId64 " x %-5" PRId64, shape.n, shape.k); }
 
 HostSweep unprepared_in_fresh_process(std::size_t layer, DType dtype) {
-  return in_fresh_process<HostSweep>({kUnpreparedMode, std::to_string(layer), std::to_string(static_cast<int>(dtype))});
+  return in_fresh_process<HostSweep>(
+      {kUnpreparedMode, std::to_string(layer), std::to_string(static_cast<int>(dtype))});
 }
 
 void print_sweep(LayerShape shape, const char* contender, const HostSweep& sweep) {
   print_layer(shape);
-  std::printf("  %-12s%12.0f%9.1f%9.1f%10.1f%13.0f\n", contender, sweep.first_call, sweep.p50, sweep.p99, sweep.max, sweep.prepare_time / 1e3);
+  std::printf("  %-12s%12.0f%9.1f%9.1f%10.1f%13.0f\n", contender, sweep.first_call, sweep.p50,
+              sweep.p99, sweep.max, sweep.prepare_time / 1e3);
 }
 
 void report_host_time(Scorecard& card) {
@@ -47,7 +49,8 @@ void report_host_time(Scorecard& card) {
     const auto prepared = in_fresh_process<HostSweep>({kPreparedMode, std::to_string(layer)});
     print_sweep(kLayers[layer], "hotplan", ours);
     print_sweep(kLayers[layer], "prepared", prepared);
-    print_sweep(kLayers[layer], "heuristic", in_fresh_process<HostSweep>({kHeuristicMode, std::to_string(layer)}));
+    print_sweep(kLayers[layer], "heuristic",
+                in_fresh_process<HostSweep>({kHeuristicMode, std::to_string(layer)}));
     tails.push_back(ours.p99);
     queries += prepared.queries;
     new_entries += prepared.new_entries;
@@ -67,21 +70,27 @@ void report_wide_types(Scorecard& /*card*/) {
 
 /// Of one contender over the peer.
 struct Speeds {
-  void add(const DeviceTimes& times, double DeviceTimes::*contender) {
+  void add(const DeviceTimes& times, double DeviceTimes::* contender) {
     all.push_back(times.peer / times.*contender);
     if (times.m <= 16) few_rows.push_back(all.back());
   }
   double worst() const { return std::ranges::min(all); }
-  void print() const { std::printf("%14.3f%7.3f%7.3f", geometric_mean(all), geometric_mean(few_rows), worst()); }
+  void print() const {
+    std::printf("%14.3f%7.3f%7.3f", geometric_mean(all), geometric_mean(few_rows), worst());
+  }
 
   std::vector<double> all, few_rows;
 };
 
 void report_device_time(Scorecard& card) {
-  constexpr std::array kContenders{&DeviceTimes::first_call, &DeviceTimes::prepared, &DeviceTimes::portable};
-  std::puts("\nSpeed on the device over the heuristic's choice for each m, log-uniform in 1..8192.");
+  constexpr std::array kContenders{&DeviceTimes::first_call, &DeviceTimes::prepared,
+                                   &DeviceTimes::portable};
+  std::puts(
+      "\nSpeed on the device over the heuristic's choice for each m, log-uniform in 1..8192.");
   std::puts("Each contender has its geomean, that for m up to 16, and its worst.");
-  std::puts("      n x k                      first call                    prepared               cuda/portable  TB/s at m = 1, peer's  worst m");
+  std::puts(
+      "      n x k                      first call                    prepared               "
+      "cuda/portable  TB/s at m = 1, peer's  worst m");
   std::array<Speeds, kContenders.size()> overall;
   for (const LayerShape shape : kLayers) {
     const std::vector<DeviceTimes> all = time_on_device(shape);
@@ -95,14 +104,17 @@ void report_device_time(Scorecard& card) {
       speeds.print();
     }
     const double megabytes = 2e-6 * static_cast<double>(shape.n * shape.k);
-    const DeviceTimes worst = std::ranges::min(all, {}, [](const DeviceTimes& one) { return one.peer / one.first_call; });
-    std::printf("%15.2f%8.2f%9" PRId64 "\n", megabytes / all[0].first_call, megabytes / all[0].peer, worst.m);
+    const DeviceTimes worst =
+        std::ranges::min(all, {}, [](const DeviceTimes& one) { return one.peer / one.first_call; });
+    std::printf("%15.2f%8.2f%9" PRId64 "\n", megabytes / all[0].first_call, megabytes / all[0].peer,
+                worst.m);
   }
   std::printf("%15s", "all");
   for (const Speeds& speeds : overall) speeds.print();
   std::puts("");
   card.at_least("speed over the heuristic, geomean", geometric_mean(overall[0].all), 1.03);
-  card.at_least("speed over the heuristic, geomean for m up to 16", geometric_mean(overall[0].few_rows), 1.1);
+  card.at_least("speed over the heuristic, geomean for m up to 16",
+                geometric_mean(overall[0].few_rows), 1.1);
   card.at_least("speed over the heuristic, worst", overall[0].worst(), 0.9);
 }
 
@@ -137,7 +149,8 @@ void report_threads(Scorecard& /*card*/) {
 
 void run(const std::vector<std::string>& arguments) {
   if (arguments.size() == 3 && arguments[0] == kUnpreparedMode) {
-    send_to_parent(sweep_unprepared(kLayers.at(std::stoul(arguments[1])), static_cast<DType>(std::stoi(arguments[2]))));
+    send_to_parent(sweep_unprepared(kLayers.at(std::stoul(arguments[1])),
+                                    static_cast<DType>(std::stoi(arguments[2]))));
   } else if (arguments.size() == 2 && arguments[0] == kPreparedMode) {
     send_to_parent(sweep_prepared(kLayers.at(std::stoul(arguments[1]))));
   } else if (arguments.size() == 2 && arguments[0] == kHeuristicMode) {
@@ -145,7 +158,7 @@ void run(const std::vector<std::string>& arguments) {
   } else {
     run_parts(arguments, {{"host", report_host_time},
                           {"wide", report_wide_types},
- {"device", report_device_time},
+                          {"device", report_device_time},
                           {"hits", report_hits},
                           {"threads", report_threads}});
   }

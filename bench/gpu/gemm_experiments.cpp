@@ -41,7 +41,8 @@ class TypedLayer {
     return context.prepare("gemm dtype=bf16 b=transposed m=" + m +
                            " n=" + std::to_string(shape_.n) + " k=" + std::to_string(shape_.k));
   }
-  void run(Context& context, std::int64_t m, const Workspace& workspace = {}, const char* use = "") {
+  void run(Context& context, std::int64_t m, const Workspace& workspace = {},
+           const char* use = "") {
     gemm(context, args(m), {.stream = stream(), .workspace = workspace, .use = use});
   }
 
@@ -54,9 +55,10 @@ class TypedLayer {
 
  private:
   GemmArgs args(std::int64_t m) {
-    return {.a = x_.view({m, shape_.k}),
-            .b = Tensor(w_.next(), gpu_support::kDType<Element>, {shape_.k, shape_.n}, {1, shape_.k}),
-            .out = y_.view({m, shape_.n})};
+    return {
+        .a = x_.view({m, shape_.k}),
+        .b = Tensor(w_.next(), gpu_support::kDType<Element>, {shape_.k, shape_.n}, {1, shape_.k}),
+        .out = y_.view({m, shape_.n})};
   }
 
   LayerShape shape_;
@@ -68,7 +70,9 @@ class TypedLayer {
 
 using Layer = TypedLayer<__nv_bfloat16>;
 
-std::int64_t log_uniform_rows(double share) { return std::llround(std::floor(std::pow(kMaxRows + 1, share))); }
+std::int64_t log_uniform_rows(double share) {
+  return std::llround(std::floor(std::pow(kMaxRows + 1, share)));
+}
 
 template <class Call>
 HostSweep sweep(cudaStream_t stream, const Call& call) {
@@ -84,7 +88,10 @@ HostSweep sweep(cudaStream_t stream, const Call& call) {
     times.push_back(host_time(stream, [&] { call(m); }));
   }
   cuda::check(cudaStreamSynchronize(stream), "finishing the sweep");
-  return {.first_call = first_call, .p50 = median(times), .p99 = percentile(times, 0.99), .max = maximum(times)};
+  return {.first_call = first_call,
+          .p50 = median(times),
+          .p99 = percentile(times, 0.99),
+          .max = maximum(times)};
 }
 
 template <class Element>
@@ -150,13 +157,17 @@ std::vector<DeviceTimes> time_on_device(LayerShape shape) {
   std::mt19937 generator(static_cast<unsigned>(shape.n + (2 * shape.k)));
   std::vector<DeviceTimes> all;
   for (int stratum = 0; stratum < kSizes; ++stratum) {
-    const std::int64_t m = log_uniform_rows((stratum + std::uniform_real_distribution()(generator)) / kSizes);
+    const std::int64_t m =
+        log_uniform_rows((stratum + std::uniform_real_distribution()(generator)) / kSizes);
     CublasLtPeer::Plan plan = layer.plan(peer, m);
     const int launches = launches_per_timing(shape, m);
-    const std::vector<double> times = device_times(
-        layer.stream(), {[&] { layer.run(unprepared, m); }, [&] { layer.run(context, m); }, [&] { layer.run(peer, plan); }},
-        launches, kRounds);
-    const double portable = device_times(layer.stream(), {[&] { layer.run(context, m, {}, "cuda/portable"); }}, launches, 1)[0];
+    const std::vector<double> times =
+        device_times(layer.stream(),
+                     {[&] { layer.run(unprepared, m); }, [&] { layer.run(context, m); },
+                      [&] { layer.run(peer, plan); }},
+                     launches, kRounds);
+    const double portable = device_times(
+        layer.stream(), {[&] { layer.run(context, m, {}, "cuda/portable"); }}, launches, 1)[0];
     all.push_back({m, times[0], times[1], portable, times[2]});
   }
   return all;

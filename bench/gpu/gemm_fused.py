@@ -128,7 +128,9 @@ def time_fp8(m: int, n: int, k: int, each_row: bool) -> dict[str, float]:
     calls: dict[str, Call] = {
         "first": lambda: first.gemm(x, w.next(), **scales),
         "hot": lambda: hot.gemm(x, w.next(), **scales),
-        "PyTorch": lambda: torch._scaled_mm(x, w.next(), a_scale, b_scale, out_dtype=torch.bfloat16),
+        "PyTorch": lambda: torch._scaled_mm(
+            x, w.next(), a_scale, b_scale, out_dtype=torch.bfloat16
+        ),
     }
     for _ in range(20):
         calls["hot"]()
@@ -152,10 +154,16 @@ def fp8(card: Scorecard) -> None:
         card.at_least(f"FP8, {scales}: speed over _scaled_mm, worst", min(speeds), 0.97)
 
 
-def time_grouped(rows: int, groups: int, n: int, k: int, skew: float) -> dict[str, float]:
+def time_grouped(
+    rows: int, groups: int, n: int, k: int, skew: float
+) -> dict[str, float]:
     context, x, w = hotplan.Context("cuda"), normal(rows, k), normal(groups, n, k).mT
-    chosen = torch.multinomial((skew * torch.randn(groups)).exp(), rows, replacement=True)
-    starts = functional.pad(chosen.bincount(minlength=groups).cumsum(0), (1, 0)).int().cuda()
+    chosen = torch.multinomial(
+        (skew * torch.randn(groups)).exp(), rows, replacement=True
+    )
+    starts = (
+        functional.pad(chosen.bincount(minlength=groups).cumsum(0), (1, 0)).int().cuda()
+    )
     ends = starts[1:].clone()
     calls: dict[str, Call] = {
         "hotplan": lambda: context.grouped_gemm(x, w, starts),

@@ -28,12 +28,13 @@ TEST_P(Conformance, PassesEveryCaseItDoesNotDecline) {
 
 INSTANTIATE_TEST_SUITE_P(
     , Conformance,
-    testing::Values(Subject{"cuda", "gemm"}, Subject{"cublaslt", "gemm"}, Subject{"cuda", "grouped_gemm"},
-                    Subject{"cuda", "attention"}, Subject{"cudnn", "attention"},
-                    Subject{"cuda", "varlen_attention"}, Subject{"cuda", "layer_norm"},
-                    Subject{"cuda", "rms_norm"}, Subject{"cuda", "batch_norm"},
-                    Subject{"cuda", "copy"}, Subject{"cuda", "contract"},
-                    Subject{"lowering", "contract"}, Subject{"lowering", "gemm"}),
+    testing::Values(Subject{"cuda", "gemm"}, Subject{"cublaslt", "gemm"},
+                    Subject{"cuda", "grouped_gemm"}, Subject{"cuda", "attention"},
+                    Subject{"cudnn", "attention"}, Subject{"cuda", "varlen_attention"},
+                    Subject{"cuda", "layer_norm"}, Subject{"cuda", "rms_norm"},
+                    Subject{"cuda", "batch_norm"}, Subject{"cuda", "copy"},
+                    Subject{"cuda", "contract"}, Subject{"lowering", "contract"},
+                    Subject{"lowering", "gemm"}),
     [](const auto& subject) {
       return std::string(subject.param.provider) + "_" + subject.param.op;
     });
@@ -45,8 +46,9 @@ TEST_P(WarmedContext, SolvesEveryConformanceCase) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, WarmedContext,
-                         testing::Values("gemm", "grouped_gemm", "attention", "layer_norm", "rms_norm",
-                                         "batch_norm", "copy", "contract", "varlen_attention"),
+                         testing::Values("gemm", "grouped_gemm", "attention", "layer_norm",
+                                         "rms_norm", "batch_norm", "copy", "contract",
+                                         "varlen_attention"),
                          [](const auto& op) { return std::string(op.param); });
 
 }  // namespace

@@ -31,11 +31,13 @@ class GemmKernel : public ProviderTest {
     return std::string(" ") + choices.begin()[random_() % choices.size()];
   }
   std::string types_and_epilogue() {
-    std::string text = one_of(
-        {"dtype=bf16 b=transposed", "dtype=f16 b=transposed", "dtype=bf16", "dtype=f16",
-         "dtype=bf16 out_dtype=f32", "dtype=bf16 b_dtype=f8_e4m3 b=transposed b_scale=1",
-         "dtype=f16 b_dtype=f8_e4m3 b=transposed", "dtype=f8_e4m3 b=transposed a_scale=1 b_scale=1"});
-    text += one_of({"", "activation=relu", "activation=silu", "activation=gelu", "activation=gelu_tanh"});
+    std::string text =
+        one_of({"dtype=bf16 b=transposed", "dtype=f16 b=transposed", "dtype=bf16", "dtype=f16",
+                "dtype=bf16 out_dtype=f32", "dtype=bf16 b_dtype=f8_e4m3 b=transposed b_scale=1",
+                "dtype=f16 b_dtype=f8_e4m3 b=transposed",
+                "dtype=f8_e4m3 b=transposed a_scale=1 b_scale=1"});
+    text += one_of(
+        {"", "activation=relu", "activation=silu", "activation=gelu", "activation=gelu_tanh"});
     text += one_of({"", "bias=1"});
     return text + one_of({"", "", "gated=1"});
   }
@@ -88,11 +90,18 @@ TEST_P(GemmKernel, EveryFp8WeightIsWidenedExactly) {
   weights.tile(codes);
   const auto expect_exact = [&]<class Element>(const DeviceArray<Element>& ones) {
     const DeviceArray<float> out(kCodes, 1234);
-    gemm(context(), {.a = ones.view({1, kDepth}), .b = Tensor(weights.data(), DType::f8_e4m3, {kCodes, kDepth}).transposed(), .out = out.view({1, kCodes})}, options());
+    gemm(context(),
+         {.a = ones.view({1, kDepth}),
+          .b = Tensor(weights.data(), DType::f8_e4m3, {kCodes, kDepth}).transposed(),
+          .out = out.view({1, kCodes})},
+         options());
     for (int code = 0; const float value : out.read()) {
       const int exponent = code / 8 % 16;
-      const float magnitude = std::ldexp(static_cast<float>((code % 8) + (exponent == 0 ? 0 : 8)), std::max(exponent, 1) - 10);
-      EXPECT_TRUE(code % 128 == 127 ? std::isnan(value) : value == (code < 128 ? magnitude : -magnitude)) << code << " became " << value;
+      const float magnitude = std::ldexp(static_cast<float>((code % 8) + (exponent == 0 ? 0 : 8)),
+                                         std::max(exponent, 1) - 10);
+      EXPECT_TRUE(code % 128 == 127 ? std::isnan(value)
+                                    : value == (code < 128 ? magnitude : -magnitude))
+          << code << " became " << value;
       ++code;
     }
   };
@@ -111,7 +120,11 @@ TEST_P(GemmKernel, SplitSumsHaveTheSameBitsEveryTime) {
   DeviceArray<float> out(kRows * kColumns);
   const auto result = [&] {
     out.fill(kNan);
-    gemm(context(), {.a = inputs.view({kRows, kDepth}), .b = inputs.view({kColumns, kDepth}).transposed(), .out = out.view({kRows, kColumns})}, options());
+    gemm(context(),
+         {.a = inputs.view({kRows, kDepth}),
+          .b = inputs.view({kColumns, kDepth}).transposed(),
+          .out = out.view({kRows, kColumns})},
+         options());
     return out.read();
   };
   const std::vector<float> first = result();
@@ -131,8 +144,11 @@ TEST_P(GemmKernel, EachCallSeesWhatThePreviousOneWrote) {
         const Tensor previous = (call % 2 == 0 ? even : odd).view({size, size});
         const Tensor fixed = ones.view({size, size});
         gemm(context(),
-             {.a = call % 4 < 2 ? previous : fixed, .b = call % 4 < 2 ? fixed : previous, .bias = ones.view({size}),
-              .out = (call % 2 == 0 ? odd : even).view({size, size}), .alpha = 1.0 / static_cast<double>(size)},
+             {.a = call % 4 < 2 ? previous : fixed,
+              .b = call % 4 < 2 ? fixed : previous,
+              .bias = ones.view({size}),
+              .out = (call % 2 == 0 ? odd : even).view({size, size}),
+              .alpha = 1.0 / static_cast<double>(size)},
              options());
       }
     });
@@ -146,15 +162,22 @@ TEST_P(GemmKernel, ACapturedGroupedGemmFollowsItsStarts) {
   constexpr std::int64_t kSize = 64;
   const DeviceArray<__half> a(kRows * kSize, 1);
   std::vector<__half> numbers;
-  for (const float group : {1.0F, 2.0F, 3.0F}) numbers.insert(numbers.end(), kSize * kSize, __half(group));
+  for (const float group : {1.0F, 2.0F, 3.0F})
+    numbers.insert(numbers.end(), kSize * kSize, __half(group));
   DeviceArray<__half> b(3 * kSize * kSize);
   b.tile(numbers);
   DeviceArray<std::int32_t> starts(4);
   DeviceArray<__half> out(kRows * kSize);
   const CapturedGraph graph(stream(), [&] {
-    grouped_gemm(context(), {.a = a.view({kRows, kSize}), .b = b.view({3, kSize, kSize}), .starts = starts.view({4}), .out = out.view({kRows, kSize})}, options());
+    grouped_gemm(context(),
+                 {.a = a.view({kRows, kSize}),
+                  .b = b.view({3, kSize, kSize}),
+                  .starts = starts.view({4}),
+                  .out = out.view({kRows, kSize})},
+                 options());
   });
-  for (const std::vector<std::int32_t>& given : std::vector<std::vector<std::int32_t>>{{0, 1, 2, 300}, {7, 7, 290, 293}, {0, 0, 0, 0}}) {
+  for (const std::vector<std::int32_t>& given :
+       std::vector<std::vector<std::int32_t>>{{0, 1, 2, 300}, {7, 7, 290, 293}, {0, 0, 0, 0}}) {
     starts.tile(given);
     out.fill(kNan);
     graph.launch(stream());

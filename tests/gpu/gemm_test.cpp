@@ -132,9 +132,11 @@ TEST_F(GemmRouting, CublasLtTakesEveryEpilogueAndUsualLayout) {
 }
 
 TEST_F(GemmRouting, CublasLtTakesFp8WithEitherKindOfScale) {
-  for (const char* variant : {"", "a_scale=strides:0 b_scale=strides:0 bias=1", "a_scale=1 b_scale=1",
-                              "out_dtype=f16 a_scale=1 b_scale=1 bias=1", "out_dtype=f32 b_scale=strides:0"}) {
-    EXPECT_TRUE(solves(context(), std::string("gemm dtype=f8_e4m3 m=208 n=272 k=528 b=transposed ") + variant,
+  for (const char* variant :
+       {"", "a_scale=strides:0 b_scale=strides:0 bias=1", "a_scale=1 b_scale=1",
+        "out_dtype=f16 a_scale=1 b_scale=1 bias=1", "out_dtype=f32 b_scale=strides:0"}) {
+    EXPECT_TRUE(solves(context(),
+                       std::string("gemm dtype=f8_e4m3 m=208 n=272 k=528 b=transposed ") + variant,
                        {.stream = stream(), .use = "cublaslt"}));
   }
 }

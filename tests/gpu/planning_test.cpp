@@ -21,8 +21,9 @@ std::string serving(const Context& context, const std::string& line) {
 
 TEST_F(Planning, OneCallOnOurOwnKernelsPlansEveryOtherNumberOfRows) {
   for (const std::string kind :
-       {"dtype=bf16 b=transposed", "dtype=f16 bias=1 activation=gelu", "dtype=f32", "dtype=f64 b=transposed",
-        "dtype=bf16 b_dtype=f8_e4m3 b=transposed", "dtype=f8_e4m3 b=transposed"}) {
+       {"dtype=bf16 b=transposed", "dtype=f16 bias=1 activation=gelu", "dtype=f32",
+        "dtype=f64 b=transposed", "dtype=bf16 b_dtype=f8_e4m3 b=transposed",
+        "dtype=f8_e4m3 b=transposed"}) {
     Context fresh({.device = "cuda"});
     for (const int m : {100, 2, 17, 64, 333, 2500}) {
       const std::string line = "gemm n=256 k=512 m=" + std::to_string(m) + " " + kind;

@@ -181,7 +181,8 @@ class Provider : public sdk::Provider {
         offers.decline(one.name, "the script rules it out");
       } else {
         offers.add(one.name, static_cast<std::int32_t>(one.grade),
-                   static_cast<std::int32_t>(one.reach), {}, 0, one.slow_to_load ? HOTPLAN_CANDIDATE_SLOW_TO_LOAD : 0);
+                   static_cast<std::int32_t>(one.reach), {}, 0,
+                   one.slow_to_load ? HOTPLAN_CANDIDATE_SLOW_TO_LOAD : 0);
       }
     }
   }

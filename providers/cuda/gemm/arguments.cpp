@@ -96,7 +96,8 @@ Arguments read_arguments(const sdk::Launch& launch) {
 }
 
 bool has_aligned_rows(const hotplan_layout& layout) {
-  return has_aligned_lines(layout, 0) && layout.sizes[layout.rank - 1] * sdk::element_size(layout.dtype) % 16 == 0;
+  return has_aligned_lines(layout, 0) &&
+         layout.sizes[layout.rank - 1] * sdk::element_size(layout.dtype) % 16 == 0;
 }
 
 const char* tensor_core_refusal(const sdk::Problem& problem) {
@@ -107,8 +108,8 @@ const char* tensor_core_refusal(const sdk::Problem& problem) {
   if (shape.k == 0 || shape.batch == 0) return "b is empty";
   const auto batch = static_cast<double>(shape.batch);
   const double down = (static_cast<double>(shape.m) / 8) + 2;
-  const double tiles =
-      ((static_cast<double>(shape.width()) / 64) + 1) * (shape.grouped ? down + batch : down * batch);
+  const double tiles = ((static_cast<double>(shape.width()) / 64) + 1) *
+                       (shape.grouped ? down + batch : down * batch);
   if (std::max({shape.m, shape.width(), shape.k}) >= kLimit || tiles >= kLimit) {
     return "a size or the number of tiles is 2^30 or more";
   }
@@ -116,7 +117,8 @@ const char* tensor_core_refusal(const sdk::Problem& problem) {
     return "the rows of a are not contiguous, ascending and aligned to 16 bytes";
   }
   if (!has_aligned_lines(problem.operand(HOTPLAN_GEMM_B), shape.b_along_k ? 1 : 0)) {
-    return "neither the rows nor the columns of b are contiguous, ascending and aligned to 16 bytes";
+    return "neither the rows nor the columns of b are contiguous, ascending and aligned to 16 "
+           "bytes";
   }
   if (shape.gated && !shape.b_along_k && shape.n * sdk::element_size(shape.b_dtype) % 16 != 0) {
     return "the second half of b's rows is not aligned to 16 bytes";

@@ -24,11 +24,13 @@ double lost_seconds(const sdk::Problem& problem) {
   for (const int slot : {HOTPLAN_GEMM_M, HOTPLAN_GEMM_N, HOTPLAN_GEMM_K, HOTPLAN_GEMM_BATCH}) {
     flops *= static_cast<double>(problem.size(slot));
   }
-  return (flops / own_rate) - (flops / rates::kGpu.flops(dtype, problem.option(HOTPLAN_GEMM_TF32) != 0));
+  return (flops / own_rate) -
+         (flops / rates::kGpu.flops(dtype, problem.option(HOTPLAN_GEMM_TF32) != 0));
 }
 
 const char* refusal(const Environment& environment, const sdk::Problem& problem) {
-  if (problem.operand(HOTPLAN_GEMM_OUT).rank > 3) return "the batch dimensions do not fold into one";
+  if (problem.operand(HOTPLAN_GEMM_OUT).rank > 3)
+    return "the batch dimensions do not fold into one";
   return kDirect32x32.why_not(environment, problem);
 }
 
@@ -42,7 +44,9 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
   // Now, so that no later size has to load a kernel.
   for (const Algorithm* algorithm : kInPlace) {
     if (algorithm == &kGeneral || !runs(*algorithm, environment, request.problem)) continue;
-    algorithm->build(environment, {.problem = request.problem, .name = algorithm->name, .data = {}, .preload = true});
+    algorithm->build(
+        environment,
+        {.problem = request.problem, .name = algorithm->name, .data = {}, .preload = true});
   }
   return std::make_unique<dispatch::Plan<Environment>>(
       environment, dispatch::Rule<Environment>{kInPlace, 0, kGoodEnoughSeconds}, request.problem);
@@ -50,6 +54,7 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 
 }  // namespace
 
-const Algorithm kDirect{HOTPLAN_OP_GEMM, "direct", HOTPLAN_REACH_FAMILY, judge, build, &support::kGemm, refusal};
+const Algorithm kDirect{HOTPLAN_OP_GEMM, "direct", HOTPLAN_REACH_FAMILY, judge, build,
+                        &support::kGemm, refusal};
 
 }  // namespace hotplan::cuda::gemm

@@ -61,7 +61,8 @@ __device__ inline ColumnTerms load_terms(const Epilogue& epilogue, const Tile& t
   if (epilogue.bias.data != nullptr && biased) {
     terms.bias = epilogue.dtype == HOTPLAN_DTYPE_F32
                      ? *element_of<float>(epilogue.bias, tile.batch, 0, column.of_b)
-                     : widen_output(epilogue, *element_of<std::uint16_t>(epilogue.bias, tile.batch, 0, column.of_b));
+                     : widen_output(epilogue, *element_of<std::uint16_t>(epilogue.bias, tile.batch,
+                                                                         0, column.of_b));
   }
   return terms;
 }
@@ -122,26 +123,30 @@ class RowWriter {
         half_width_(half_width),
         column_(tile.first_column + column),
         out_(static_cast<char*>(epilogue.out.data) +
-             offset_of(epilogue.out, tile.batch, tile.first_row, column_) * output_bytes(epilogue)) {}
+             offset_of(epilogue.out, tile.batch, tile.first_row, column_) *
+                 output_bytes(epilogue)) {}
 
   /// The quads are of the tile's `row` and the next, which need not exist.
   __device__ void write(Quads& quads, int row) const {
     const bool wide = epilogue_.dtype == HOTPLAN_DTYPE_F32;
-    if (epilogue_.c.data != nullptr) wide ? add_c<float>(quads, row) : add_c<std::uint16_t>(quads, row);
+    if (epilogue_.c.data != nullptr)
+      wide ? add_c<float>(quads, row) : add_c<std::uint16_t>(quads, row);
     with_fast_activation(epilogue_.activation, [&](const auto& activate) {
       transform(quads, 0, [&](float value, int, int) { return activate(value); });
       if (epilogue_.gated) return;
       transform(quads, 1, [&](float value, int, int) { return activate(value); });
     });
     if (epilogue_.gated) {
-      transform(quads, 0, [&](float gate, int line, int at) { return gate * quads[line][1].values[at]; });
+      transform(quads, 0,
+                [&](float gate, int line, int at) { return gate * quads[line][1].values[at]; });
     }
     Words words;
     if (wide) {
       memcpy(words, quads, sizeof words);
       return store<4>(words, row);
     }
-    epilogue_.dtype == HOTPLAN_DTYPE_BF16 ? pack<__nv_bfloat16>(quads, words) : pack<__half>(quads, words);
+    epilogue_.dtype == HOTPLAN_DTYPE_BF16 ? pack<__nv_bfloat16>(quads, words)
+                                          : pack<__half>(quads, words);
     store<2>(words, row);
   }
 
@@ -178,7 +183,8 @@ class RowWriter {
     const int column = opaque(column_);
     const auto* const first = element_of<Stored>(c, tile_.batch, tile_.first_row + row, column);
     const auto add = [&](int line, int half, int at, std::uint32_t bits) {
-      const float value = sizeof(Stored) == 4 ? __uint_as_float(bits) : widen_output(epilogue_, bits);
+      const float value =
+          sizeof(Stored) == 4 ? __uint_as_float(bits) : widen_output(epilogue_, bits);
       quads[line][half].values[at] += epilogue_.beta * value;
     };
     const int right_in_c = epilogue_.gated ? epilogue_.n : half_width_;
@@ -190,7 +196,8 @@ class RowWriter {
       std::uint32_t pairs[kRows * 2][2] = {};
 #pragma unroll
       for (int quad = 0; quad < kRows * 2; ++quad) {
-        load_if<8>(exists(quad / 2, quad % 2, 0), first + quad / 2 * c.row_stride + quad % 2 * right_in_c, pairs[quad]);
+        load_if<8>(exists(quad / 2, quad % 2, 0),
+                   first + quad / 2 * c.row_stride + quad % 2 * right_in_c, pairs[quad]);
       }
 #pragma unroll
       for (int at = 0; at < kRows * 8; ++at) {
@@ -203,7 +210,10 @@ class RowWriter {
       std::uint32_t elements[8] = {};
 #pragma unroll
       for (int at = 0; at < 8; ++at) {
-        load_if<sizeof(Stored)>(exists(line, at / 4, at % 4), first + line * c.row_stride + (at / 4 * right_in_c + at % 4) * c.column_stride, elements + at);
+        load_if<sizeof(Stored)>(
+            exists(line, at / 4, at % 4),
+            first + line * c.row_stride + (at / 4 * right_in_c + at % 4) * c.column_stride,
+            elements + at);
       }
 #pragma unroll
       for (int at = 0; at < 8; ++at) add(line, at / 4, at % 4, elements[at]);
@@ -221,7 +231,9 @@ class RowWriter {
     if (epilogue_.vectorized) {
 #pragma unroll
       for (int quad = 0; quad < kRows * 2; ++quad) {
-        store_if<4 * Bytes>(exists(quad / 2, quad % 2, column_), first + quad / 2 * row_bytes + quad % 2 * half_width_ * Bytes, words[quad / 2][quad % 2]);
+        store_if<4 * Bytes>(exists(quad / 2, quad % 2, column_),
+                            first + quad / 2 * row_bytes + quad % 2 * half_width_ * Bytes,
+                            words[quad / 2][quad % 2]);
       }
       return;
     }

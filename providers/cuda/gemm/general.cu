@@ -1,5 +1,5 @@
-// The gemm and grouped_gemm that run every problem: any types, strides, alignment and sizes, without
-// workspace.
+// The gemm and grouped_gemm that run every problem: any types, strides, alignment and sizes,
+// without workspace.
 #include <hotplan/ops/grouped_gemm.h>
 
 #include <cstdint>
@@ -56,7 +56,9 @@ struct Tile {
   bool blank;                       // Its rows belong to no group.
 };
 
-__host__ __device__ int columns_of_tile(const Arguments& args) { return args.gated ? kTile / 2 : kTile; }
+__host__ __device__ int columns_of_tile(const Arguments& args) {
+  return args.gated ? kTile / 2 : kTile;
+}
 
 /// Returns false past the last tile.
 __device__ bool find_tile(const Arguments& args, std::int64_t number,
@@ -96,10 +98,11 @@ using SharedTile = Real[kTileK][kTile + 1];
 template <class Element>
 class TileLoader {
  public:
-  /// A lane is a row of a or a column of b, and `lanes` counts those from `origin` to the edge. With
-  /// a `gap`, the tile's second half begins so many lanes after its first.
+  /// A lane is a row of a or a column of b, and `lanes` counts those from `origin` to the edge.
+  /// With a `gap`, the tile's second half begins so many lanes after its first.
   __device__ TileLoader(const Matrix& matrix, std::int64_t origin, std::int64_t lanes,
-                        std::int64_t gap, std::int64_t lane_stride, std::int64_t k, std::int64_t k_stride)
+                        std::int64_t gap, std::int64_t lane_stride, std::int64_t k,
+                        std::int64_t k_stride)
       : matrix_(matrix),
         origin_(origin),
         lanes_(lanes),
@@ -115,9 +118,10 @@ class TileLoader {
       const std::int64_t step = first_step + depth(load);
       const bool apart = gap_ != 0 && lane(load) >= kTile / 2;
       const int within = apart ? lane(load) - kTile / 2 : lane(load);
-      fragment_[load] = within < lanes_ && step < k_
-                            ? read(origin_ + (within + (apart ? gap_ : 0)) * lane_stride_ + step * k_stride_)
-                            : 0;
+      fragment_[load] =
+          within < lanes_ && step < k_
+              ? read(origin_ + (within + (apart ? gap_ : 0)) * lane_stride_ + step * k_stride_)
+              : 0;
     }
   }
 
@@ -153,7 +157,8 @@ class TileLoader {
 /// Out of line: the activations are long, and there are kThreadTile * kThreadTile calls.
 template <class Out>
 __device__ __noinline__ void epilogue(const Arguments& args, const Tile& tile, std::int64_t row,
-                                      std::int64_t column, Accumulator<Out> sum, Accumulator<Out> other_sum) {
+                                      std::int64_t column, Accumulator<Out> sum,
+                                      Accumulator<Out> other_sum) {
   using Real = Accumulator<Out>;
   const auto offset = [&](Operand operand, std::int64_t at) {
     const Matrix& matrix = args.operands[operand];
@@ -192,7 +197,8 @@ __global__ void __launch_bounds__(kThreads) general_gemm(const __grid_constant__
   gemm::GroupCursor<std::int64_t> cursor;
   Tile tile;
 
-  for (std::int64_t number = blockIdx.x; find_tile(args, number, cursor, tile); number += gridDim.x) {
+  for (std::int64_t number = blockIdx.x; find_tile(args, number, cursor, tile);
+       number += gridDim.x) {
     const std::int64_t k = tile.blank ? 0 : args.k;
     const Matrix& rows = args.operands[kA];
     const Matrix& columns = args.operands[kB];
@@ -231,7 +237,8 @@ __global__ void __launch_bounds__(kThreads) general_gemm(const __grid_constant__
       for (int j = 0; j < kThreadTile; ++j) {
         const int row = thread_row + i * kThreadsPerRow;
         const int column = thread_column + j * kThreadsPerRow;
-        if (row < tile.rows && column < columns_of_tile(args) && tile.first_column + column < args.n) {
+        if (row < tile.rows && column < columns_of_tile(args) &&
+            tile.first_column + column < args.n) {
           epilogue<Out>(args, tile, tile.first_row + row, tile.first_column + column, sums[i][j],
                         sums[i][(j + kThreadTile / 2) % kThreadTile]);
         }
@@ -255,12 +262,14 @@ Kernel select_kernel(const sdk::Problem& problem) {
   const std::int32_t output = problem.operand(HOTPLAN_GEMM_OUT).dtype;
   std::int32_t input = problem.operand(HOTPLAN_GEMM_A).dtype;
   // The kernel of any 16-bit type reads FP8 too.
-  if (input == HOTPLAN_DTYPE_F8_E4M3) input = output == HOTPLAN_DTYPE_F32 ? HOTPLAN_DTYPE_F16 : output;
+  if (input == HOTPLAN_DTYPE_F8_E4M3)
+    input = output == HOTPLAN_DTYPE_F32 ? HOTPLAN_DTYPE_F16 : output;
   return select_kernel(input, output != input);
 }
 
 /// The operand's last dimensions are its rows and its columns, or just one of the two.
-Matrix read_operand(const sdk::Launch& launch, std::uint32_t slot, bool has_rows, bool has_columns) {
+Matrix read_operand(const sdk::Launch& launch, std::uint32_t slot, bool has_rows,
+                    bool has_columns) {
   if (!launch.problem().has(slot)) return {};
   const hotplan_layout& layout = launch.problem().operand(slot);
   Matrix matrix{};
@@ -316,7 +325,8 @@ class GeneralGemm final : public sdk::Plan {
     const Arguments args = read_arguments(launch);
     const std::int64_t blocks =
         args.starts.data == nullptr ? args.tiles : std::min(args.tiles, kMostGroupedBlocks);
-    launch_kernel(select_kernel(launch.problem()), capped_grid(blocks), kThreads, launch.stream(), args);
+    launch_kernel(select_kernel(launch.problem()), capped_grid(blocks), kThreads, launch.stream(),
+                  args);
   }
 };
 
@@ -339,7 +349,7 @@ std::unique_ptr<sdk::Plan> build(const Environment& /*environment*/,
 }  // namespace
 
 const Algorithm gemm::kGeneral{
-    HOTPLAN_OP_GEMM, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY, judge, build,
+    HOTPLAN_OP_GEMM,      device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY, judge, build,
     &support::kGemmInFull};
 const Algorithm gemm::kGroupedGeneral{
     HOTPLAN_OP_GROUPED_GEMM, device_table::kGeneralCandidate, HOTPLAN_REACH_FAMILY, judge, build,

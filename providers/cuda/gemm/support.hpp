@@ -6,7 +6,8 @@
 
 namespace hotplan::cuda::gemm {
 
-inline constexpr support::Types kTensorCoreInputs{HOTPLAN_DTYPE_F8_E4M3, HOTPLAN_DTYPE_F16, HOTPLAN_DTYPE_BF16};
+inline constexpr support::Types kTensorCoreInputs{HOTPLAN_DTYPE_F8_E4M3, HOTPLAN_DTYPE_F16,
+                                                  HOTPLAN_DTYPE_BF16};
 
 inline constexpr sdk::Support kTensorCoreGemm =
     support::kGemmInFull.operands({HOTPLAN_GEMM_A, HOTPLAN_GEMM_B}, kTensorCoreInputs);

@@ -111,8 +111,10 @@ class Consumer {
     if (column.of_out >= epilogue.n) return;
 #pragma unroll 1
     for (int row = thread() / 2; row < tile.rows; row += kWarpgroupThreads / 2) {
-      const std::int64_t offset = offset_of(epilogue.c, tile.batch, tile.first_row + row, column.of_b);
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<char*>(epilogue.c.data) + offset * output_bytes(epilogue)));
+      const std::int64_t offset =
+          offset_of(epilogue.c, tile.batch, tile.first_row + row, column.of_b);
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<char*>(epilogue.c.data) +
+                                                    offset * output_bytes(epilogue)));
     }
   }
 
@@ -122,8 +124,7 @@ class Consumer {
       turn.wait();
       return turn.pass();
     }
-    Mainloop<V>(work_, block_, warpgroup_, at)
-        .run(sums, tile.rows, steps, turn);
+    Mainloop<V>(work_, block_, warpgroup_, at).run(sums, tile.rows, steps, turn);
     if constexpr (sizeof(typename V::A) == 1) {
       scale_rows<kHalf>(work_.epilogue, tile, 0, sums);
       scale_rows<kHalf>(work_.epilogue, tile, 0, sums + kHalf);
@@ -183,7 +184,8 @@ class Consumer {
     for (int chunk = 0; chunk < kHalf / 2; ++chunk) {
       const int row = chunk * kChunkRows;
       if (row >= tile.rows) break;
-      stage_chunk(whole_tile(staged_pitch(width())) + row * staged_pitch(width()), chunk, sums, terms);
+      stage_chunk(whole_tile(staged_pitch(width())) + row * staged_pitch(width()), chunk, sums,
+                  terms);
     }
   }
 

@@ -7,7 +7,8 @@
 namespace hotplan::cuda::gemm::hopper {
 namespace {
 
-// The constants are in microseconds. They were fitted to the times of every tiling at some 280 shapes.
+// The constants are in microseconds. They were fitted to the times of every tiling at some 280
+// shapes.
 
 /// Of a step on one panel of b.
 struct PanelCost {
@@ -35,7 +36,8 @@ constexpr double kPerSplitSum = 7.28e-5;
 constexpr double kPerLastResult = 1.21e-4;
 constexpr double kPerCooperativeResult = 2.03e-4;
 /// By Multicast, with one tile for a multiprocessor and with more.
-constexpr std::array<std::array<double, 2>, 3> kMulticastFactors{{{1, 1}, {1.02, 0.986}, {1, 0.986}}};
+constexpr std::array<std::array<double, 2>, 3> kMulticastFactors{
+    {{1, 1}, {1.02, 0.986}, {1, 0.986}}};
 // END
 constexpr double kPerActivation = 7e-5;
 
@@ -52,7 +54,8 @@ double smooth_maximum(std::initializer_list<double> times) {
 
 std::int64_t blocks_of(const Shape& shape, const Tiling& tiling) {
   return tiles_along(shape.width(), std::int64_t{tiling.columns} * tiling.blocks_across()) *
-         tiles_along(shape.m, std::int64_t{tiling.rows} * tiling.blocks_down()) * shape.batch * tiling.cluster_blocks();
+         tiles_along(shape.m, std::int64_t{tiling.rows} * tiling.blocks_down()) * shape.batch *
+         tiling.cluster_blocks();
 }
 
 }  // namespace
@@ -61,14 +64,18 @@ int usable_multiprocessors(const Environment& environment, bool large, int clust
   // Of 132. They are not asked of the driver, so that all GPUs of a model give the same bits.
   constexpr std::array kLarge{132, 132, 117, 120, 110, 102, 105, 120};
   constexpr std::array kSmall{132, 132, 118, 124, 117, 117, 112, 120};
-  return std::max((large ? kLarge : kSmall).at(cluster_blocks - 1) * environment.multiprocessors / 132, 1);
+  return std::max(
+      (large ? kLarge : kSmall).at(cluster_blocks - 1) * environment.multiprocessors / 132, 1);
 }
 
-std::int64_t tiles_per_multiprocessor(const Shape& shape, const Environment& environment, const Tiling& tiling) {
-  return tiles_along(blocks_of(shape, tiling), usable_multiprocessors(environment, tiling.large, tiling.cluster_blocks()));
+std::int64_t tiles_per_multiprocessor(const Shape& shape, const Environment& environment,
+                                      const Tiling& tiling) {
+  return tiles_along(blocks_of(shape, tiling),
+                     usable_multiprocessors(environment, tiling.large, tiling.cluster_blocks()));
 }
 
-double estimate_microseconds(const Shape& shape, const Environment& environment, const Tiling& tiling) {
+double estimate_microseconds(const Shape& shape, const Environment& environment,
+                             const Tiling& tiling) {
   const double a_size = sdk::element_size(shape.a_dtype);
   const double b_size = sdk::element_size(shape.b_dtype);
   const auto m = static_cast<double>(shape.m);
@@ -84,28 +91,41 @@ double estimate_microseconds(const Shape& shape, const Environment& environment,
   const double steps = std::ceil(std::ceil(k * b_size / 128) / tiling.splits);
   const double a_bytes = std::ceil(rows / 16) * 16 * 128 * a_size / b_size;
   const double b_bytes = columns * 128;
-  const double stages = std::clamp(std::floor((tiling.shared_bytes - (tiling.large && tiles > 1 ? 18688 : 256)) / (a_bytes + b_bytes)), 2.0, 16.0);
+  const double stages =
+      std::clamp(std::floor((tiling.shared_bytes - (tiling.large && tiles > 1 ? 18688 : 256)) /
+                            (a_bytes + b_bytes)),
+                 2.0, 16.0);
 
   const PanelCost& cost = b_size == 2 ? k16Bit : a_size == 2 ? kFloat8Weights : kFloat8;
   const bool alone = tiling.large ? !cooperative : resident == 1;
   // Below 64 rows, WGMMA waits for b to come from shared memory.
-  const double panel = (std::max(rows, (rows + 64) / 2) * cost.per_row * (tiling.large ? 1 : kSmallKernelFactor)) + cost.fixed + (alone ? cost.unhidden : 0);
-  const double loaded_bytes = (a_bytes * std::min(1.0, m / rows) / tiling.blocks_across()) + (b_bytes / tiling.blocks_down());
-  const double memory_bytes = static_cast<double>(shape.batch) * ((width * k * b_size) + (m * k * a_size) + (m * width * 2));
-  const double mainloop = smooth_maximum({steps * tiles * columns / 64 * panel,
-                      steps * rounds * std::max(kShortestStep, kLoadLatency / stages),
-                      steps * tiles * (a_bytes + b_bytes) * kPerByteOfMultiprocessor,
-                      steps * static_cast<double>(blocks_of(shape, tiling)) * loaded_bytes * kPerByteOfL2,
-                      1e6 * kMemoryFactor * memory_bytes / environment.memory_bytes_per_second});
+  const double panel =
+      (std::max(rows, (rows + 64) / 2) * cost.per_row * (tiling.large ? 1 : kSmallKernelFactor)) +
+      cost.fixed + (alone ? cost.unhidden : 0);
+  const double loaded_bytes = (a_bytes * std::min(1.0, m / rows) / tiling.blocks_across()) +
+                              (b_bytes / tiling.blocks_down());
+  const double memory_bytes = static_cast<double>(shape.batch) *
+                              ((width * k * b_size) + (m * k * a_size) + (m * width * 2));
+  const double mainloop = smooth_maximum(
+      {steps * tiles * columns / 64 * panel,
+       steps * rounds * std::max(kShortestStep, kLoadLatency / stages),
+       steps * tiles * (a_bytes + b_bytes) * kPerByteOfMultiprocessor,
+       steps * static_cast<double>(blocks_of(shape, tiling)) * loaded_bytes * kPerByteOfL2,
+       1e6 * kMemoryFactor * memory_bytes / environment.memory_bytes_per_second});
 
-  double time = mainloop * kMulticastFactors.at(static_cast<std::size_t>(tiling.multicast)).at(tiles > 1 ? 1 : 0);
+  double time =
+      mainloop *
+      kMulticastFactors.at(static_cast<std::size_t>(tiling.multicast)).at(tiles > 1 ? 1 : 0);
   time += tiling.large ? kLargeLaunch + (kPerTile * tiles) : kSmallLaunch * rounds;
   if (tiling.multicast != Multicast::none) time += kMulticast;
   if (tiling.splits > 1) time += kSplit + (kPerSplitSum * std::min(rows, m) * columns * resident);
   // Ping-pong hides every epilogue but the last.
-  const bool cheap = shape.activation == HOTPLAN_ACTIVATION_NONE || shape.activation == HOTPLAN_ACTIVATION_RELU;
+  const bool cheap =
+      shape.activation == HOTPLAN_ACTIVATION_NONE || shape.activation == HOTPLAN_ACTIVATION_RELU;
   const double per_cooperative_result = kPerCooperativeResult + (cheap ? 0 : kPerActivation);
-  return time + (rows * columns * ((kPerLastResult * resident) + (cooperative ? (tiles - 1) * per_cooperative_result : 0)));
+  return time +
+         (rows * columns *
+          ((kPerLastResult * resident) + (cooperative ? (tiles - 1) * per_cooperative_result : 0)));
 }
 
 }  // namespace hotplan::cuda::gemm::hopper

@@ -1,5 +1,6 @@
-// A consumer warpgroup's sums of one tile. WGMMA's 64 rows are a panel of b's columns, and its width
-// is the tile's rows. That width is fixed in the instruction, so there is a short loop for each.
+// A consumer warpgroup's sums of one tile. WGMMA's 64 rows are a panel of b's columns, and its
+// width is the tile's rows. That width is fixed in the instruction, so there is a short loop for
+// each.
 #pragma once
 
 #include <type_traits>
@@ -97,9 +98,7 @@ class Mainloop {
     fence_accumulators(sums);
   }
 
-  __device__ std::uint32_t b_panels() const {
-    return block_.stage(at_) + first_panel_offset_;
-  }
+  __device__ std::uint32_t b_panels() const { return block_.stage(at_) + first_panel_offset_; }
   __device__ MatrixDescriptor a_panels() const {
     return {block_.stage(at_) + work_.panels * kPanelBytes, kPanelBytes};
   }

@@ -22,8 +22,7 @@ class Plan final : public sdk::Plan {
 
   void run(const sdk::Launch& launch) const override {
     const Arguments args = read_arguments(launch);
-    launcher_.launch(args, choose_tiling(args.shape, environment_),
-                     launch.stream());
+    launcher_.launch(args, choose_tiling(args.shape, environment_), launch.stream());
   }
 
  private:
@@ -42,8 +41,8 @@ const char* refusal(const Environment& environment, const sdk::Problem& problem)
   return nullptr;
 }
 
-/// Where it is only adequate, cuBLASLt has been measured to gain enough to repay loading a kernel for
-/// a hot problem.
+/// Where it is only adequate, cuBLASLt has been measured to gain enough to repay loading a kernel
+/// for a hot problem.
 sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
   const Shape shape = read_shape(problem);
   if (is_beyond_cublaslt(shape)) return sdk::preferred();
@@ -59,7 +58,10 @@ std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::Buil
 }  // namespace
 }  // namespace hopper
 
-const Algorithm kHopper{HOTPLAN_OP_GEMM, "hopper", HOTPLAN_REACH_FAMILY, hopper::judge, hopper::build, &kTensorCoreGemm, hopper::refusal};
-const Algorithm kGroupedHopper{HOTPLAN_OP_GROUPED_GEMM, "hopper", HOTPLAN_REACH_FAMILY, hopper::judge, hopper::build, &kTensorCoreGroupedGemm, hopper::refusal};
+const Algorithm kHopper{HOTPLAN_OP_GEMM, "hopper",         HOTPLAN_REACH_FAMILY, hopper::judge,
+                        hopper::build,   &kTensorCoreGemm, hopper::refusal};
+const Algorithm kGroupedHopper{HOTPLAN_OP_GROUPED_GEMM, "hopper",      HOTPLAN_REACH_FAMILY,
+                               hopper::judge,           hopper::build, &kTensorCoreGroupedGemm,
+                               hopper::refusal};
 
 }  // namespace hotplan::cuda::gemm

@@ -52,7 +52,8 @@ class Producer {
     const int column = tile.first_column + b_half * work_.b_half_columns;
     const int factor = b_half * work_.b_half_factors;
     const int b_panels = Shared == Multicast::b ? work_.panels >> 1 : work_.panels;
-    const auto copy = [&](bool both, std::uint32_t to, const CUtensorMap& map, TmaCoordinates from) {
+    const auto copy = [&](bool both, std::uint32_t to, const CUtensorMap& map,
+                          TmaCoordinates from) {
       const MBarrier full = block_.full(at.stage);
       both ? tma_load_multicast(to, map, from, full, pair) : tma_load(to, map, from, full);
     };
@@ -70,7 +71,8 @@ class Producer {
         for (int panel = 0; panel < 2 * V::kConsumers; ++panel) {
           if (panel > 0 && panel >= b_panels) break;
           copy(Shared == Multicast::b, stage + b_offset + panel * kPanelBytes, work_.b,
-               {column + work_.panel_columns[panel], k, factor + work_.panel_factors[panel], b_batch});
+               {column + work_.panel_columns[panel], k, factor + work_.panel_factors[panel],
+                b_batch});
         }
       }
 #pragma unroll

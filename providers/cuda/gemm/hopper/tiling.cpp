@@ -12,7 +12,9 @@ namespace {
 
 constexpr std::array kSplits{1, 2, 3, 4, 6, 8};
 
-int round_up(std::int64_t value, int multiple) { return static_cast<int>(tiles_along(value, multiple) * multiple); }
+int round_up(std::int64_t value, int multiple) {
+  return static_cast<int>(tiles_along(value, multiple) * multiple);
+}
 
 bool is_long_enough(const Shape& shape, int splits) {
   return splits == 1 || shape.k * sdk::element_size(shape.b_dtype) >= std::int64_t{256} * splits;
@@ -26,7 +28,10 @@ void for_each_small_tiling(const Shape& shape, const Environment& environment, c
   int previous = 0;
   for (const int most : {64, 32, 16}) {
     const int rows = round_up(tiles_along(shape.m, tiles_along(shape.m, most)), 16);
-    if (rows == std::exchange(previous, rows) || shape.m > most * (most == 16 ? 4 : most == 32 ? 8 : 64)) continue;
+    if (rows == std::exchange(previous, rows) || shape.m > most * (most == 16   ? 4
+                                                                   : most == 32 ? 8
+                                                                                : 64))
+      continue;
     for (int columns = shape.gated ? 128 : 64; columns <= 128; columns *= 2) {
       for (const int splits : kSplits) {
         Tiling tiling{.large = false, .columns = columns, .rows = rows, .splits = splits};
@@ -41,15 +46,22 @@ void for_each_small_tiling(const Shape& shape, const Environment& environment, c
 
 /// For each of a few numbers of waves, the lowest tiles that need no more.
 template <class Visit>
-void for_each_height(const Shape& shape, const Environment& environment, Tiling tiling, const Visit& visit) {
+void for_each_height(const Shape& shape, const Environment& environment, Tiling tiling,
+                     const Visit& visit) {
   const int b_bytes = sdk::element_size(shape.b_dtype);
-  const int clusters = std::max(usable_multiprocessors(environment, true, tiling.cluster_blocks()) / tiling.cluster_blocks(), 1);
-  const std::int64_t across = shape.batch * tiles_along(shape.width(), std::int64_t{tiling.columns} * tiling.blocks_across());
+  const int clusters = std::max(
+      usable_multiprocessors(environment, true, tiling.cluster_blocks()) / tiling.cluster_blocks(),
+      1);
+  const std::int64_t across =
+      shape.batch *
+      tiles_along(shape.width(), std::int64_t{tiling.columns} * tiling.blocks_across());
   int most = most_rows(true, b_bytes);
   for (int round = 0; round < 4 && most > 0; ++round) {
-    const std::int64_t waves = tiles_along(across * tiles_along(shape.m, std::int64_t{most} * tiling.blocks_down()), clusters);
+    const std::int64_t waves = tiles_along(
+        across * tiles_along(shape.m, std::int64_t{most} * tiling.blocks_down()), clusters);
     if (tiling.splits > 1 && waves > 1) return;
-    tiling.rows = round_up(tiles_along(shape.m, waves * clusters / across * tiling.blocks_down()), row_granule(true, b_bytes));
+    tiling.rows = round_up(tiles_along(shape.m, waves * clusters / across * tiling.blocks_down()),
+                           row_granule(true, b_bytes));
     visit(tiling);
     if (tiling.rows <= 64) return;
     most = tiling.rows - row_granule(true, b_bytes);
@@ -64,7 +76,8 @@ void for_each_tiling(const Shape& shape, const Environment& environment, const V
       for (const int splits : kSplits) {
         const Tiling tiling{.columns = columns, .multicast = multicast, .splits = splits};
         if (tiling.cluster_blocks() > kMostClusterBlocks || !is_long_enough(shape, splits) ||
-            (multicast != Multicast::none && shape.m <= 32)) break;
+            (multicast != Multicast::none && shape.m <= 32))
+          break;
         for_each_height(shape, environment, tiling, visit);
       }
     }
@@ -77,15 +90,22 @@ Tiling choose_for_groups(const Shape& shape, const Environment& environment) {
   const int b_bytes = sdk::element_size(shape.b_dtype);
   const std::int64_t groups = std::min(shape.batch, shape.m);
   const std::int64_t average = shape.m / groups;
-  const int rows = round_up(std::min({average + (average / 2) + 16, shape.m, std::int64_t{most_rows(true, b_bytes)}}), 32);
+  const int rows = round_up(
+      std::min({average + (average / 2) + 16, shape.m, std::int64_t{most_rows(true, b_bytes)}}),
+      32);
   const bool few_tiles = groups * tiles_along(shape.width(), 128) < environment.multiprocessors;
   if (rows <= most_rows(false, b_bytes) && (few_tiles || b_bytes == 1)) {
-    return {.large = false, .columns = shape.gated ? 128 : 64, .rows = rows, .shared_bytes = small_shared_bytes(kMostResident)};
+    return {.large = false,
+            .columns = shape.gated ? 128 : 64,
+            .rows = rows,
+            .shared_bytes = small_shared_bytes(kMostResident)};
   }
   // FP8 needs two warpgroups at work, since each pauses between its WGMMAs.
   return {.columns = b_bytes == 1 && !few_tiles ? 256 : 128,
           .rows = rows,
-          .multicast = average >= 512 && shape.width() % 256 == 0 && b_bytes == 2 ? Multicast::a : Multicast::none};
+          .multicast = average >= 512 && shape.width() % 256 == 0 && b_bytes == 2
+                           ? Multicast::a
+                           : Multicast::none};
 }
 
 Tiling choose_fastest(const Shape& shape, const Environment& environment) {
@@ -112,10 +132,14 @@ Tiling choose_tiling(const Shape& shape, const Environment& environment) {
     Tiling tiling;
   };
   thread_local std::array<Remembered, 64> memo;
-  const auto hash = (static_cast<std::uint64_t>(shape.m) * 0x9e3779b97f4a7c15U) + (static_cast<std::uint64_t>(shape.n) * 0xc2b2ae3d27d4eb4fU) + (static_cast<std::uint64_t>(shape.k) * 0x165667b19e3779f9U);
+  const auto hash = (static_cast<std::uint64_t>(shape.m) * 0x9e3779b97f4a7c15U) +
+                    (static_cast<std::uint64_t>(shape.n) * 0xc2b2ae3d27d4eb4fU) +
+                    (static_cast<std::uint64_t>(shape.k) * 0x165667b19e3779f9U);
   Remembered& slot = memo.at(hash >> 58U);
-  if (slot.shape != shape || slot.multiprocessors != environment.multiprocessors || slot.memory_bytes_per_second != environment.memory_bytes_per_second) {
-    slot = {shape, environment.multiprocessors, environment.memory_bytes_per_second, choose_fastest(shape, environment)};
+  if (slot.shape != shape || slot.multiprocessors != environment.multiprocessors ||
+      slot.memory_bytes_per_second != environment.memory_bytes_per_second) {
+    slot = {shape, environment.multiprocessors, environment.memory_bytes_per_second,
+            choose_fastest(shape, environment)};
   }
   return slot.tiling;
 }

@@ -61,21 +61,25 @@ class TmaEpilogue {
     for (int at = 0; at < kFragments * 4; ++at) visit(at / 4, at % 4);
   }
 
-  __device__ __forceinline__ static void take(int number, const Sums& sums, const Terms& terms, Pass& pass) {
+  __device__ __forceinline__ static void take(int number, const Sums& sums, const Terms& terms,
+                                              Pass& pass) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       each_sum([&](int fragment, int at) {
-        pass[half][fragment][at] = fmaf(sums[half * Mainloop<V>::kHalf + number * kFragments + fragment][at],
-                                        terms[half][at / 2].scale, terms[half][at / 2].bias);
+        pass[half][fragment][at] =
+            fmaf(sums[half * Mainloop<V>::kHalf + number * kFragments + fragment][at],
+                 terms[half][at / 2].scale, terms[half][at / 2].bias);
       });
     }
   }
 
   __device__ __forceinline__ void activate(Pass& pass) const {
     with_fast_activation(work_.epilogue.activation, [&](const auto& function) {
-      each_sum([&](int fragment, int at) { pass[0][fragment][at] = function(pass[0][fragment][at]); });
+      each_sum(
+          [&](int fragment, int at) { pass[0][fragment][at] = function(pass[0][fragment][at]); });
       if (!writes_right_half()) return;
-      each_sum([&](int fragment, int at) { pass[1][fragment][at] = function(pass[1][fragment][at]); });
+      each_sum(
+          [&](int fragment, int at) { pass[1][fragment][at] = function(pass[1][fragment][at]); });
     });
     if (!work_.epilogue.gated) return;
     each_sum([&](int fragment, int at) { pass[0][fragment][at] *= pass[1][fragment][at]; });
@@ -110,19 +114,22 @@ class TmaEpilogue {
     const int batch = tile_.batch & work_.out_batch_mask;
     tma_store(buffer, work_.out, {tile_.first_column, row, 0, batch});
     if (writes_right_half()) {
-      tma_store(buffer + kHalfBytes, work_.out, {tile_.first_column + kPanelColumns, row, 0, batch});
+      tma_store(buffer + kHalfBytes, work_.out,
+                {tile_.first_column + kPanelColumns, row, 0, batch});
     }
   }
 
   /// A whole box would reach into the next group.
-  __device__ __forceinline__ void store_end_of_group(std::uint32_t buffer, int first_row, int rows) const {
+  __device__ __forceinline__ void store_end_of_group(std::uint32_t buffer, int first_row,
+                                                     int rows) const {
     const int half = threadIdx.x / 8 % 2;
     const int chunk = threadIdx.x % 8;
     const int column = tile_.first_column + half * kPanelColumns + chunk * 8;
     if (column >= work_.epilogue.n || (half == 1 && !writes_right_half())) return;
 #pragma unroll 1
     for (int row = threadIdx.x / 16 % 2; row < rows; row += 2) {
-      *reinterpret_cast<uint4*>(element_of<std::uint16_t>(work_.epilogue.out, 0, first_row + row, column)) =
+      *reinterpret_cast<uint4*>(
+          element_of<std::uint16_t>(work_.epilogue.out, 0, first_row + row, column)) =
           load_shared_chunk(buffer + half * kHalfBytes + row * kPanelRowBytes + (chunk ^ row) * 16);
     }
   }

@@ -19,7 +19,8 @@ inline constexpr int kPassRows = 32;
 inline constexpr int kPassBytes = 2 * kPassRows * kPanelRowBytes;
 inline constexpr int kChunkRows = 16;
 inline constexpr int kBufferBytes = 9 * 1024;
-static_assert(kBufferBytes >= kPassBytes && kBufferBytes >= kChunkRows * staged_pitch(2 * kPanelColumns));
+static_assert(kBufferBytes >= kPassBytes &&
+              kBufferBytes >= kChunkRows * staged_pitch(2 * kPanelColumns));
 
 /// Shared memory holds the stages, then a buffer for each warpgroup, and then the barriers. A stage
 /// has b's panels and then a's. If gated, the first half of b's are of the first factor.

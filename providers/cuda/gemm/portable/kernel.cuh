@@ -46,15 +46,18 @@ class Block {
 
  private:
   __device__ static int first_row() { return threadIdx.x / kWarpSize % kWarpsDown * kWarpRows; }
-  __device__ static int first_column() { return threadIdx.x / kWarpSize / kWarpsDown * kWarpColumns; }
+  __device__ static int first_column() {
+    return threadIdx.x / kWarpSize / kWarpsDown * kWarpColumns;
+  }
 
   __device__ void sum(Sums& sums) const {
     const Epilogue& epilogue = work_.epilogue;
     const Lanes a{reinterpret_cast<char*>(element_of<A>(work_.a, tile_.batch, tile_.first_row, 0)),
                   work_.a.row_stride, tile_.rows, 0};
-    const Lanes b{reinterpret_cast<char*>(element_of<B>(work_.b, tile_.batch, 0, tile_.first_column)),
-                  BAlongK ? work_.b.column_stride : work_.b.row_stride,
-                  epilogue.n - tile_.first_column, epilogue.gated ? epilogue.n : 0};
+    const Lanes b{
+        reinterpret_cast<char*>(element_of<B>(work_.b, tile_.batch, 0, tile_.first_column)),
+        BAlongK ? work_.b.column_stride : work_.b.row_stride, epilogue.n - tile_.first_column,
+        epilogue.gated ? epilogue.n : 0};
     const unsigned steps = (work_.length + kStepLength - 1) / kStepLength;
     const int first = steps * blockIdx.y / gridDim.y;
     const int last = steps * (blockIdx.y + 1) / gridDim.y;
@@ -86,7 +89,8 @@ class Block {
       std::uint32_t a[kWarpRows / 16][4];
 #pragma unroll
       for (int row = 0; row < kWarpRows / 16; ++row) {
-        ATile::template read<Element, false>(a[row], stage + BTile::kBytes, first_row() + 16 * row, slice);
+        ATile::template read<Element, false>(a[row], stage + BTile::kBytes, first_row() + 16 * row,
+                                             slice);
       }
 #pragma unroll
       for (int column = 0; column < kWarpColumns / 16; ++column) {
@@ -118,8 +122,9 @@ class Block {
       }
 #pragma unroll
       for (int row = 0; row < kWarpRows / 8; ++row) {
-        stage_fragment(shared_ + (first_row() + 8 * row) * kPitch + first * 4 + staged_lane_offset(kPitch),
-                       kPitch, sums[column][row], terms);
+        stage_fragment(
+            shared_ + (first_row() + 8 * row) * kPitch + first * 4 + staged_lane_offset(kPitch),
+            kPitch, sums[column][row], terms);
       }
     }
   }
@@ -146,7 +151,9 @@ Kernels kernels_of() {
     const auto kernel = []<class Tiled>(std::type_identity<Tiled>) {
       return Kernel{multiply<Tiled>, Tiled::kSharedBytes};
     };
-    return Kernels{kernel(std::type_identity<Block<A, B, BAlongK, kTileShapes[Index].columns, kTileShapes[Index].rows, kTileShapes[Index].stages>>{})...};
+    return Kernels{
+        kernel(std::type_identity<Block<A, B, BAlongK, kTileShapes[Index].columns,
+                                        kTileShapes[Index].rows, kTileShapes[Index].stages>>{})...};
   }(std::make_integer_sequence<int, tile_shapes_for(sizeof(B), BAlongK)>{});
 }
 

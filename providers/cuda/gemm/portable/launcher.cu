@@ -40,7 +40,9 @@ Kernels kernels_for(const Shape& shape) {
 }  // namespace
 
 Launcher::Launcher(const Shape& example, int multiprocessors)
-    : kernels_(kernels_for(example)), multiprocessors_(multiprocessors), pdl_(supports_pdl(add_splits)) {
+    : kernels_(kernels_for(example)),
+      multiprocessors_(multiprocessors),
+      pdl_(supports_pdl(add_splits)) {
   for (const Kernel& kernel : kernels_) {
     if (kernel.function != nullptr) allow_shared_memory(kernel.function, kernel.shared_bytes);
   }
@@ -51,17 +53,19 @@ void Launcher::launch(const Arguments& args, Tiling tiling, void* workspace, voi
   // A block's search for its groups only goes forwards, so few blocks take many tiles each.
   constexpr int kGroupedBlocksPerMultiprocessor = 24;
   const TileShape shape = kTileShapes.at(tiling.shape);
-  const Work work{.a = args.a,
-                  .b = args.b,
-                  .epilogue = args.epilogue,
-                  .order = {args, shape.rows, shape.columns / (args.shape.gated ? 2 : 1), kBandRows},
-                  .shape = shape,
-                  .length = args.summed_length(),
-                  .splits = tiling.splits,
-                  .workspace = static_cast<char*>(workspace)};
+  const Work work{
+      .a = args.a,
+      .b = args.b,
+      .epilogue = args.epilogue,
+      .order = {args, shape.rows, shape.columns / (args.shape.gated ? 2 : 1), kBandRows},
+      .shape = shape,
+      .length = args.summed_length(),
+      .splits = tiling.splits,
+      .workspace = static_cast<char*>(workspace)};
   const int tiles = work.order.count();
-  const int blocks =
-      args.shape.grouped ? std::min(tiles, kGroupedBlocksPerMultiprocessor * multiprocessors_) : tiles;
+  const int blocks = args.shape.grouped
+                         ? std::min(tiles, kGroupedBlocksPerMultiprocessor * multiprocessors_)
+                         : tiles;
   const Kernel& kernel = kernels_.at(tiling.shape);
   launch_kernel(kernel.function, capped_grid(blocks, tiling.splits), kThreads, stream, work,
                 kernel.shared_bytes, {.pdl = pdl_});

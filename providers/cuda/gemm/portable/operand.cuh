@@ -50,12 +50,14 @@ class Operand {
 
   /// 16 lanes by the 16 values of k of this slice, as an MMA's first operand or as two second ones.
   template <class Element, bool First>
-  __device__ static void read(std::uint32_t (&to)[4], std::uint32_t from, int first_lane, int slice) {
+  __device__ static void read(std::uint32_t (&to)[4], std::uint32_t from, int first_lane,
+                              int slice) {
     const int thread = threadIdx.x % kWarpSize;
     const auto lane_half = [](int quarter) { return First ? quarter % 2 : quarter / 2; };
     const auto k_half = [](int quarter) { return First ? quarter / 2 : quarter % 2; };
     if constexpr (kSize == 2 && AlongK) {
-      ldmatrix(to, from + chunk_offset(first_lane + lane_half(thread / 8) * 8 + thread % 8, 2 * slice + k_half(thread / 8)));
+      ldmatrix(to, from + chunk_offset(first_lane + lane_half(thread / 8) * 8 + thread % 8,
+                                       2 * slice + k_half(thread / 8)));
     } else if constexpr (kSize == 2) {
       ldmatrix_transposed(to, from + chunk_offset(16 * slice + k_half(thread / 8) * 8 + thread % 8,
                                                   first_lane / 8 + lane_half(thread / 8)));

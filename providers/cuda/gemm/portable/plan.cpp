@@ -43,7 +43,8 @@ const char* refusal(const Environment& /*environment*/, const sdk::Problem& prob
   const auto is_ragged = [](std::int64_t length, std::int32_t dtype) {
     return length * sdk::element_size(dtype) % 16 != 0;
   };
-  if (is_ragged(shape.k, shape.a_dtype) || is_ragged(shape.b_along_k ? shape.k : shape.n, shape.b_dtype)) {
+  if (is_ragged(shape.k, shape.a_dtype) ||
+      is_ragged(shape.b_along_k ? shape.k : shape.n, shape.b_dtype)) {
     return "the contiguous lines of a and b must be multiples of 16 bytes long";
   }
   return nullptr;
@@ -54,13 +55,17 @@ sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& probl
 }
 
 std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::BuildRequest& request) {
-  return std::make_unique<Plan>(environment, read_shape(request.problem), request.problem.workspace_limit());
+  return std::make_unique<Plan>(environment, read_shape(request.problem),
+                                request.problem.workspace_limit());
 }
 
 }  // namespace
 }  // namespace portable
 
-const Algorithm kPortable{HOTPLAN_OP_GEMM, "portable", HOTPLAN_REACH_FAMILY, portable::judge, portable::build, &kTensorCoreGemm, portable::refusal};
-const Algorithm kGroupedPortable{HOTPLAN_OP_GROUPED_GEMM, "portable", HOTPLAN_REACH_FAMILY, portable::judge, portable::build, &kTensorCoreGroupedGemm, portable::refusal};
+const Algorithm kPortable{HOTPLAN_OP_GEMM, "portable",       HOTPLAN_REACH_FAMILY, portable::judge,
+                          portable::build, &kTensorCoreGemm, portable::refusal};
+const Algorithm kGroupedPortable{HOTPLAN_OP_GROUPED_GEMM, "portable",      HOTPLAN_REACH_FAMILY,
+                                 portable::judge,         portable::build, &kTensorCoreGroupedGemm,
+                                 portable::refusal};
 
 }  // namespace hotplan::cuda::gemm

@@ -13,7 +13,8 @@ struct StepTime {
   int resident;
 };
 
-constexpr std::array<StepTime, kTileShapes.size()> kStepTimes{{{0.37, 0.245, 3}, {0.26, 0.13, 4}, {0.82, 0.66, 2}}};
+constexpr std::array<StepTime, kTileShapes.size()> kStepTimes{
+    {{0.37, 0.245, 3}, {0.26, 0.13, 4}, {0.82, 0.66, 2}}};
 constexpr double kSecondLaunchMicroseconds = 2.5;
 constexpr double kPartialBytesPerMicrosecond = 2e6;
 constexpr int kMostSplits = 16;
@@ -22,15 +23,19 @@ std::int64_t tiles_of(const Shape& shape, TileShape tile) {
   const std::int64_t across = (shape.width() + tile.columns - 1) / tile.columns;
   const std::int64_t down = (shape.m + tile.rows - 1) / tile.rows;
   // A group's last tile is half full, on average.
-  return across * (shape.grouped ? std::max(down + (shape.batch / 2), std::min(shape.batch, shape.m)) : down * shape.batch);
+  return across * (shape.grouped
+                       ? std::max(down + (shape.batch / 2), std::min(shape.batch, shape.m))
+                       : down * shape.batch);
 }
 
 }  // namespace
 
-Tiling choose_tiling(const Shape& shape, const Environment& environment, std::uint64_t workspace_bytes) {
+Tiling choose_tiling(const Shape& shape, const Environment& environment,
+                     std::uint64_t workspace_bytes) {
   const int b_bytes = sdk::element_size(shape.b_dtype);
   const double steps = std::ceil(static_cast<double>(shape.k) / kStepLength);
-  const double memory = 1e6 * static_cast<double>(shape.width() * b_bytes) * static_cast<double>(shape.k) / environment.memory_bytes_per_second;
+  const double memory = 1e6 * static_cast<double>(shape.width() * b_bytes) *
+                        static_cast<double>(shape.k) / environment.memory_bytes_per_second;
   Tiling best{};
   double least = INFINITY;
   for (int index = 0; index < tile_shapes_for(b_bytes, shape.b_along_k); ++index) {
@@ -43,10 +48,14 @@ Tiling choose_tiling(const Shape& shape, const Environment& environment, std::ui
       if (splits > 1 && static_cast<std::uint64_t>(row_bytes * tile.rows) > workspace_bytes) break;
       const double each = std::ceil(static_cast<double>(blocks) / environment.multiprocessors);
       // Filling the stages and finishing the tile take about as long as three steps.
-      const double work = (std::ceil(steps / splits) + 3) * std::max(std::ceil(each / step.resident) * step.alone, each * step.crowded);
+      const double work =
+          (std::ceil(steps / splits) + 3) *
+          std::max(std::ceil(each / step.resident) * step.alone, each * step.crowded);
       double time = std::cbrt((work * work * work) + (memory * memory * memory));
       if (splits > 1) {
-        time += kSecondLaunchMicroseconds + (static_cast<double>(row_bytes * std::min<std::int64_t>(shape.m, tile.rows)) / kPartialBytesPerMicrosecond);
+        time += kSecondLaunchMicroseconds +
+                (static_cast<double>(row_bytes * std::min<std::int64_t>(shape.m, tile.rows)) /
+                 kPartialBytesPerMicrosecond);
       }
       if (time < least) {
         least = time;

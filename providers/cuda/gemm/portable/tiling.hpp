@@ -31,6 +31,6 @@ struct Tiling {
 };
 
 Tiling choose_tiling(const Shape& shape, const Environment& environment,
-                       std::uint64_t workspace_bytes);
+                     std::uint64_t workspace_bytes);
 
 }  // namespace hotplan::cuda::gemm::portable
