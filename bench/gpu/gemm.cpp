@@ -34,13 +34,14 @@ HostSweep unprepared_in_fresh_process(std::size_t layer, DType dtype) {
 
 void print_sweep(LayerShape shape, const char* contender, const HostSweep& sweep) {
   print_layer(shape);
-  std::printf("  %-12s%12.0f%9.1f%9.1f%10.1f%13.0f\n", contender, sweep.first_call, sweep.p50,
-              sweep.p99, sweep.max, sweep.prepare_time / 1e3);
+  std::printf("  %-12s%12.0f%9.1f%9.1f%10.1f%6" PRId64 "%13.0f\n", contender, sweep.first_call,
+              sweep.p50, sweep.p99, sweep.max, sweep.slowest_m, sweep.prepare_time / 1e3);
 }
 
 void report_host_time(Scorecard& card) {
   std::puts("\nHost time of a call at 200 unseen m, us; each contender in a fresh process");
-  std::puts("      n x k                    first call      p50      p99       max  prepare, ms");
+  std::puts(
+      "      n x k                    first call      p50      p99       max  at m  prepare, ms");
   std::vector<double> tails;
   std::uint64_t queries = 0;
   std::uint64_t new_entries = 0;

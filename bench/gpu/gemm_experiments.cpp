@@ -91,7 +91,8 @@ HostSweep sweep(cudaStream_t stream, const Call& call) {
   return {.first_call = first_call,
           .p50 = median(times),
           .p99 = percentile(times, 0.99),
-          .max = maximum(times)};
+          .max = maximum(times),
+          .slowest_m = seen.at(1 + (std::ranges::max_element(times) - times.begin()))};
 }
 
 template <class Element>

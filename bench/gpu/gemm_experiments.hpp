@@ -22,6 +22,7 @@ struct HostSweep {
   double p50 = 0;
   double p99 = 0;
   double max = 0;
+  std::int64_t slowest_m = 0;
   double prepare_time = 0;
   std::uint64_t queries = 0;
   std::uint64_t new_entries = 0;

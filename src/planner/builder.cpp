@@ -25,6 +25,12 @@ bool any_failure(std::span<const Refusal> refusals) {
        "no plan could be built{}", reasons);
 }
 
+/// No later provider can rank before such a candidate, and its plan serves the whole family.
+bool has_unbeatable(const Offers& offers) {
+  const auto first = std::ranges::find(offers.candidates, Grade::preferred, &Candidate::grade);
+  return first != offers.candidates.end() && first->reach == Reach::family && first->estimate == 0;
+}
+
 void keep_named_candidate(const Use& use, Offers& offers) {
   const std::string_view name = use.candidate();
   std::erase_if(offers.candidates, [&](const Candidate& one) { return one.name != name; });
@@ -51,7 +57,7 @@ std::size_t quick_choice(std::span<const Candidate> ranked, bool refined_later) 
   return static_cast<std::size_t>(choice - ranked.begin());
 }
 
-Offers Builder::query(const Problem& problem, std::uint32_t wanted) const {
+Offers Builder::query(const Problem& problem, std::uint32_t wanted, bool until_unbeatable) const {
   const Use& use = problem.use;
   const Provider* const only = use.empty() ? nullptr : &providers_.named(use.provider());
   Offers offers;
@@ -63,6 +69,7 @@ Offers Builder::query(const Problem& problem, std::uint32_t wanted) const {
     }
     counters_.queries.add();
     provider->offer(problem, use.candidate().empty() ? wanted : kWantAll, offers);
+    if (until_unbeatable && use.empty() && has_unbeatable(offers)) break;
   }
   if (!use.candidate().empty()) keep_named_candidate(use, offers);
   rank(offers.candidates);
@@ -177,7 +184,10 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
       order.rounding != nullptr && order.goal == Goal::cover && determinism_.adapts()
           ? typical_member(problem, *order.rounding)
           : std::nullopt;
-  auto [left, refusals] = query(typical ? *typical : problem, order.wanted);
+  const bool refined_later = determinism_.adapts() && !order.preload && !order.afresh;
+  // A vendor's heuristic can take milliseconds, and a caller is waiting.
+  const bool briefly = refined_later && !order.asks_everyone && !decisions_.any();
+  auto [left, refusals] = query(typical ? *typical : problem, order.wanted, briefly);
   if (decisions_.any()) {
     const auto wrong = [&](const Candidate& one) {
       return decisions_.found_wrong_in_family(problem, one);
@@ -191,7 +201,6 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
   if (order.to_beat) {
     std::erase_if(left, [&](const Candidate& one) { return one.grade >= *order.to_beat; });
   }
-  const bool refined_later = determinism_.adapts() && !order.preload && !order.afresh;
   while (!left.empty()) {
     stop_at_failure(problem, refusals);
     const std::size_t choice = order.goal == Goal::best ? 0 : quick_choice(left, refined_later);
@@ -203,6 +212,11 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
       if (choice == 0 && !built.provisional) built.plans.settle();
       if (order.goal != Goal::best) built.plans.end_cover_search();
       return built;
+    }
+    if (briefly && candidate.reach == Reach::family && candidate.grade == Grade::preferred) {
+      BuildOrder thorough = order;
+      thorough.asks_everyone = true;
+      return choose_and_build(problem, thorough);
     }
     if (typical && !refusals.back().failure()) {
       BuildOrder own_candidates = order;

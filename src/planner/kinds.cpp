@@ -105,8 +105,10 @@ void Kinds::note_miss(const Problem& problem, const Plan& plan, bool cache_is_fu
     const int combinations = note_sizes(record, problem);
     const bool many = combinations >= kCrowdedCombinations;
     const bool level_spent = (many || cache_is_full) && ++record.misses >= kMissesPerLevel;
-    // A shape-agnostic plan ends its family's misses, so only very many of those are a crowd.
-    const bool agnostic = plan.candidate().reach == Reach::family;
+    // A shape-agnostic plan ends its family's misses, so only very many of those are a crowd. One
+    // that is only adequate may stand in for buckets, and counts as they do.
+    const bool agnostic =
+        plan.candidate().reach == Reach::family && plan.grade() == Grade::preferred;
     if (record.crowded) {
       if (!level_spent) return;
       coarsen(record, coarsening.level - 1);

@@ -21,7 +21,8 @@ struct Variant {
   static constexpr int kThreads = kConsumerThreads + (Large ? kWarpgroupThreads : kWarpSize);
   static constexpr int kAPanels = sizeof(A) / sizeof(B);
   static constexpr int kRowGranule = row_granule(Large, sizeof(B));
-  static constexpr int kMostRows = most_rows(Large, sizeof(B));
+  static constexpr int kMostRows = most_rows(Large, sizeof(B), 128);
+  static constexpr int kMostRowsOfOnePanel = most_rows(Large, sizeof(B), 64);
 };
 
 /// How far one thread has come through the ring.

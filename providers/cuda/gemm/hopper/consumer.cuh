@@ -140,7 +140,7 @@ class Consumer {
     for (int at = 0; at < 2; ++at) {
       stage_fragment(to + at * 8 * pitch, pitch, sums[2 * chunk + at], terms[0]);
     }
-    if (!two_panels()) return;
+    if (!two_panels() || 2 * chunk >= kHalf) return;
     to += kPanelColumns * 4;
 #pragma unroll
     for (int at = 0; at < 2; ++at) {
@@ -181,7 +181,7 @@ class Consumer {
   __device__ __forceinline__ void stage_whole(const Tile& tile, const Sums& sums,
                                               const Terms& terms) const {
 #pragma unroll
-    for (int chunk = 0; chunk < kHalf / 2; ++chunk) {
+    for (int chunk = 0; chunk < V::kMostRowsOfOnePanel / kChunkRows; ++chunk) {
       const int row = chunk * kChunkRows;
       if (row >= tile.rows) break;
       stage_chunk(whole_tile(staged_pitch(width())) + row * staged_pitch(width()), chunk, sums,

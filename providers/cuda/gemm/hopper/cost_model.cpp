@@ -17,28 +17,26 @@ struct PanelCost {
   double unhidden;  ///< More, if no other warpgroup fills the pauses.
 };
 
-// FITTED
-constexpr PanelCost k16Bit{0.00123, 0, 0};
-constexpr PanelCost kFloat8Weights{0.00217, 0.131, 0.0889};
-constexpr PanelCost kFloat8{0.0014, 0.00287, 0.0714};
-constexpr double kSmallKernelFactor = 0.938;
-constexpr double kShortestStep = 0.145;
-constexpr double kLoadLatency = 1.33;
-constexpr double kPerByteOfMultiprocessor = 9.95e-6;
-constexpr double kPerByteOfL2 = 8.47e-8;
-constexpr double kMemoryFactor = 0.853;
-constexpr double kSmallLaunch = 2.56;
-constexpr double kLargeLaunch = 3.61;
-constexpr double kPerTile = 0.631;
-constexpr double kMulticast = 0.124;
-constexpr double kSplit = 0.131;
-constexpr double kPerSplitSum = 7.28e-5;
-constexpr double kPerLastResult = 1.21e-4;
-constexpr double kPerCooperativeResult = 2.03e-4;
+constexpr PanelCost k16Bit{0.00104, 0, 0};
+constexpr PanelCost kFloat8Weights{0.00205, 0.188, 0.101};
+constexpr PanelCost kFloat8{0.00117, 0.0132, 0.058};
+constexpr double kSmallKernelFactor = 0.898;
+constexpr double kShortestStep = 0.0787;
+constexpr double kLoadLatency = 1.03;
+constexpr double kPerByteOfMultiprocessor = 7.63e-06;
+constexpr double kPerByteOfL2 = 6.63e-08;
+constexpr double kMemoryFactor = 0.649;
+constexpr double kSmallLaunch = 1.93;
+constexpr double kLargeLaunch = 3.2;
+constexpr double kPerTile = 0.48;
+constexpr double kMulticast = 0.432;
+constexpr double kSplit = 1.05;
+constexpr double kPerSplitSum = 0.000138;
+constexpr double kPerLastResult = 8.68e-05;
+constexpr double kPerLastCooperativeResult = 5.25e-05;
+constexpr double kPerCooperativeResult = 0.000133;
 /// By Multicast, with one tile for a multiprocessor and with more.
-constexpr std::array<std::array<double, 2>, 3> kMulticastFactors{
-    {{1, 1}, {1.02, 0.986}, {1, 0.986}}};
-// END
+constexpr std::array<std::array<double, 2>, 3> kMulticastFactors{{{1, 1}, {1.83, 1.18}, {1.26, 1.02}}};
 constexpr double kPerActivation = 7e-5;
 
 /// The limits overlap, but never fully. This is their 8-norm.
@@ -89,12 +87,9 @@ double estimate_microseconds(const Shape& shape, const Environment& environment,
   const double resident = tiling.large ? 1 : std::min<double>(tiles, kMostResident);
   const double rounds = std::ceil(tiles / resident);
   const double steps = std::ceil(std::ceil(k * b_size / 128) / tiling.splits);
-  const double a_bytes = std::ceil(rows / 16) * 16 * 128 * a_size / b_size;
+  const SharedLayout layout(shape, tiling, tiling.large && tiles > 1);
   const double b_bytes = columns * 128;
-  const double stages =
-      std::clamp(std::floor((tiling.shared_bytes - (tiling.large && tiles > 1 ? 18688 : 256)) /
-                            (a_bytes + b_bytes)),
-                 2.0, 16.0);
+  const double a_bytes = layout.stage_bytes - b_bytes;
 
   const PanelCost& cost = b_size == 2 ? k16Bit : a_size == 2 ? kFloat8Weights : kFloat8;
   const bool alone = tiling.large ? !cooperative : resident == 1;
@@ -108,7 +103,7 @@ double estimate_microseconds(const Shape& shape, const Environment& environment,
                               ((width * k * b_size) + (m * k * a_size) + (m * width * 2));
   const double mainloop = smooth_maximum(
       {steps * tiles * columns / 64 * panel,
-       steps * rounds * std::max(kShortestStep, kLoadLatency / stages),
+       steps * rounds * std::max(kShortestStep, kLoadLatency / layout.stages),
        steps * tiles * (a_bytes + b_bytes) * kPerByteOfMultiprocessor,
        steps * static_cast<double>(blocks_of(shape, tiling)) * loaded_bytes * kPerByteOfL2,
        1e6 * kMemoryFactor * memory_bytes / environment.memory_bytes_per_second});
@@ -125,7 +120,7 @@ double estimate_microseconds(const Shape& shape, const Environment& environment,
   const double per_cooperative_result = kPerCooperativeResult + (cheap ? 0 : kPerActivation);
   return time +
          (rows * columns *
-          ((kPerLastResult * resident) + (cooperative ? (tiles - 1) * per_cooperative_result : 0)));
+          (((cooperative ? kPerLastCooperativeResult : kPerLastResult) * resident) + (cooperative ? (tiles - 1) * per_cooperative_result : 0)));
 }
 
 }  // namespace hotplan::cuda::gemm::hopper

@@ -8,10 +8,6 @@ namespace hotplan::cuda::gemm::hopper {
 /// The small kernel's registers allow so many blocks on a multiprocessor.
 inline constexpr int kMostResident = 3;
 
-constexpr std::int64_t tiles_along(std::int64_t length, std::int64_t tile) {
-  return (length + tile - 1) / tile;
-}
-
 /// A cluster lies within one GPC, so some sizes leave multiprocessors idle.
 int usable_multiprocessors(const Environment& environment, bool large, int cluster_blocks);
 

@@ -5,12 +5,12 @@
 
 #include "cuda/device/driver.hpp"
 #include "cuda/gemm/hopper/work.cuh"
-#include "cuda/sm90/mbarrier.cuh"
 
 namespace hotplan::cuda::gemm::hopper {
 namespace {
 
-constexpr int kBarrierBytes = 2 * kMostStages * MBarrier::kBytes;
+/// So many rows of a stay in L2 while b passes.
+constexpr int kBandRows = 2048;
 
 struct Dimension {
   std::int64_t size, stride;
@@ -19,8 +19,7 @@ struct Dimension {
 /// Contiguous lines of `length` elements, as 16-bit words: FP8 goes in pairs. A box is 128 bytes
 /// of `box_lines` lines.
 CUtensorMap describe(void* data, int element_bytes, std::int64_t length,
-                     const std::array<Dimension, 3>& outer, int box_lines, int promotion,
-                     int box_planes = 1) {
+                     const std::array<Dimension, 3>& outer, int box_lines, int box_planes = 1) {
   constexpr std::array<cuuint32_t, 4> kSteps{1, 1, 1, 1};
   const std::array<cuuint32_t, 4> box{kPanelColumns, static_cast<cuuint32_t>(box_lines),
                                       static_cast<cuuint32_t>(box_planes), 1};
@@ -34,26 +33,25 @@ CUtensorMap describe(void* data, int element_bytes, std::int64_t length,
   const Driver* const driver = find_driver();
   if (driver == nullptr) throw std::runtime_error("the driver lacks a function of CUDA 12.0");
   CUtensorMap map;
-  driver->check(
-      driver->encode_tensor_map(
-          &map, CU_TENSOR_MAP_DATA_TYPE_UINT16, sizes.size(), data, sizes.data(), strides.data(),
-          box.data(), kSteps.data(), CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-          promotion == 0 ? CU_TENSOR_MAP_L2_PROMOTION_NONE : CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-          CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
-      "describing a matrix");
+  driver->check(driver->encode_tensor_map(&map, CU_TENSOR_MAP_DATA_TYPE_UINT16, sizes.size(), data,
+                                          sizes.data(), strides.data(), box.data(), kSteps.data(),
+                                          CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                                          CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                                          CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+                "describing a matrix");
   return map;
 }
 
-CUtensorMap describe_a(const Arguments& args, int box_rows, int promotion) {
+CUtensorMap describe_a(const Arguments& args, int box_rows) {
   const Shape& shape = args.shape;
   return describe(
       args.a.data, sdk::element_size(shape.a_dtype), shape.k,
-      {Dimension{shape.m, args.a.row_stride}, {1, 0}, {shape.batch, args.a.batch_stride}}, box_rows,
-      promotion);
+      {Dimension{shape.m, args.a.row_stride}, {1, 0}, {shape.batch, args.a.batch_stride}},
+      box_rows);
 }
 
 /// The two halves of a gated b are a dimension of their own.
-CUtensorMap describe_b(const Arguments& args, const Tiling& tiling, int promotion) {
+CUtensorMap describe_b(const Arguments& args, const Tiling& tiling) {
   const Shape& shape = args.shape;
   const Matrix& b = args.b;
   const int columns = tiling.columns / (shape.gated || tiling.multicast == Multicast::b ? 2 : 1);
@@ -63,7 +61,7 @@ CUtensorMap describe_b(const Arguments& args, const Tiling& tiling, int promotio
   return describe(
       b.data, sdk::element_size(shape.b_dtype), shape.b_along_k ? shape.k : shape.n,
       {lines, {shape.gated ? 2 : 1, shape.n * b.column_stride}, {shape.batch, b.batch_stride}},
-      shape.b_along_k ? columns : kPanelColumns, promotion, shape.b_along_k ? factors : 1);
+      shape.b_along_k ? columns : kPanelColumns, shape.b_along_k ? factors : 1);
 }
 
 bool stores_by_tma(const Arguments& args, const Tiling& tiling) {
@@ -81,8 +79,7 @@ CUtensorMap describe_out(const Arguments& args) {
   const Shape& shape = args.shape;
   const Matrix& out = args.epilogue.out;
   return describe(out.data, 2, shape.n,
-                  {Dimension{shape.m, out.row_stride}, {1, 0}, {shape.batch, out.batch_stride}}, 8,
-                  128);
+                  {Dimension{shape.m, out.row_stride}, {1, 0}, {shape.batch, out.batch_stride}}, 8);
 }
 
 int batch_mask(const Matrix& matrix) { return matrix.batch_stride == 0 ? 0 : -1; }
@@ -105,48 +102,38 @@ Launcher::Launcher(const Shape& example, int multiprocessors)
 void Launcher::launch(const Arguments& args, const Tiling& tiling, void* stream) const {
   const Shape& shape = args.shape;
   const int b_bytes = sdk::element_size(shape.b_dtype);
-  const int pair_across = tiling.blocks_across();
   const int cluster_blocks = tiling.cluster_blocks();
   const TileOrder order(args, tiling.rows * tiling.blocks_down(),
-                        tiling.columns * pair_across / (shape.gated ? 2 : 1), tiling.band_rows);
+                        tiling.columns * tiling.blocks_across() / (shape.gated ? 2 : 1), kBandRows);
   const int clusters = tiling.large && tiling.splits == 1
                            ? std::min(order.count(), multiprocessors_ / cluster_blocks)
                            : order.count();
 
-  // Each block of a pair loads half of the rows, and the swizzle repeats after 8.
-  const int a_rows = static_cast<int>(ceil_div(tiling.rows, 16)) * 16;
-  const int a_panel_bytes = a_rows * kPanelRowBytes;
-  const int stage_bytes = tiling.columns * kPanelRowBytes +
-                          a_panel_bytes * (sdk::element_size(shape.a_dtype) / b_bytes);
-  const int buffers_bytes = clusters < order.count() ? 2 * kBufferBytes : 0;
+  const bool persistent = clusters < order.count();
   const int steps = static_cast<int>(ceil_div(args.summed_length(), kPanelRowBytes / b_bytes));
-  const std::int64_t useful_stages =
-      clusters < order.count() ? kMostStages : ceil_div(steps, tiling.splits);
-  const int stages = std::clamp(
-      static_cast<int>(std::min<std::int64_t>(
-          (tiling.shared_bytes - buffers_bytes - kBarrierBytes) / stage_bytes, useful_stages)),
-      2, kMostStages);
+  const SharedLayout layout(shape, tiling, persistent);
   const int staged_bytes = static_cast<int>(ceil_div(tiling.rows, kPassRows)) * kPassRows *
                            staged_pitch(std::min(tiling.columns, 128)) *
                            static_cast<int>(ceil_div(tiling.columns, 128));
-  const int barriers_offset = std::max(stages * stage_bytes + buffers_bytes, staged_bytes);
+  const int barriers_offset =
+      std::max(layout.buffers_offset + (persistent ? 2 * kBufferBytes : 0), staged_bytes);
 
-  const bool by_tma = stores_by_tma(args, tiling) && tiling.prefetched_steps == 0;
-  Work work{.a = describe_a(args, a_rows / pair_across, tiling.promotion),
-            .b = describe_b(args, tiling, tiling.promotion),
+  const bool by_tma = stores_by_tma(args, tiling);
+  Work work{.a = describe_a(args, layout.a_rows / tiling.blocks_across()),
+            .b = describe_b(args, tiling),
             .out = by_tma ? describe_out(args) : CUtensorMap{},
             .epilogue = args.epilogue,
             .order = order,
             .cluster_blocks = Divisor(cluster_blocks),
             .splits = Divisor(tiling.splits),
-            .stages = Divisor(stages),
+            .stages = Divisor(layout.stages),
             .clusters = clusters,
             .steps = steps,
             .rows = tiling.rows,
             .panels = tiling.columns / kPanelColumns,
-            .a_panel_bytes = a_panel_bytes,
-            .stage_bytes = stage_bytes,
-            .buffers_offset = stages * stage_bytes,
+            .a_panel_bytes = layout.a_rows * kPanelRowBytes,
+            .stage_bytes = layout.stage_bytes,
+            .buffers_offset = layout.buffers_offset,
             .barriers_offset = barriers_offset,
             .b_half_columns = shape.gated ? 0 : tiling.columns / 2,
             .b_half_factors = shape.gated ? 1 : 0,

@@ -25,7 +25,7 @@ __device__ __forceinline__ void with_constant(int value, const Visit& visit) {
 template <class V>
 class Mainloop {
  public:
-  /// Each of two panels has half of the sums.
+  /// Each of two panels has half of the sums. Those of a single panel go on in the second half.
   static constexpr int kHalf = V::kMostRows / 8;
   using Sums = float[2 * kHalf][4];
 
@@ -54,7 +54,7 @@ class Mainloop {
         loop<decltype(granules)::value * kGranule, 2>(sums, steps, turn);
       });
     } else if constexpr (!V::kLarge) {
-      with_constant<1, kHeights>(height, [&](auto granules) {
+      with_constant<1, V::kMostRowsOfOnePanel / kGranule>(height, [&](auto granules) {
         loop<decltype(granules)::value * kGranule, 1>(sums, steps, turn);
       });
     }
@@ -66,15 +66,19 @@ class Mainloop {
   template <int Rows, int Panels, class Turn>
   __device__ __forceinline__ void loop(Sums& sums, int steps, const Turn& turn) {
     turn.wait();
-    if constexpr (sizeof(typename V::B) == 2) {
+    if constexpr (sizeof(typename V::A) == 2) {
       std::uint32_t previous = 0;
       asm volatile("" : "+r"(previous));  // Or the first step would be compiled on its own.
 #pragma unroll 1
       do {
         block_.full(at_.stage).wait(at_.phase);
-        multiply<Rows, Panels>(sums);
-        wgmma_wait<1>();
-        release(previous);
+        if constexpr (sizeof(typename V::B) == 2) {
+          multiply<Rows, Panels>(sums);
+          wgmma_wait<1>();
+          release(previous);
+        } else {
+          widen_and_multiply<Rows, Panels>(sums, previous);
+        }
         previous = empty_barrier();
         at_.advance(work_);
       } while (--steps > 0);
@@ -86,11 +90,7 @@ class Mainloop {
       do {
         block_.full(at_.stage).wait(at_.phase);
         if (steps == 1) turn.pass();
-        if constexpr (sizeof(typename V::A) == 2) {
-          widen_and_multiply<Rows, Panels>(sums);
-        } else {
-          multiply_float8<Rows, Panels>(sums);
-        }
+        multiply_float8<Rows, Panels>(sums);
         release(empty_barrier());
         at_.advance(work_);
       } while (--steps > 0);
@@ -121,9 +121,15 @@ class Mainloop {
     for (int slice = 0; slice < kSlices; ++slice) {
 #pragma unroll
       for (int panel = 0; panel < Panels; ++panel) {
-        Wgmma<Rows>::template add<typename V::A, V::kBMajor>(
+        Wgmma<(Rows < V::kMostRows ? Rows : V::kMostRows)>::template add<typename V::A, V::kBMajor>(
             sums + panel * kHalf, b.moved(panel * panel_distance_ + slice * kSliceBytes),
             a.moved(slice * 32));
+      }
+      // If one WGMMA spanned both halves of the sums, ptxas would make each wait for the last.
+      if constexpr (Rows > V::kMostRows) {
+        Wgmma<Rows - V::kMostRows>::template add<typename V::A, V::kBMajor>(
+            sums + kHalf, b.moved(slice * kSliceBytes),
+            a.moved(V::kMostRows * kPanelRowBytes + slice * 32));
       }
     }
     wgmma_commit();
@@ -131,33 +137,42 @@ class Mainloop {
 
   /// FP8 weights pass through registers, one part while the tensor cores work on the last.
   template <int Rows, int Panels>
-  __device__ __forceinline__ void widen_and_multiply(Sums& sums) const {
+  __device__ __forceinline__ void widen_and_multiply(Sums& sums, std::uint32_t previous) const {
+    constexpr int kParts = V::kAPanels * Panels;
+    constexpr int kPairs = kSlices * 4;
     const int lane = threadIdx.x % kWarpSize;
     const int column = threadIdx.x / kWarpSize % 4 * 16 + lane / 4;
     const std::uint32_t own = b_panels() + column * kPanelRowBytes + lane / 4 * 16 + lane % 4 * 2;
+    std::uint16_t pairs[kPairs];
+    const auto load = [&](int part) {
 #pragma unroll
-    for (int part = 0; part < V::kAPanels * Panels; ++part) {
-      const int panel = part % Panels;
+      for (int at = 0; at < kPairs; ++at) {
+        const std::uint32_t swizzled = own ^ (part / Panels * kSlices + at / 4) * 16;
+        pairs[at] = load_shared_pair(swizzled + part % Panels * panel_distance_ +
+                                     at % 2 * 8 * kPanelRowBytes + at % 4 / 2 * 8);
+      }
+    };
+    load(0);
+#pragma unroll
+    for (int part = 0; part < kParts; ++part) {
       std::uint32_t held[kSlices][4];
 #pragma unroll
-      for (int at = 0; at < kSlices * 4; ++at) {
-        const std::uint32_t swizzled = own ^ (part / Panels * kSlices + at / 4) * 16;
-        held[at / 4][at % 4] = widen_pair<typename V::A>(load_shared_pair(
-            swizzled + panel * panel_distance_ + at % 2 * 8 * kPanelRowBytes + at % 4 / 2 * 8));
-      }
+      for (int at = 0; at < kPairs; ++at)
+        held[at / 4][at % 4] = widen_pair<typename V::A>(pairs[at]);
 #pragma unroll
-      for (int at = 0; at < kSlices * 4; ++at) asm volatile("" : "+r"(held[at / 4][at % 4]));
+      for (int at = 0; at < kPairs; ++at) asm volatile("" : "+r"(held[at / 4][at % 4]));
+      if (part + 1 < kParts) load(part + 1);
       const MatrixDescriptor a = a_panels().moved(part / Panels * work_.a_panel_bytes);
       wgmma_fence();
 #pragma unroll
       for (int slice = 0; slice < kSlices; ++slice) {
-        Wgmma<Rows>::template add<typename V::A>(sums + panel * kHalf, held[slice],
+        Wgmma<Rows>::template add<typename V::A>(sums + part % Panels * kHalf, held[slice],
                                                  a.moved(slice * 32));
       }
       wgmma_commit();
       wgmma_wait<1>();
+      if (part == 0) release(previous);
     }
-    wgmma_wait<0>();
   }
 
   /// FP8 WGMMA keeps only about 14 bits of a sum, so each step's is added to the rest in f32.

@@ -41,14 +41,27 @@ const char* refusal(const Environment& environment, const sdk::Problem& problem)
   return nullptr;
 }
 
-/// Where it is only adequate, cuBLASLt has been measured to gain enough to repay loading a kernel
-/// for a hot problem.
+/// Whether cuBLASLt gains too little, if anything, to repay loading a kernel for a hot problem.
+/// That is measured for linear layers; other shapes are left to it.
+bool matches_cublaslt(const Shape& shape, const sdk::Problem& problem) {
+  const hotplan_layout& out = problem.operand(HOTPLAN_GEMM_OUT);
+  if (shape.batch != 1 || shape.k < 512 || shape.n < 512 || !has_aligned_rows(out)) return false;
+  const bool few_rows = shape.m <= 128;
+  if (shape.a_dtype == HOTPLAN_DTYPE_F8_E4M3) {
+    // Its kernels that scale each column have only large tiles.
+    return few_rows && problem.has(HOTPLAN_GEMM_B_SCALE) &&
+           problem.operand(HOTPLAN_GEMM_B_SCALE).strides[1] != 0;
+  }
+  if (few_rows) return true;
+  if (problem.has(HOTPLAN_GEMM_C) || out.dtype == HOTPLAN_DTYPE_F32) return false;
+  // In a wave or two, its many widths of tile fit a wide layer better.
+  return shape.m > 1024 || shape.n <= 4096;
+}
+
 sdk::Verdict judge(const Environment& /*environment*/, const sdk::Problem& problem) {
   const Shape shape = read_shape(problem);
-  if (is_beyond_cublaslt(shape)) return sdk::preferred();
-  const bool usual = shape.batch == 1 && shape.a_dtype != HOTPLAN_DTYPE_F8_E4M3 && shape.k >= 512 &&
-                     shape.n >= 128 && has_aligned_rows(problem.operand(HOTPLAN_GEMM_OUT));
-  return usual ? sdk::preferred() : sdk::adequate();
+  return is_beyond_cublaslt(shape) || matches_cublaslt(shape, problem) ? sdk::preferred()
+                                                                       : sdk::adequate();
 }
 
 std::unique_ptr<sdk::Plan> build(const Environment& environment, const sdk::BuildRequest& request) {

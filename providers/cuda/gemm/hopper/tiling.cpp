@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
 
 #include "cuda/gemm/hopper/cost_model.hpp"
 
@@ -20,25 +19,29 @@ bool is_long_enough(const Shape& shape, int splits) {
   return splits == 1 || shape.k * sdk::element_size(shape.b_dtype) >= std::int64_t{256} * splits;
 }
 
-/// It leaves half of the multiprocessor to the next launch, unless it needs that itself.
-int small_shared_bytes(std::int64_t tiles_each) { return (tiles_each <= 2 ? 113 : 75) * 1024; }
+/// It leaves half of the multiprocessor to the next launch, unless it needs that itself: for more
+/// blocks, or for enough stages of tall tiles.
+int small_shared_bytes(const Tiling& tiling, std::int64_t tiles_each) {
+  if (tiles_each == 1 && (tiling.rows > 64 || (tiling.rows >= 48 && tiling.splits == 1)))
+    return kMostSharedBytes;
+  return (tiles_each <= 2 ? 113 : 75) * 1024;
+}
 
 template <class Visit>
 void for_each_small_tiling(const Shape& shape, const Environment& environment, const Visit& visit) {
-  int previous = 0;
-  for (const int most : {64, 32, 16}) {
-    const int rows = round_up(tiles_along(shape.m, tiles_along(shape.m, most)), 16);
-    if (rows == std::exchange(previous, rows) || shape.m > most * (most == 16   ? 4
-                                                                   : most == 32 ? 8
-                                                                                : 64))
-      continue;
-    for (int columns = shape.gated ? 128 : 64; columns <= 128; columns *= 2) {
+  for (int columns = shape.gated ? 128 : 64; columns <= 128; columns *= 2) {
+    for (int rows = most_rows(false, sdk::element_size(shape.b_dtype), columns); rows > 0;
+         rows -= 16) {
+      if (tiles_along(shape.m, tiles_along(shape.m, rows)) <= rows - 16) continue;
       for (const int splits : kSplits) {
         Tiling tiling{.large = false, .columns = columns, .rows = rows, .splits = splits};
         const std::int64_t tiles = tiles_per_multiprocessor(shape, environment, tiling);
         if (tiles > kMostResident || !is_long_enough(shape, splits)) break;
-        tiling.shared_bytes = small_shared_bytes(tiles);
+        tiling.shared_bytes = small_shared_bytes(tiling, tiles);
         visit(tiling);
+        if (splits > 1 || shape.m <= std::max(rows, 32)) continue;
+        tiling.multicast = columns == 64 ? Multicast::a : Multicast::b;
+        if (tiles_per_multiprocessor(shape, environment, tiling) == tiles) visit(tiling);
       }
     }
   }
@@ -55,7 +58,7 @@ void for_each_height(const Shape& shape, const Environment& environment, Tiling 
   const std::int64_t across =
       shape.batch *
       tiles_along(shape.width(), std::int64_t{tiling.columns} * tiling.blocks_across());
-  int most = most_rows(true, b_bytes);
+  int most = most_rows(true, b_bytes, tiling.columns);
   for (int round = 0; round < 4 && most > 0; ++round) {
     const std::int64_t waves = tiles_along(
         across * tiles_along(shape.m, std::int64_t{most} * tiling.blocks_down()), clusters);
@@ -90,22 +93,22 @@ Tiling choose_for_groups(const Shape& shape, const Environment& environment) {
   const int b_bytes = sdk::element_size(shape.b_dtype);
   const std::int64_t groups = std::min(shape.batch, shape.m);
   const std::int64_t average = shape.m / groups;
-  const int rows = round_up(
-      std::min({average + (average / 2) + 16, shape.m, std::int64_t{most_rows(true, b_bytes)}}),
-      32);
+  const std::int64_t wanted =
+      std::min(std::max<std::int64_t>(average + (average / 8) + 16, 32), shape.m);
   const bool few_tiles = groups * tiles_along(shape.width(), 128) < environment.multiprocessors;
-  if (rows <= most_rows(false, b_bytes) && (few_tiles || b_bytes == 1)) {
-    return {.large = false,
-            .columns = shape.gated ? 128 : 64,
-            .rows = rows,
-            .shared_bytes = small_shared_bytes(kMostResident)};
+  if (wanted <= 64 && (few_tiles || b_bytes == 1)) {
+    Tiling tiling{.large = false,
+                  .columns = few_tiles && !shape.gated ? 64 : 128,
+                  .rows = round_up(wanted, 16)};
+    tiling.shared_bytes = small_shared_bytes(tiling, kMostResident);
+    return tiling;
   }
   // FP8 needs two warpgroups at work, since each pauses between its WGMMAs.
-  return {.columns = b_bytes == 1 && !few_tiles ? 256 : 128,
-          .rows = rows,
-          .multicast = average >= 512 && shape.width() % 256 == 0 && b_bytes == 2
-                           ? Multicast::a
-                           : Multicast::none};
+  const int columns = b_bytes == 1 && !few_tiles ? 256 : 128;
+  const bool paired = b_bytes == 2 && average >= 96 && shape.k >= 4096 && shape.width() % 256 == 0;
+  return {.columns = columns,
+          .rows = std::min(round_up(wanted, 32), most_rows(true, b_bytes, columns)),
+          .multicast = paired ? Multicast::a : Multicast::none};
 }
 
 Tiling choose_fastest(const Shape& shape, const Environment& environment) {

@@ -1,6 +1,7 @@
 // How the Hopper kernels cut up a problem. All of it is chosen at launch.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "cuda/algorithm.hpp"
@@ -10,6 +11,11 @@ namespace hotplan::cuda::gemm::hopper {
 
 inline constexpr int kMostClusterBlocks = 8;
 inline constexpr int kMostSharedBytes = 227 * 1024;
+
+inline constexpr int kMostStages = 16;
+inline constexpr int kBarrierBytes = 2 * kMostStages * 8;
+/// Where a warpgroup of a persistent block finishes its tiles.
+inline constexpr int kBufferBytes = 9 * 1024;
 
 /// What two blocks of a cluster load together, by multicast.
 enum class Multicast : std::uint8_t { none, a, b };
@@ -22,18 +28,19 @@ struct Tiling {
   /// tiles of 128 in turn (ping-pong), or share one of 256 (cooperative).
   int columns = 128;
   int rows = 128;
-  Multicast multicast = Multicast::none;
+  Multicast multicast = Multicast::none;  ///< Of b only with 128 columns or more.
   /// Split-K: so many blocks of a cluster share a tile, and add up their sums in a fixed order.
   int splits = 1;
   int shared_bytes = kMostSharedBytes;  ///< The most to use.
-  int band_rows = 2048;
-  int prefetched_steps = 0;
-  int promotion = 128;
 
   int blocks_across() const { return multicast == Multicast::a ? 2 : 1; }
   int blocks_down() const { return multicast == Multicast::b ? 2 : 1; }
   int cluster_blocks() const { return blocks_across() * blocks_down() * splits; }
 };
+
+constexpr std::int64_t tiles_along(std::int64_t length, std::int64_t tile) {
+  return (length + tile - 1) / tile;
+}
 
 /// Tiles come in heights that are multiples of this.
 constexpr int row_granule(bool large, int b_bytes) {
@@ -41,10 +48,29 @@ constexpr int row_granule(bool large, int b_bytes) {
   return large ? 8 : 16;
 }
 
-constexpr int most_rows(bool large, int b_bytes) {
-  if (!large) return 64;
+constexpr int most_rows(bool large, int b_bytes, int columns) {
+  if (!large) return columns == 64 && b_bytes == 2 ? 128 : 64;
   return b_bytes == 1 ? 128 : 192;
 }
+
+/// The stages that a tiling has room and use for.
+struct SharedLayout {
+  SharedLayout(const Shape& shape, const Tiling& tiling, bool persistent) {
+    const int b_bytes = sdk::element_size(shape.b_dtype);
+    // Each block of a pair loads half of the rows, and the swizzle repeats after 8.
+    a_rows = (tiling.rows + 15) / 16 * 16;
+    stage_bytes = 128 * (tiling.columns + (a_rows * sdk::element_size(shape.a_dtype) / b_bytes));
+    const int room = tiling.shared_bytes - kBarrierBytes - (persistent ? 2 * kBufferBytes : 0);
+    const std::int64_t useful =
+        persistent ? kMostStages
+                   : tiles_along(shape.k * b_bytes, std::int64_t{128} * tiling.splits);
+    stages = std::clamp(static_cast<int>(std::min<std::int64_t>(room / stage_bytes, useful)), 2,
+                        kMostStages);
+    buffers_offset = stages * stage_bytes;
+  }
+
+  int a_rows, stage_bytes, stages, buffers_offset;
+};
 
 Tiling choose_tiling(const Shape& shape, const Environment& environment);
 

@@ -41,7 +41,7 @@ class TmaEpilogue {
       tma_store_commit();
       buffer += spacious ? kPassBytes : 0;
       row += kPassRows;
-      with_constant<1, V::kMostRows / kPassRows - 1>(
+      with_constant<1, V::kMostRowsOfOnePanel / kPassRows - 1>(
           row / kPassRows, [&](auto next) { take(decltype(next)::value, sums, terms, pass); });
     }
   }
@@ -65,6 +65,7 @@ class TmaEpilogue {
                                               Pass& pass) {
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
+      if (half == 1 && number * kPassRows >= V::kMostRows) return;
       each_sum([&](int fragment, int at) {
         pass[half][fragment][at] =
             fmaf(sums[half * Mainloop<V>::kHalf + number * kFragments + fragment][at],

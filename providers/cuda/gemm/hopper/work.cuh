@@ -12,13 +12,11 @@ namespace hotplan::cuda::gemm::hopper {
 
 /// A step of k takes 128 bytes from each column of b. A panel has 64 such columns.
 inline constexpr int kPanelBytes = kPanelColumns * kPanelRowBytes;
-inline constexpr int kMostStages = 16;
 /// While the pipeline still needs its stages, a warpgroup finishes its tile in a small buffer: a
 /// pass of 16-bit results at a time, or a chunk of f32 sums.
 inline constexpr int kPassRows = 32;
 inline constexpr int kPassBytes = 2 * kPassRows * kPanelRowBytes;
 inline constexpr int kChunkRows = 16;
-inline constexpr int kBufferBytes = 9 * 1024;
 static_assert(kBufferBytes >= kPassBytes &&
               kBufferBytes >= kChunkRows * staged_pitch(2 * kPanelColumns));
 
