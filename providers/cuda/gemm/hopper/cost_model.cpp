@@ -17,27 +17,29 @@ struct PanelCost {
   double unhidden;  ///< More, if no other warpgroup fills the pauses.
 };
 
-constexpr PanelCost k16Bit{0.00104, 0, 0};
-constexpr PanelCost kFloat8Weights{0.00205, 0.188, 0.101};
-constexpr PanelCost kFloat8{0.00117, 0.0132, 0.058};
-constexpr double kSmallKernelFactor = 0.898;
-constexpr double kShortestStep = 0.0787;
-constexpr double kLoadLatency = 1.03;
-constexpr double kPerByteOfMultiprocessor = 7.63e-06;
-constexpr double kPerByteOfL2 = 6.63e-08;
-constexpr double kMemoryFactor = 0.649;
-constexpr double kSmallLaunch = 1.93;
-constexpr double kLargeLaunch = 3.2;
-constexpr double kPerTile = 0.48;
-constexpr double kMulticast = 0.432;
-constexpr double kSplit = 1.05;
-constexpr double kPerSplitSum = 0.000138;
-constexpr double kPerLastResult = 8.68e-05;
-constexpr double kPerLastCooperativeResult = 5.25e-05;
-constexpr double kPerCooperativeResult = 0.000133;
-/// By Multicast, with one tile for a multiprocessor and with more.
-constexpr std::array<std::array<double, 2>, 3> kMulticastFactors{{{1, 1}, {1.83, 1.18}, {1.26, 1.02}}};
+constexpr PanelCost k16Bit{0.00112, 0, 0};
+constexpr PanelCost kFloat8Weights{0.00194, 0.174, 0.093};
+constexpr PanelCost kFloat8{0.0012, 0.0175, 0.0586};
+constexpr double kSmallKernelFactor = 0.914;
+constexpr double kShortestStep = 0.092;
+constexpr double kLoadLatency = 1.04;
+constexpr double kPerByteOfMultiprocessor = 7.59e-06;
+constexpr double kPerByteOfL2 = 4.9e-08;
+constexpr double kMemoryFactor = 0.896;
+constexpr double kSmallLaunch = 2.47;
+constexpr double kLargeLaunch = 2.76;
+constexpr double kPerTile = 1.05;
+constexpr double kMulticast = 0.427;
+constexpr double kSplit = 0.525;
+constexpr double kPerSplitSum = 0.000144;
+constexpr double kPerLastResult = 6.76e-05;
+constexpr double kPerLastCooperativeResult = 4.39e-05;
+constexpr double kPerCooperativeResult = 9.3e-05;
+constexpr double kPerByteOfSharedLine = 9.67e-08;
+constexpr double kMulticastShare = 0.902;
+constexpr double kNarrowTileMemoryFactor = 0.717;
 constexpr double kPerActivation = 7e-5;
+constexpr double kPerMissingLine = 0.006;
 
 /// The limits overlap, but never fully. This is their 8-norm.
 double smooth_maximum(std::initializer_list<double> times) {
@@ -97,20 +99,27 @@ double estimate_microseconds(const Shape& shape, const Environment& environment,
   const double panel =
       (std::max(rows, (rows + 64) / 2) * cost.per_row * (tiling.large ? 1 : kSmallKernelFactor)) +
       cost.fixed + (alone ? cost.unhidden : 0);
-  const double loaded_bytes = (a_bytes * std::min(1.0, m / rows) / tiling.blocks_across()) +
-                              (b_bytes / tiling.blocks_down());
+  // The more blocks read a line of L2 at once, the less each pays for it.
+  const auto cost_in_l2 = [](double bytes, double readers, bool multicast) {
+    return bytes * (kPerByteOfL2 + (kPerByteOfSharedLine / readers)) *
+           (multicast ? kMulticastShare : 1);
+  };
+  const double l2 = cost_in_l2(a_bytes * std::min(1.0, m / rows), std::ceil(width / columns),
+                               tiling.multicast == Multicast::a) +
+                    cost_in_l2(b_bytes, std::ceil(m / rows), tiling.multicast == Multicast::b);
+  const double missing_columns = (std::ceil(width / columns) * columns) - width;
   const double memory_bytes = static_cast<double>(shape.batch) *
                               ((width * k * b_size) + (m * k * a_size) + (m * width * 2));
-  const double mainloop = smooth_maximum(
-      {steps * tiles * columns / 64 * panel,
-       steps * rounds * std::max(kShortestStep, kLoadLatency / layout.stages),
-       steps * tiles * (a_bytes + b_bytes) * kPerByteOfMultiprocessor,
-       steps * static_cast<double>(blocks_of(shape, tiling)) * loaded_bytes * kPerByteOfL2,
-       1e6 * kMemoryFactor * memory_bytes / environment.memory_bytes_per_second});
+  const double mainloop =
+      smooth_maximum({steps * tiles * columns / 64 * panel,
+                      steps * rounds * std::max(kShortestStep, kLoadLatency / layout.stages),
+                      steps * missing_columns * kPerMissingLine,
+                      steps * tiles * (a_bytes + b_bytes) * kPerByteOfMultiprocessor,
+                      steps * static_cast<double>(blocks_of(shape, tiling)) * l2,
+                      1e6 * kMemoryFactor * (tiling.columns == 64 ? kNarrowTileMemoryFactor : 1) *
+                          memory_bytes / environment.memory_bytes_per_second});
 
-  double time =
-      mainloop *
-      kMulticastFactors.at(static_cast<std::size_t>(tiling.multicast)).at(tiles > 1 ? 1 : 0);
+  double time = mainloop;
   time += tiling.large ? kLargeLaunch + (kPerTile * tiles) : kSmallLaunch * rounds;
   if (tiling.multicast != Multicast::none) time += kMulticast;
   if (tiling.splits > 1) time += kSplit + (kPerSplitSum * std::min(rows, m) * columns * resident);
@@ -118,9 +127,9 @@ double estimate_microseconds(const Shape& shape, const Environment& environment,
   const bool cheap =
       shape.activation == HOTPLAN_ACTIVATION_NONE || shape.activation == HOTPLAN_ACTIVATION_RELU;
   const double per_cooperative_result = kPerCooperativeResult + (cheap ? 0 : kPerActivation);
-  return time +
-         (rows * columns *
-          (((cooperative ? kPerLastCooperativeResult : kPerLastResult) * resident) + (cooperative ? (tiles - 1) * per_cooperative_result : 0)));
+  return time + (rows * columns *
+                 (((cooperative ? kPerLastCooperativeResult : kPerLastResult) * resident) +
+                  (cooperative ? (tiles - 1) * per_cooperative_result : 0)));
 }
 
 }  // namespace hotplan::cuda::gemm::hopper

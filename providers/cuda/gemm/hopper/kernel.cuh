@@ -14,7 +14,8 @@ __global__ void __launch_bounds__(V::kThreads, V::kLarge ? 1 : 3)
   const Block block(work, shared_address(stages));
   if (threadIdx.x == V::kConsumerThreads) {
     prefetch_tensor_map(work.b);
-    prefetch_tensor_map(work.a);
+    if (work.bottom_row > 0) prefetch_tensor_map(work.a);
+    if (!work.order.grouped()) prefetch_tensor_map(work.a_bottom);
     if (work.stores_by_tma) prefetch_tensor_map(work.out);
   }
   if (threadIdx.x < work.stages.value) {

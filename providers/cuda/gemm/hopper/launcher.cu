@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "cuda/device/driver.hpp"
 #include "cuda/gemm/hopper/work.cuh"
@@ -118,32 +119,41 @@ void Launcher::launch(const Arguments& args, const Tiling& tiling, void* stream)
   const int barriers_offset =
       std::max(layout.buffers_offset + (persistent ? 2 * kBufferBytes : 0), staged_bytes);
 
+  const int m = static_cast<int>(shape.m);
+  const int bottom_row =
+      shape.grouped ? std::numeric_limits<int>::max() : (m - 1) / tiling.rows * tiling.rows;
+  const int a_row_bytes = kPanelRowBytes * sdk::element_size(shape.a_dtype) / b_bytes;
   const bool by_tma = stores_by_tma(args, tiling);
-  Work work{.a = describe_a(args, layout.a_rows / tiling.blocks_across()),
-            .b = describe_b(args, tiling),
-            .out = by_tma ? describe_out(args) : CUtensorMap{},
-            .epilogue = args.epilogue,
-            .order = order,
-            .cluster_blocks = Divisor(cluster_blocks),
-            .splits = Divisor(tiling.splits),
-            .stages = Divisor(layout.stages),
-            .clusters = clusters,
-            .steps = steps,
-            .rows = tiling.rows,
-            .panels = tiling.columns / kPanelColumns,
-            .a_panel_bytes = layout.a_rows * kPanelRowBytes,
-            .stage_bytes = layout.stage_bytes,
-            .buffers_offset = layout.buffers_offset,
-            .barriers_offset = barriers_offset,
-            .b_half_columns = shape.gated ? 0 : tiling.columns / 2,
-            .b_half_factors = shape.gated ? 1 : 0,
-            .panel_columns = {},
-            .panel_factors = {},
-            .a_batch_mask = batch_mask(args.a),
-            .b_batch_mask = batch_mask(args.b),
-            .out_batch_mask = batch_mask(args.epilogue.out),
-            .multicast = tiling.multicast,
-            .stores_by_tma = by_tma};
+  Work work{
+      .a =
+          bottom_row > 0 ? describe_a(args, layout.a_rows / tiling.blocks_across()) : CUtensorMap{},
+      .b = describe_b(args, tiling),
+      .a_bottom = bottom_row < m ? describe_a(args, m - bottom_row) : CUtensorMap{},
+      .out = by_tma ? describe_out(args) : CUtensorMap{},
+      .epilogue = args.epilogue,
+      .order = order,
+      .cluster_blocks = Divisor(cluster_blocks),
+      .splits = Divisor(tiling.splits),
+      .stages = Divisor(layout.stages),
+      .clusters = clusters,
+      .steps = steps,
+      .rows = tiling.rows,
+      .panels = tiling.columns / kPanelColumns,
+      .bottom_row = bottom_row,
+      .bottom_bytes = tiling.columns * kPanelRowBytes + std::max(m - bottom_row, 0) * a_row_bytes,
+      .a_panel_bytes = layout.a_rows * kPanelRowBytes,
+      .stage_bytes = layout.stage_bytes,
+      .buffers_offset = layout.buffers_offset,
+      .barriers_offset = barriers_offset,
+      .b_half_columns = shape.gated ? 0 : tiling.columns / 2,
+      .b_half_factors = shape.gated ? 1 : 0,
+      .panel_columns = {},
+      .panel_factors = {},
+      .a_batch_mask = batch_mask(args.a),
+      .b_batch_mask = batch_mask(args.b),
+      .out_batch_mask = batch_mask(args.epilogue.out),
+      .multicast = tiling.multicast,
+      .stores_by_tma = by_tma};
   const int panels_per_factor = shape.gated ? work.panels / 2 : work.panels;
   for (int panel = 0; panel < work.panels; ++panel) {
     work.panel_columns[panel] = panel % panels_per_factor * kPanelColumns;

@@ -24,9 +24,14 @@ class Producer {
     while (found) {
       const int steps = block_.steps(tile);
       if (steps > 0 && elect_one()) {
-        if (work_.multicast == Multicast::none) load<Multicast::none>(tile, steps, at);
-        if (work_.multicast == Multicast::a) load<Multicast::a>(tile, steps, at);
-        if (work_.multicast == Multicast::b) load<Multicast::b>(tile, steps, at);
+        const bool bottom = tile.first_row >= work_.bottom_row;
+        if (work_.multicast == Multicast::b) {
+          load<Multicast::b>(tile, bottom, steps, at);
+        } else if (work_.multicast == Multicast::a && !bottom) {
+          load<Multicast::a>(tile, false, steps, at);
+        } else {
+          load<Multicast::none>(tile, bottom, steps, at);
+        }
       }
       __syncwarp();
       at.skip(work_, steps);
@@ -39,14 +44,17 @@ class Producer {
   /// The maps count 16-bit elements, also where those are pairs of FP8. Of what is multicast, each
   /// block of the pair loads one half.
   template <Multicast Shared>
-  __device__ void load(const Tile& tile, int steps, Position at) const {
+  __device__ void load(const Tile& tile, bool bottom, int steps, Position at) const {
     const int a_half = Shared == Multicast::a ? block_.place_in_pair() : 0;
     const int b_half = Shared == Multicast::b ? block_.place_in_pair() : 0;
     const auto pair = static_cast<std::uint16_t>(3U << (cluster_rank() & ~1U));
     const int b_bytes = work_.panels * kPanelBytes;
     const int b_offset = b_half * (b_bytes >> 1);
     const int a_offset = b_bytes + a_half * (work_.a_panel_bytes >> 1);
-    const int row = tile.first_row + a_half * (work_.a_panel_bytes >> 8);
+    const int row =
+        bottom ? work_.bottom_row : tile.first_row + a_half * (work_.a_panel_bytes >> 8);
+    const CUtensorMap& a = bottom ? work_.a_bottom : work_.a;
+    const int bytes = bottom ? work_.bottom_bytes : work_.stage_bytes;
     const int a_batch = tile.batch & work_.a_batch_mask;
     const int b_batch = tile.batch & work_.b_batch_mask;
     const int column = tile.first_column + b_half * work_.b_half_columns;
@@ -61,7 +69,7 @@ class Producer {
 #pragma unroll 1
     do {
       block_.empty(at.stage).wait(at.phase ^ 1U);
-      block_.full(at.stage).arrive_expecting(work_.stage_bytes);
+      block_.full(at.stage).arrive_expecting(bytes);
       const std::uint32_t stage = block_.stage(at);
       if constexpr (V::kBMajor == Major::k) {
         copy(Shared == Multicast::b, stage + b_offset, work_.b, {k, column, factor, b_batch});
@@ -77,7 +85,7 @@ class Producer {
       }
 #pragma unroll
       for (int panel = 0; panel < V::kAPanels; ++panel) {
-        copy(Shared == Multicast::a, stage + a_offset + panel * work_.a_panel_bytes, work_.a,
+        copy(Shared == Multicast::a, stage + a_offset + panel * work_.a_panel_bytes, a,
              {k * V::kAPanels + panel * kPanelColumns, row, 0, a_batch});
       }
       k += kPanelColumns;

@@ -73,7 +73,12 @@ void for_each_height(const Shape& shape, const Environment& environment, Tiling 
 
 template <class Visit>
 void for_each_tiling(const Shape& shape, const Environment& environment, const Visit& visit) {
-  for_each_small_tiling(shape, environment, visit);
+  const auto unless_lopsided = [&](const Tiling& tiling) {
+    // The second block of a pair would load nothing but zeros, which is slow.
+    if (tiling.multicast != Multicast::a || tiles_along(shape.width(), tiling.columns) % 2 == 0)
+      visit(tiling);
+  };
+  for_each_small_tiling(shape, environment, unless_lopsided);
   for (const int columns : {128, 256}) {
     for (const Multicast multicast : {Multicast::none, Multicast::a, Multicast::b}) {
       for (const int splits : kSplits) {
@@ -81,7 +86,7 @@ void for_each_tiling(const Shape& shape, const Environment& environment, const V
         if (tiling.cluster_blocks() > kMostClusterBlocks || !is_long_enough(shape, splits) ||
             (multicast != Multicast::none && shape.m <= 32))
           break;
-        for_each_height(shape, environment, tiling, visit);
+        for_each_height(shape, environment, tiling, unless_lopsided);
       }
     }
   }
@@ -106,9 +111,10 @@ Tiling choose_for_groups(const Shape& shape, const Environment& environment) {
   // FP8 needs two warpgroups at work, since each pauses between its WGMMAs.
   const int columns = b_bytes == 1 && !few_tiles ? 256 : 128;
   const bool paired = b_bytes == 2 && average >= 96 && shape.k >= 4096 && shape.width() % 256 == 0;
-  return {.columns = columns,
-          .rows = std::min(round_up(wanted, 32), most_rows(true, b_bytes, columns)),
-          .multicast = paired ? Multicast::a : Multicast::none};
+  return {
+      .columns = columns,
+      .rows = std::min(round_up(wanted, b_bytes == 2 ? 16 : 32), most_rows(true, b_bytes, columns)),
+      .multicast = paired ? Multicast::a : Multicast::none};
 }
 
 Tiling choose_fastest(const Shape& shape, const Environment& environment) {

@@ -58,7 +58,7 @@ struct SharedLayout {
   SharedLayout(const Shape& shape, const Tiling& tiling, bool persistent) {
     const int b_bytes = sdk::element_size(shape.b_dtype);
     // Each block of a pair loads half of the rows, and the swizzle repeats after 8.
-    a_rows = (tiling.rows + 15) / 16 * 16;
+    a_rows = tiling.multicast == Multicast::a ? (tiling.rows + 15) / 16 * 16 : tiling.rows;
     stage_bytes = 128 * (tiling.columns + (a_rows * sdk::element_size(shape.a_dtype) / b_bytes));
     const int room = tiling.shared_bytes - kBarrierBytes - (persistent ? 2 * kBufferBytes : 0);
     const std::int64_t useful =

@@ -24,11 +24,15 @@ static_assert(kBufferBytes >= kPassBytes &&
 /// has b's panels and then a's. If gated, the first half of b's are of the first factor.
 struct Work {
   CUtensorMap a, b;
+  /// For the tiles from `bottom_row` on, with a box that ends where a does. TMA takes some ten
+  /// cycles to fill a missing row with zeros, which is longer than loading it.
+  CUtensorMap a_bottom;
   CUtensorMap out;  ///< Only if it `stores_by_tma`.
   Epilogue epilogue;
   TileOrder order;  ///< Of the tiles of whole clusters.
   Divisor cluster_blocks, splits, stages;
   int clusters, steps, rows, panels;
+  int bottom_row, bottom_bytes;
   int a_panel_bytes, stage_bytes, buffers_offset, barriers_offset;
   /// In b's map, how far the second half of the panels is from the first, and each from the first.
   int b_half_columns, b_half_factors;
