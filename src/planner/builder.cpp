@@ -25,10 +25,13 @@ bool any_failure(std::span<const Refusal> refusals) {
        "no plan could be built{}", reasons);
 }
 
-/// No later provider can rank before such a candidate, and its plan serves the whole family.
-bool has_unbeatable(const Offers& offers) {
+bool is_agnostic(const Candidate& one) { return one.reach == Reach::family && one.covers(); }
+
+/// Whether a miss would take one of these offers, whatever the next provider adds.
+bool is_decided(const Offers& offers, bool next_is_slow_to_load) {
   const auto first = std::ranges::find(offers.candidates, Grade::preferred, &Candidate::grade);
-  return first != offers.candidates.end() && first->reach == Reach::family && first->estimate == 0;
+  if (first != offers.candidates.end()) return is_agnostic(*first) && first->estimate == 0;
+  return next_is_slow_to_load && std::ranges::any_of(offers.candidates, is_agnostic);
 }
 
 void keep_named_candidate(const Use& use, Offers& offers) {
@@ -50,14 +53,14 @@ std::size_t quick_choice(std::span<const Candidate> ranked, bool refined_later) 
   auto choice = std::ranges::find(ranked, cover->grade, &Candidate::grade);
   if (refined_later && choice->slow_to_load) {
     const auto agnostic = std::ranges::find_if(ranked, [&](const Candidate& one) {
-      return one.reach == Reach::family && one.covers() && one.grade > choice->grade;
+      return is_agnostic(one) && one.grade > choice->grade;
     });
     if (agnostic != ranked.end()) choice = agnostic;
   }
   return static_cast<std::size_t>(choice - ranked.begin());
 }
 
-Offers Builder::query(const Problem& problem, std::uint32_t wanted, bool until_unbeatable) const {
+Offers Builder::query(const Problem& problem, std::uint32_t wanted, bool briefly) const {
   const Use& use = problem.use;
   const Provider* const only = use.empty() ? nullptr : &providers_.named(use.provider());
   Offers offers;
@@ -67,9 +70,16 @@ Offers Builder::query(const Problem& problem, std::uint32_t wanted, bool until_u
       offers.refusals.push_back({provider->name(), "", std::move(objection)});
       continue;
     }
+    if (briefly && use.empty() && is_decided(offers, provider->is_slow_to_load())) {
+      offers.complete = false;
+      break;
+    }
+    const std::size_t before = offers.candidates.size();
     counters_.queries.add();
     provider->offer(problem, use.candidate().empty() ? wanted : kWantAll, offers);
-    if (until_unbeatable && use.empty() && has_unbeatable(offers)) break;
+    if (offers.candidates.size() > before && offers.candidates[before].slow_to_load) {
+      provider->note_slow_to_load();
+    }
   }
   if (!use.candidate().empty()) keep_named_candidate(use, offers);
   rank(offers.candidates);
@@ -187,7 +197,7 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
   const bool refined_later = determinism_.adapts() && !order.preload && !order.afresh;
   // A vendor's heuristic can take milliseconds, and a caller is waiting.
   const bool briefly = refined_later && !order.asks_everyone && !decisions_.any();
-  auto [left, refusals] = query(typical ? *typical : problem, order.wanted, briefly);
+  auto [left, refusals, complete] = query(typical ? *typical : problem, order.wanted, briefly);
   if (decisions_.any()) {
     const auto wrong = [&](const Candidate& one) {
       return decisions_.found_wrong_in_family(problem, one);
@@ -209,11 +219,11 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
     if (PlanPtr plan = build_one(problem, candidate, order, refusals)) {
       Built built{.plans = {}, .provisional = any_failure(refusals)};
       built.plans.take_ranked(plan, stand_in);
-      if (choice == 0 && !built.provisional) built.plans.settle();
+      if (choice == 0 && complete && !built.provisional) built.plans.settle();
       if (order.goal != Goal::best) built.plans.end_cover_search();
       return built;
     }
-    if (briefly && candidate.reach == Reach::family && candidate.grade == Grade::preferred) {
+    if (!complete) {
       BuildOrder thorough = order;
       thorough.asks_everyone = true;
       return choose_and_build(problem, thorough);

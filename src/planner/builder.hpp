@@ -36,7 +36,7 @@ struct BuildOrder {
   const Rounding* rounding = nullptr;
   /// For a plan that no cache will hold: ignore decisions, unless that could change the bits.
   bool afresh = false;
-  /// Also the providers after one whose candidate cannot be beaten, since that was not built.
+  /// Set once the choice of a brief query has failed to build.
   bool asks_everyone = false;
 };
 
@@ -57,8 +57,9 @@ class Builder {
 
   static constexpr std::uint32_t kWantAll = 64;
 
-  /// Best first, and only what the problem's `use` allows.
-  Offers query(const Problem& problem, std::uint32_t wanted, bool until_unbeatable = false) const;
+  /// Best first, and only what the problem's `use` allows. Asked `briefly`, it stops once a
+  /// shape-agnostic candidate is sure to serve a miss.
+  Offers query(const Problem& problem, std::uint32_t wanted, bool briefly = false) const;
   /// Throws if it finds nothing, unless the order is for a cover or has a grade to beat.
   Built build(const Problem& problem, const BuildOrder& order) const;
   /// Runs every problem of the example's op.

@@ -46,7 +46,9 @@ std::vector<CandidateInfo> Planner::explain(Problem problem,
   finish(problem);
   if (problem.empty()) return {};
   const DeviceScope scope(providers_.device(), "hotplan explain");
-  auto [candidates, refusals] = builder_.query(problem, Builder::kWantAll);
+  Offers offers = builder_.query(problem, Builder::kWantAll);
+  std::vector<Candidate>& candidates = offers.candidates;
+  const std::vector<Refusal>& refusals = offers.refusals;
 
   Selection selection;
   Decision decision;

@@ -4,6 +4,7 @@
 #include <hotplan/error.hpp>
 #include <hotplan/reports.hpp>
 
+#include <atomic>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,6 +27,7 @@ struct Refusal {
 struct Offers {
   std::vector<Candidate> candidates;
   std::vector<Refusal> refusals;
+  bool complete = true;  ///< If not, some providers were not asked.
 };
 
 /// By grade. Within one, neighbours that have estimates go by those, and the others keep their
@@ -54,7 +56,12 @@ class Provider {
   /// Of the provider that supplies a device. Null if it has none for the example's op.
   PlanPtr build_general(const Problem& example, bool preload) const;
 
+  /// Whether it has offered a candidate that is. Then even asking it may load device code.
+  bool is_slow_to_load() const { return slow_to_load_; }
+  void note_slow_to_load() const { slow_to_load_ = true; }
+
  private:
+  mutable std::atomic<bool> slow_to_load_ = false;
   std::string name_;
   std::string version_;
 };

@@ -69,6 +69,37 @@ TEST_F(Refinement, ACandidateThatIsSlowToLoadWaitsForAHotProblem) {
   EXPECT_EQ(last_candidate(), "family");
 }
 
+TEST_F(Refinement, AMissAsksNoProviderThatCouldNotServeIt) {
+  script().offer({family()});
+  rival_script().offer({slow_to_load(bucket())});
+  Context context = open({.refine_after = 0ms});
+  call(context);
+  const auto asked = rival_script().record().queries;
+  call(context, {.b_transposed = true});
+  EXPECT_EQ(context.stats().misses, 2);
+  EXPECT_EQ(rival_script().record().queries, asked);
+  EXPECT_TRUE(eventually([&] {
+    call(context, {.b_transposed = true});
+    return context.stats().refinements == 1;
+  }));
+
+  const auto asked_to_refine = rival_script().record().queries;
+  script().offer({family(Grade::preferred)});
+  Context fresh = open();
+  call(fresh);
+  EXPECT_EQ(rival_script().record().queries, asked_to_refine);
+}
+
+TEST_F(Refinement, ALaterProviderIsAskedIfTheFirstChoiceIsNotBuilt) {
+  Candidate failing = family(Grade::preferred);
+  failing.on_build = [](const Problem&) { throw std::runtime_error("the compiler crashed"); };
+  script().offer({failing});
+  rival_script().offer({bucket()});
+  Context context = open();
+  call(context);
+  EXPECT_EQ(rival_script().last_run().candidate, "bucket");
+}
+
 TEST_F(Refinement, ACandidateThatIsSlowToLoadServesAtOnceWhereNothingWouldRefine) {
   script().offer({slow_to_load(bucket()), family()});
   Context deterministic = open({.deterministic = true});

@@ -17,27 +17,27 @@ struct PanelCost {
   double unhidden;  ///< More, if no other warpgroup fills the pauses.
 };
 
-constexpr PanelCost k16Bit{0.00112, 0, 0};
-constexpr PanelCost kFloat8Weights{0.00194, 0.174, 0.093};
-constexpr PanelCost kFloat8{0.0012, 0.0175, 0.0586};
-constexpr double kSmallKernelFactor = 0.914;
-constexpr double kShortestStep = 0.092;
-constexpr double kLoadLatency = 1.04;
-constexpr double kPerByteOfMultiprocessor = 7.59e-06;
-constexpr double kPerByteOfL2 = 4.9e-08;
-constexpr double kMemoryFactor = 0.896;
-constexpr double kSmallLaunch = 2.47;
-constexpr double kLargeLaunch = 2.76;
-constexpr double kPerTile = 1.05;
-constexpr double kMulticast = 0.427;
-constexpr double kSplit = 0.525;
-constexpr double kPerSplitSum = 0.000144;
-constexpr double kPerLastResult = 6.76e-05;
-constexpr double kPerLastCooperativeResult = 4.39e-05;
-constexpr double kPerCooperativeResult = 9.3e-05;
-constexpr double kPerByteOfSharedLine = 9.67e-08;
-constexpr double kMulticastShare = 0.902;
-constexpr double kNarrowTileMemoryFactor = 0.717;
+constexpr PanelCost k16Bit{0.00102, 0, 0};
+constexpr PanelCost kFloat8Weights{0.00148, 0.155, 0.0561};
+constexpr PanelCost kFloat8{0.00121, 0.0195, 0.0608};
+constexpr double kSmallKernelFactor = 1;
+constexpr double kShortestStep = 0.097;
+constexpr double kLoadLatency = 0.187;
+constexpr double kPerByteOfMultiprocessor = 6.59e-06;
+constexpr double kPerByteOfL2 = 5.31e-08;
+constexpr double kMemoryFactor = 1.14;
+constexpr double kSmallLaunch = 2.53;
+constexpr double kLargeLaunch = 2.98;
+constexpr double kPerTile = 0.907;
+constexpr double kMulticast = 0.469;
+constexpr double kSplit = 0.568;
+constexpr double kPerSplitSum = 0.000238;
+constexpr double kPerLastResult = 2.3e-05;
+constexpr double kPerLastCooperativeResult = 2.56e-05;
+constexpr double kPerCooperativeResult = 9e-05;
+constexpr double kPerByteOfSharedLine = 1.2e-07;
+constexpr double kMulticastShare = 0.833;
+constexpr double kNarrowTileMemoryFactor = 0.642;
 constexpr double kPerActivation = 7e-5;
 constexpr double kPerMissingLine = 0.006;
 

@@ -173,6 +173,8 @@ class Mainloop {
       wgmma_wait<1>();
       if (part == 0) release(previous);
     }
+    // Without this wait, ptxas runs out of registers and puts one after every WGMMA.
+    if constexpr (V::kLarge && std::is_same_v<typename V::A, __half>) wgmma_wait<0>();
   }
 
   /// FP8 WGMMA keeps only about 14 bits of a sum, so each step's is added to the rest in f32.
