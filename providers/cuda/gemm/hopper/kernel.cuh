@@ -10,9 +10,6 @@ namespace hotplan::cuda::gemm::hopper {
 template <class V>
 __global__ void __launch_bounds__(V::kThreads, V::kLarge ? 1 : 3)
     multiply(const __grid_constant__ Work work) {
-  // Together they are all that the block has. Only the tallest tiles need the most.
-  constexpr int kProducerRegisters = V::kMostRows > 128 ? 24 : 40;
-  constexpr int kConsumerRegisters = V::kMostRows > 128 ? 240 : 232;
   extern __shared__ __align__(1024) char stages[];
   const Block block(work, shared_address(stages));
   if (threadIdx.x == V::kConsumerThreads) {
@@ -32,14 +29,14 @@ __global__ void __launch_bounds__(V::kThreads, V::kLarge ? 1 : 3)
 
   const int warpgroup = warpgroup_index();
   if (warpgroup == V::kConsumers) {
-    if constexpr (V::kLarge) setmaxnreg_decrease<kProducerRegisters>();
+    if constexpr (V::kLarge) setmaxnreg_decrease<24>();
     if (__shfl_sync(kAllLanes, threadIdx.x, 0) == V::kConsumerThreads) {
       Producer<V>(work, block).run();
     }
     // The consumers' barrier before they add up their splits counts every thread.
     if (work.splits.value > 1) cluster_sync_relaxed();
   } else {
-    if constexpr (V::kLarge) setmaxnreg_increase<kConsumerRegisters>();
+    if constexpr (V::kLarge) setmaxnreg_increase<240>();
     Consumer<V>(work, block, warpgroup).run();
   }
   // Other blocks may still arrive at this one's barriers, or read its sums.

@@ -45,7 +45,7 @@ const char* refusal(const Environment& environment, const sdk::Problem& problem)
 /// That is measured for linear layers; other shapes are left to it.
 bool matches_cublaslt(const Shape& shape, const sdk::Problem& problem) {
   const hotplan_layout& out = problem.operand(HOTPLAN_GEMM_OUT);
-  if (shape.batch != 1 || shape.k < 512 || shape.n < 512 || !has_aligned_rows(out)) return false;
+  if (shape.batch != 1 || shape.k < 128 || shape.n < 128 || !has_aligned_rows(out)) return false;
   const bool few_rows = shape.m <= 128;
   if (shape.a_dtype == HOTPLAN_DTYPE_F8_E4M3) {
     // Its kernels that scale each column have only large tiles.
