@@ -114,6 +114,7 @@ TEST_P(GemmKernel, SplitSumsHaveTheSameBitsEveryTime) {
   constexpr std::int64_t kColumns = 256;
   constexpr std::int64_t kDepth = 8192;
   std::vector<__half> values;
+  values.reserve(1009);
   for (int at = 0; at < 1009; ++at) values.emplace_back(std::sin(static_cast<float>(at)));
   DeviceArray<__half> inputs(kColumns * kDepth);
   inputs.tile(values);

@@ -48,6 +48,7 @@ bool matches_cublaslt(const Shape& shape, const sdk::Problem& problem) {
   if (shape.batch != 1 || shape.k < 128 || shape.n < 128 || !has_aligned_rows(out)) return false;
   const bool few_rows = shape.m <= 128;
   if (shape.a_dtype == HOTPLAN_DTYPE_F8_E4M3) {
+    if (shape.m <= 64 && shape.k >= 2 * shape.n) return true;
     // Its kernels that scale each column have only large tiles.
     return few_rows && problem.has(HOTPLAN_GEMM_B_SCALE) &&
            problem.operand(HOTPLAN_GEMM_B_SCALE).strides[1] != 0;

@@ -137,7 +137,8 @@ class Block {
 template <class Tiled>
 __global__ void __launch_bounds__(kThreads) multiply(const __grid_constant__ Work work) {
   pdl_wait();
-  pdl_launch_dependents();
+  // Blocks that start early crowd onto the idle multiprocessors, which only streaming can afford.
+  if (work.shape.rows == 16) pdl_launch_dependents();
   TileOrder::Cursor cursor;
   Tile tile;
   for (int number = blockIdx.x; work.order.find(number, cursor, tile); number += gridDim.x) {
