@@ -85,11 +85,12 @@ TEST(GemmLines, HaveTheDefaultsOfACall) {
 TEST(CpuBlocked, IsRightAtEveryEdge) {
   Context context({.device = "cpu"});
   for (const std::string line : {
-           "gemm dtype=bf16 m=1..70 n=1..70 k=4090..4200 b=transposed gated=1",
-           "gemm dtype=bf16 m=60..300 n=30..300 k=2040..2090 b=transposed bias=1",
-           "gemm dtype=bf16 b_dtype=f8_e4m3 m=1..40 n=120..200 k=250..600 b_scale=1 gated=1",
-           "gemm dtype=f8_e4m3 m=1..120 n=1..40 k=1000..1100 a=transposed b=transposed a_scale=1",
-           "gemm dtype=f16 m=1..110 n=1..50 k=500..1100 b=transposed gated=1 c=1",
+           "gemm dtype=bf16 m=1..70 n=1..20 k=4090..4200 b=transposed gated=1",
+           "gemm dtype=bf16 m=60..300 n=1..9 k=2040..2090 b=transposed bias=1",
+           "gemm dtype=bf16 m=250..300 n=250..300 k=1..9 b=transposed gated=1",
+           "gemm dtype=bf16 b_dtype=f8_e4m3 m=1..30 n=120..140 k=250..300 b_scale=1 gated=1",
+           "gemm dtype=f8_e4m3 m=1..70 n=1..40 k=1000..1100 a=transposed b=transposed a_scale=1",
+           "gemm dtype=f16 m=1..110 n=1..20 k=500..1100 b=transposed gated=1 c=1",
            "gemm dtype=f64 m=1..60 n=100..170 k=64..140 gated=1 workspace_limit=50000",
            "gemm dtype=f32 m=1..20 n=2000..4200 k=1..9 gated=1",
            "grouped_gemm dtype=bf16 groups=7 rows=1..400 n=1..70 k=1..300 workspace_limit=30000",

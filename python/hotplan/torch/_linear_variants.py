@@ -106,7 +106,9 @@ def _direct_grouped_mm(
         or a.dtype != b.dtype
         or a.element_size() == 1
     ):
-        raise TypeError("grouped_mm: without offs, it takes two like stacks of matrices")
+        raise TypeError(
+            "grouped_mm: without offs, it takes two like stacks of matrices"
+        )
     return context.gemm(a, b, tf32=follow_settings(a))
 
 

@@ -75,7 +75,7 @@ class _Node:
     operands: tuple["_Node", ...] = ()
 
 
-class _Symbol(Tensor):
+class _Symbol(Tensor):  # type: ignore[misc]
     node: _Node
     made: list[_Node]
 
@@ -169,7 +169,8 @@ class _Parser:
         names = [node.detail for node in layers]
         skipped = (*names, gate.detail) if gate.kind == "child" else tuple(names)
         second = names[1] if len(names) == 2 else None
-        fusion = Fusion(names[0], second, activation, up is not None, *kinds, skipped)
+        gated = up is not None
+        fusion = Fusion(names[0], second, activation, gated, kinds.pop(), skipped)
         return fusion, layers[0].operands[0]
 
     def steps(self, node: _Node | None) -> tuple[str | Fusion, ...] | None:

@@ -42,7 +42,7 @@ def _transformers_base() -> Any:
 
 
 def _keeps_its_class(module: Module) -> bool:
-    kind = type(module)
+    kind: Any = type(module)
     return (
         isinstance(module, (Patched, nn.TransformerEncoder, _transformers_base()))
         # These replace or pickle their classes in ways of their own.
@@ -54,7 +54,7 @@ def _keeps_its_class(module: Module) -> bool:
     )
 
 
-def _replacement(module: Module) -> tuple[type[Patched], Hashable] | None:
+def _replacement(module: Module) -> tuple[Any, Hashable] | None:
     if is_conv1d(module):
         return Conv1D, None
     if isinstance(module, (nn.MultiheadAttention, nn.TransformerEncoderLayer)):
@@ -63,7 +63,7 @@ def _replacement(module: Module) -> tuple[type[Patched], Hashable] | None:
         return Experts, experts
     if mlp := mlp_recipe(module):
         return Mlp, mlp
-    if redirected_methods(type(module)):
+    if redirected_methods(module.__class__):
         return Patched, None
     norm = norm_recipe(module)
     return None if norm is None else (Norm, norm)
@@ -118,7 +118,7 @@ def patch(model: Model) -> Model:
         )
     for module in model.modules():
         if not _keeps_its_class(module) and (found := _replacement(module)):
-            module.__class__ = patched_class(type(module), *found)
+            module.__class__ = patched_class(module.__class__, *found)
         if isinstance(module, Mlp):
             module._join_gates()
     _switch_attention(model, set())

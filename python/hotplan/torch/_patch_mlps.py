@@ -22,7 +22,7 @@ def _may_move(parameter: Any) -> bool:
         and parameter.layout == torch.strided
         and parameter.is_contiguous()
         and parameter.untyped_storage().nbytes()
- in (parameter.nbytes, 2 * parameter.nbytes)
+        in (parameter.nbytes, 2 * parameter.nbytes)
         and (parameter.is_cuda or not parameter.is_shared())
     )
 

@@ -38,7 +38,7 @@ class Norm(Patched):
         # With mixed types, the type of the result is up to the module.
         if len(arguments) == 1 and weight is not None and not keywords:
             x = arguments[0]
-            if x.dtype == weight.dtype:
+            if isinstance(x, Tensor) and x.dtype == weight.dtype:
                 if adds_one:
                     weight = weight.float() + 1
                 others = weight.shape, getattr(self, epsilon)
@@ -109,7 +109,8 @@ def norm_recipe(module: Module) -> NormRecipe | None:
         or len(inspect.signature(module.forward).parameters) != 1
     ):
         return None
-    weight, bias = (*sizes, None)[:2]
+    weight, *rest = sizes
+    bias = rest[0] if rest else None
     forms = [(True, False)] + ([] if bias else [(False, False), (False, True)])
     with (
         torch.no_grad(),

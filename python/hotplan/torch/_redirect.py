@@ -9,7 +9,7 @@ import dis
 import functools
 import inspect
 from collections.abc import Callable, Iterator
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import torch
@@ -63,6 +63,20 @@ def _replacement(name: str, namespace: dict[str, Any] | None) -> Function | None
     return _REPLACEMENTS.get(value) if inspect.isroutine(value) else None
 
 
+def with_code(function: FunctionType, code: CodeType) -> FunctionType:
+    copy = FunctionType(
+        code,
+        function.__globals__,
+        function.__name__,
+        function.__defaults__,
+        function.__closure__,
+    )
+    copy.__kwdefaults__ = function.__kwdefaults__
+    for attribute in functools.WRAPPER_ASSIGNMENTS:
+        setattr(copy, attribute, getattr(function, attribute))
+    return copy
+
+
 def redirected(function: FunctionType) -> FunctionType | None:
     """None if it calls nothing that has a drop-in."""
     lookups = list(_lookups(function))
@@ -76,17 +90,7 @@ def redirected(function: FunctionType) -> FunctionType | None:
     if not changed:
         return None
     names = tuple(_PREFIX + name if name in changed else name for name in code.co_names)
-    copy = FunctionType(
-        code.replace(co_names=names),
-        function.__globals__,
-        function.__name__,
-        function.__defaults__,
-        function.__closure__,
-    )
-    copy.__kwdefaults__ = function.__kwdefaults__
-    for attribute in functools.WRAPPER_ASSIGNMENTS:
-        setattr(copy, attribute, getattr(function, attribute))
-    return copy
+    return with_code(function, code.replace(co_names=names))
 
 
 @functools.cache

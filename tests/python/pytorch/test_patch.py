@@ -1,6 +1,7 @@
 """hotplan.torch.patch on plain PyTorch models, against their own forward in f64."""
 
 import copy
+import inspect
 import io
 import pickle
 
@@ -114,6 +115,16 @@ def test_one_whole_compiled_graph_serves_every_length(device, tensor, calls):
         with torch.compiler.set_stance(stance):
             assert_close(compiled(x), oracle(x))
     assert calls() == 2 * Block.CALLS
+
+
+def test_tracers_see_the_modules_own_signature(device, tensor):
+    model, oracle = with_oracle(SwiGLU(32), device)
+    assert list(inspect.signature(model.forward).parameters) == ["x"]
+    sizes = {"x": {0: torch.export.Dim("rows")}}
+    exported = torch.export.export(model, (tensor(5, 32),), dynamic_shapes=sizes)
+    x = tensor(9, 32)
+    assert_close(exported.module()(x), oracle(x))
+    assert_close(model(x=x), oracle(x))
 
 
 def hook(mlp):
