@@ -50,10 +50,10 @@ TEST_F(Cli, TheCaseOfADeviceDoesNotMatter) {
 }
 
 TEST_F(Cli, ExplainListsCandidatesAndRefusals) {
-  const Json result = json_of("hotplan explain gemm dtype=bf16 m=512 n=512 k=512");
+  const Json result = json_of("hotplan explain gemm dtype=f16 m=512 n=512 k=512");
   EXPECT_EQ(result.at("candidates").front().at("name"), "cpu/packed");
   EXPECT_EQ(result.at("candidates").back().at("grade"), "fallback");
-  EXPECT_THAT(result.at("refusals").dump(), HasSubstr("it does not take a in bf16"));
+  EXPECT_THAT(result.at("refusals").dump(), HasSubstr("it does not take a in f16"));
 }
 
 TEST_F(Cli, ExplainTakesTheLargestProblemOfAnEnvelope) {

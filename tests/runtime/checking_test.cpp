@@ -32,6 +32,7 @@ TEST_F(Checking, ASoundCandidatePassesEverySmallF32Case) {
   int passed = 0;
   for (const std::string& line : conformance_cases("gemm")) {
     if (!line.starts_with("gemm dtype=f32") || Envelope(line).largest().flops() > 4e5) continue;
+    if (line.find("gated") != std::string::npos) continue;  // The mock does not take it.
     for (const ConformanceResult& result : results_of(sound, line)) {
       EXPECT_EQ(result.outcome, Outcome::passed) << result.line << ": " << result.detail;
       ++passed;

@@ -190,7 +190,7 @@ bool beats_packing_b(const Product& p) {
   const double ours = share(10, p.n) + share(45, p.k) +
                       (p.b.row_stride == 1 ? 0 : share(8, std::min(p.m, RowBlock::kMostRows)));
   return p.n < kTileRows ||
-         ours < share(of_packing, std::min<std::int64_t>(p.m, p.k > 256 ? 144 : 528));
+         ours < share(of_packing, std::min<std::int64_t>(p.m, p.k > 256 ? 64 : 528));
 }
 
 /// For a product that the other candidates take too.

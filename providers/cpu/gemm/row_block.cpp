@@ -22,12 +22,13 @@ constexpr std::int64_t kMostRowsInLongChunks = 64;
 /// of two apart share few sets of the cache, which would not hold more of them.
 constexpr std::int64_t kTurnedColumns = 128;
 constexpr std::int64_t kTurnedChunkBytes = 512;
+constexpr std::int64_t kSumsBytes = 512 << 10;
 constexpr std::int64_t kMostColumns = 2048;
 /// With more, turning b's rows into strips pays.
 constexpr std::int64_t kMostRowsByRows = 8;
 
 struct Scratch {
-  alignas(kLine) std::byte sums[512 << 10];
+  alignas(kLine) std::byte sums[kSumsBytes];
   /// Strips of b, rows of a on their way to a panel, or sums on their way to out.
   alignas(kLine) std::byte staged[RowBlock::kColumnStep * (kLongChunkBytes + kLine)];
 };
@@ -284,8 +285,7 @@ void RowBlock::pack(std::int64_t part) const {
 
 std::int64_t RowBlock::most_columns() const {
   const std::int64_t column_bytes = (panel_rows() + dot_rows_) * word_bytes_ * product_.halves();
-  return std::min<std::int64_t>(kMostColumns,
-                                sizeof(Scratch::sums) / column_bytes / kColumnStep * kColumnStep);
+  return std::min(kMostColumns, kSumsBytes / column_bytes / kColumnStep * kColumnStep);
 }
 
 void RowBlock::multiply(std::int64_t first_column, std::int64_t columns) const {

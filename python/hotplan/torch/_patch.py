@@ -96,8 +96,12 @@ def _switch_attention(module: Any, left: set[int]) -> None:
     base = _transformers_base()
     if isinstance(module, base) and id(module.config) not in left:
         parts = list(module.modules())
-        if not any(map(_passes_unsupported, parts)) and all(
-            _can_switch(part) for part in parts if isinstance(part, base)
+        # A model that stays may hand this one a mask of its own making, which only "sdpa" reads as we do.
+        takes_masks = not left or module.config._attn_implementation == "sdpa"
+        if (
+            takes_masks
+            and not any(map(_passes_unsupported, parts))
+            and all(_can_switch(part) for part in parts if isinstance(part, base))
         ):
             module.set_attn_implementation(_NAME)
             return

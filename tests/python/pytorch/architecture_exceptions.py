@@ -58,3 +58,9 @@ READS_PADDING = _by_name(
     """,
     }
 )
+
+# These detectors take the best of many proposals, whose random scores lie within a rounding error.
+RANKS_NEAR_TIES = """
+    d_fine deimv2 grounding-dino mm-grounding-dino pp_doclayout_v2 pp_doclayout_v3 pp_doclayout_v4
+    rt_detr rt_detr_v2
+""".split()

@@ -14,6 +14,7 @@ from torch.utils._pytree import tree_leaves
 from tiny_models import model_class, reference_model, twin
 from architecture_exceptions import (
     LEFT_TO_PYTORCH,
+    RANKS_NEAR_TIES,
     READS_PADDING,
     UNTESTED,
     WITHOUT_EAGER,
@@ -164,6 +165,13 @@ def test_it_gives_eagers_results_or_is_refused(model_type, subtests, calls):
             assert_close(run(use, ours, inputs[side]), expected)
 
 
+def first_k(scores, k, dim=-1):
+    """In place of torch.topk."""
+    return scores.narrow(dim, 0, k), torch.zeros_like(scores).sort(
+        dim=dim, stable=True
+    )[1].narrow(dim, 0, k)
+
+
 # One of each kind of norm, MLP and experts.
 PATCHED_SAMPLE = {"bert", "cohere", "gemma2", "gpt2", "gpt_oss", "phi3", "qwen3_moe"}
 
@@ -177,14 +185,20 @@ PATCHED_SAMPLE = {"bert", "cohere", "gemma2", "gpt2", "gpt_oss", "phi3", "qwen3_
     ],
 )
 @torch.no_grad()
-def test_patching_changes_no_result(model_type, calls):
+def test_patching_changes_no_result(model_type, calls, monkeypatch):
+    if model_type in RANKS_NEAR_TIES:
+        monkeypatch.setattr(torch, "topk", first_k)
     if model_type not in PATCHED_SAMPLE:
         warnings.simplefilter("ignore", hotplan.torch.FallbackWarning)
     try:
         if (kind := model_class(model_type)) is None:
             pytest.skip("this config has no model of its own")
-        attention = "sdpa" if model_type in WITHOUT_EAGER else "eager"
-        model = reference_model(kind, tiny_config(model_type), attention)
+        as_sdpa = model_type in WITHOUT_EAGER or None in READS_PADDING.get(
+            model_type, ()
+        )
+        model = reference_model(
+            kind, tiny_config(model_type), "sdpa" if as_sdpa else "eager"
+        )
         inputs = inputs_for(model, None)
         expected = run(forward, model, inputs)
         assert_close(expected, expected)
