@@ -42,7 +42,7 @@ def _transformers_base() -> Any:
 
 
 def _keeps_its_class(module: Module) -> bool:
-    kind = type(module)
+    kind: Any = type(module)
     return (
         isinstance(module, (Patched, nn.TransformerEncoder, _transformers_base()))
         # These replace or pickle their classes in ways of their own.
@@ -54,7 +54,7 @@ def _keeps_its_class(module: Module) -> bool:
     )
 
 
-def _replacement(module: Module) -> tuple[type[Patched], Hashable] | None:
+def _replacement(module: Module) -> tuple[Any, Hashable] | None:
     if is_conv1d(module):
         return Conv1D, None
     if isinstance(module, (nn.MultiheadAttention, nn.TransformerEncoderLayer)):
@@ -63,7 +63,7 @@ def _replacement(module: Module) -> tuple[type[Patched], Hashable] | None:
         return Experts, experts
     if mlp := mlp_recipe(module):
         return Mlp, mlp
-    if redirected_methods(type(module)):
+    if redirected_methods(module.__class__):
         return Patched, None
     norm = norm_recipe(module)
     return None if norm is None else (Norm, norm)
@@ -96,8 +96,12 @@ def _switch_attention(module: Any, left: set[int]) -> None:
     base = _transformers_base()
     if isinstance(module, base) and id(module.config) not in left:
         parts = list(module.modules())
-        if not any(map(_passes_unsupported, parts)) and all(
-            _can_switch(part) for part in parts if isinstance(part, base)
+        # A model that stays may hand this one a mask of its own making, which only "sdpa" reads as we do.
+        takes_masks = not left or module.config._attn_implementation == "sdpa"
+        if (
+            takes_masks
+            and not any(map(_passes_unsupported, parts))
+            and all(_can_switch(part) for part in parts if isinstance(part, base))
         ):
             module.set_attn_implementation(_NAME)
             return
@@ -118,7 +122,7 @@ def patch(model: Model) -> Model:
         )
     for module in model.modules():
         if not _keeps_its_class(module) and (found := _replacement(module)):
-            module.__class__ = patched_class(type(module), *found)
+            module.__class__ = patched_class(module.__class__, *found)
         if isinstance(module, Mlp):
             module._join_gates()
     _switch_attention(model, set())
