@@ -161,7 +161,8 @@ class OfferSink {
     if (!std::isfinite(estimate) || estimate < 0) {
       return refuse(offered->name, "its estimate is not a time");
     }
-    const std::uint64_t flags = HOTPLAN_HAS_FIELD(hotplan_candidate, offered, flags) ? offered->flags : 0;
+    const std::uint64_t flags =
+        HOTPLAN_HAS_FIELD(hotplan_candidate, offered, flags) ? offered->flags : 0;
     const auto* const data = static_cast<const std::byte*>(offered->data);
     offers_.candidates.push_back({.provider = provider_,
                                   .name = offered->name,
@@ -169,7 +170,7 @@ class OfferSink {
                                   .reach = static_cast<Reach>(offered->reach),
                                   .data = {data, data + offered->data_size},
                                   .estimate = estimate,
- .slow_to_load = (flags & HOTPLAN_CANDIDATE_SLOW_TO_LOAD) != 0});
+                                  .slow_to_load = (flags & HOTPLAN_CANDIDATE_SLOW_TO_LOAD) != 0});
   }
 
   const std::string& provider_;

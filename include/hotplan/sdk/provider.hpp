@@ -53,14 +53,16 @@ class Offers {
 
   std::uint32_t wanted() const { return raw_->wanted; }
   void add(const std::string& name, std::int32_t grade, std::int32_t reach,
-           std::span<const std::byte> data = {}, double estimate = 0, std::uint64_t flags = 0) const {
+           std::span<const std::byte> data = {}, double estimate = 0,
+           std::uint64_t flags = 0) const {
     const hotplan_candidate candidate{HOTPLAN_STRUCT_SIZE(hotplan_candidate, flags),
                                       name.c_str(),
                                       grade,
                                       reach,
                                       data.data(),
                                       data.size(),
-                                      estimate, flags};
+                                      estimate,
+                                      flags};
     raw_->add(raw_->sink, &candidate);
   }
   void decline(const std::string& name, const std::string& reason) const {

@@ -71,7 +71,8 @@ void describe(cublasLtMatrixLayoutOpaque_t& layout, const blaslt::Matrix& matrix
 
 }  // namespace
 
-OperationDescriptor::OperationDescriptor(const blaslt::Operation& operation, const void* bias, const void* a_scale, const void* b_scale)
+OperationDescriptor::OperationDescriptor(const blaslt::Operation& operation, const void* bias,
+                                         const void* a_scale, const void* b_scale)
     : storage_{} {
   const cudaDataType scale = operation.input_dtype == HOTPLAN_DTYPE_F64 ? CUDA_R_64F : CUDA_R_32F;
   check(cublasLtMatmulDescInit(&storage_, compute_type(operation), scale), "describing a matmul");
@@ -98,7 +99,9 @@ OperationDescriptor::OperationDescriptor(const blaslt::Operation& operation, con
 }
 
 Descriptors::Descriptors(const blaslt::Matmul& matmul)
-    : operation_(matmul.operation), matmul_(operation_, stand_in_bias(operation_.bias_alignment), stand_in_scale(operation_), stand_in_scale(operation_)) {
+    : operation_(matmul.operation),
+      matmul_(operation_, stand_in_bias(operation_.bias_alignment), stand_in_scale(operation_),
+              stand_in_scale(operation_)) {
   describe(a_, matmul.a, operation_.input_dtype, matmul.batch);
   describe(b_, matmul.b, operation_.input_dtype, matmul.batch);
   if (operation_.separate_c) describe(c_, matmul.c, operation_.output_dtype, matmul.batch);

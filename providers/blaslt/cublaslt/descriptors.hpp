@@ -11,7 +11,8 @@ namespace hotplan::cublaslt {
 
 class OperationDescriptor {
  public:
-  OperationDescriptor(const blaslt::Operation& operation, const void* bias, const void* a_scale, const void* b_scale);
+  OperationDescriptor(const blaslt::Operation& operation, const void* bias, const void* a_scale,
+                      const void* b_scale);
 
   // cuBLASLt takes descriptors that it only reads by plain pointer.
   cublasLtMatmulDesc_t get() const { return const_cast<cublasLtMatmulDesc_t>(&storage_); }

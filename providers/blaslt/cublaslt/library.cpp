@@ -123,7 +123,8 @@ void Library::launch(const Algorithm& algorithm, const Descriptors& descriptors,
     multiply(descriptors.matmul());
   } else {
     // The pointers to the bias and the scales live in the descriptor, so each call needs its own.
-    multiply(OperationDescriptor(operation, arguments.bias, arguments.a_scale, arguments.b_scale).get());
+    multiply(
+        OperationDescriptor(operation, arguments.bias, arguments.a_scale, arguments.b_scale).get());
   }
 }
 

@@ -65,8 +65,8 @@ class Plan final : public sdk::Plan {
                            .beta = 0,
                            .workspace = workspace_bytes_ > 0 ? memory + kOperandBytes : nullptr,
                            .workspace_bytes = workspace_bytes_,
- .a_scale = address(HOTPLAN_GEMM_A_SCALE),
- .b_scale = address(HOTPLAN_GEMM_B_SCALE)};
+                           .a_scale = address(HOTPLAN_GEMM_A_SCALE),
+                           .b_scale = address(HOTPLAN_GEMM_B_SCALE)};
       enqueue(planned_, call, stream);
       if (call.c == nullptr) return;
       call.beta = 1;  // The kernel that reads c is often another one.
@@ -86,8 +86,8 @@ class Plan final : public sdk::Plan {
              .beta = launch.scalar(HOTPLAN_GEMM_BETA),
              .workspace = workspace_bytes_ > 0 ? launch.workspace() : nullptr,
              .workspace_bytes = workspace_bytes_,
- .a_scale = launch.buffer(HOTPLAN_GEMM_A_SCALE),
- .b_scale = launch.buffer(HOTPLAN_GEMM_B_SCALE)},
+             .a_scale = launch.buffer(HOTPLAN_GEMM_A_SCALE),
+             .b_scale = launch.buffer(HOTPLAN_GEMM_B_SCALE)},
             launch.stream());
   }
 
@@ -100,9 +100,9 @@ class Plan final : public sdk::Plan {
     if (RunsPasses<Library> && call.alpha == 0) return run_epilogue_alone(recipe, call, stream);
     if (steps.seed_with_bias || (steps.seed_with_c && call.beta != 0)) seed(recipe, call, stream);
     if (steps.swapped) {
- std::swap(call.a, call.b);
- std::swap(call.a_scale, call.b_scale);
-}
+      std::swap(call.a, call.b);
+      std::swap(call.a_scale, call.b_scale);
+    }
     if (!matmul.operation.separate_c) call.c = call.d;
 
     if (&recipe == &planned_ || matmul == planned_.matmul) {

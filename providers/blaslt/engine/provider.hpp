@@ -45,7 +45,8 @@ class Provider final : public sdk::Provider {
     }
     for (const Candidate& candidate : candidates) {
       offers.add(candidate.name, HOTPLAN_GRADE_PREFERRED, HOTPLAN_REACH_BUCKET,
-                 std::as_bytes(std::span(&candidate.algorithm, 1)), 0, HOTPLAN_CANDIDATE_SLOW_TO_LOAD);
+                 std::as_bytes(std::span(&candidate.algorithm, 1)), 0,
+                 HOTPLAN_CANDIDATE_SLOW_TO_LOAD);
     }
   }
 

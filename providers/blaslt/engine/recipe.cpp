@@ -96,8 +96,8 @@ void place_c(const View& c, bool aliases_out, Recipe& recipe) {
   }
 }
 
-/// Returns the refusal, if any. FP8 has few kernels, and other rules for a bias, so it is taken only
-/// where one launch does all of it.
+/// Returns the refusal, if any. FP8 has few kernels, and other rules for a bias, so it is taken
+/// only where one launch does all of it.
 const char* place_scales(const sdk::Problem& problem, Recipe& recipe) {
   Operation& operation = recipe.matmul.operation;
   if (problem.operand(HOTPLAN_GEMM_A).dtype != HOTPLAN_DTYPE_F8_E4M3) return "only b is FP8";
@@ -119,12 +119,14 @@ const char* place_scales(const sdk::Problem& problem, Recipe& recipe) {
   const auto is_vector = [&](int slot) {
     if (!problem.has(slot)) return false;
     const hotplan_layout& scale = problem.operand(slot);
-    return scale.sizes[0] == 1 && (scale.sizes[1] == 1 || scale.strides[1] == 1) && scale.alignment >= 16;
+    return scale.sizes[0] == 1 && (scale.sizes[1] == 1 || scale.strides[1] == 1) &&
+           scale.alignment >= 16;
   };
   if (both(is_scalar)) return nullptr;
   operation.scales = Scales::vectors;
-  return both(is_vector) ? nullptr
-                         : "the scales are neither two aligned values nor two aligned, contiguous vectors";
+  return both(is_vector)
+             ? nullptr
+             : "the scales are neither two aligned values nor two aligned, contiguous vectors";
 }
 
 /// Returns the refusal, if any.

@@ -64,13 +64,15 @@ struct Wgmma;
 #define HOTPLAN_BIND_184 HOTPLAN_BIND_176, HOTPLAN_TILE(22)
 #define HOTPLAN_BIND_192 HOTPLAN_BIND_184, HOTPLAN_TILE(23)
 
-#define HOTPLAN_ISSUE(width, types, operands) \
-  asm volatile("wgmma.mma_async.sync.aligned.m64n" #width types " {" HOTPLAN_SUMS_##width "}, " operands ";" \
-               : "+l"(in.a), "+l"(in.b), "+r"(in.held[0]), "+r"(in.held[1]), "+r"(in.held[2]), "+r"(in.held[3]), HOTPLAN_BIND_##width)
-#define HOTPLAN_ISSUE_16_BIT(width, operands) \
-  if constexpr (std::is_same_v<Element, __half>) { \
-    HOTPLAN_ISSUE(width, "k16.f32.f16.f16", operands); \
-  } else { \
+#define HOTPLAN_ISSUE(width, types, operands)                                                  \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n" #width types " {" HOTPLAN_SUMS_##width      \
+               "}, " operands ";"                                                              \
+               : "+l"(in.a), "+l"(in.b), "+r"(in.held[0]), "+r"(in.held[1]), "+r"(in.held[2]), \
+                 "+r"(in.held[3]), HOTPLAN_BIND_##width)
+#define HOTPLAN_ISSUE_16_BIT(width, operands)            \
+  if constexpr (std::is_same_v<Element, __half>) {       \
+    HOTPLAN_ISSUE(width, "k16.f32.f16.f16", operands);   \
+  } else {                                               \
     HOTPLAN_ISSUE(width, "k16.f32.bf16.bf16", operands); \
   }
 
@@ -79,32 +81,32 @@ struct WgmmaInputs {
   std::uint32_t held[4];
 };
 
-#define HOTPLAN_DEFINE_WIDTH(width) \
-  template <> \
-  struct Wgmma<width> { \
-    template <class Element, Major A> \
-    __device__ static void add(float (*d)[4], MatrixDescriptor a, MatrixDescriptor b) { \
-      WgmmaInputs in{a.bits(), b.bits(), {}}; \
-      if constexpr (A == Major::k) { \
-        HOTPLAN_ISSUE_16_BIT(width, "%0, %1, 1, 1, 1, 0, 0") \
-      } else { \
-        HOTPLAN_ISSUE_16_BIT(width, "%0, %1, 1, 1, 1, 1, 0") \
-      } \
-    } \
-    template <class Element> \
+#define HOTPLAN_DEFINE_WIDTH(width)                                                              \
+  template <>                                                                                    \
+  struct Wgmma<width> {                                                                          \
+    template <class Element, Major A>                                                            \
+    __device__ static void add(float (*d)[4], MatrixDescriptor a, MatrixDescriptor b) {          \
+      WgmmaInputs in{a.bits(), b.bits(), {}};                                                    \
+      if constexpr (A == Major::k) {                                                             \
+        HOTPLAN_ISSUE_16_BIT(width, "%0, %1, 1, 1, 1, 0, 0")                                     \
+      } else {                                                                                   \
+        HOTPLAN_ISSUE_16_BIT(width, "%0, %1, 1, 1, 1, 1, 0")                                     \
+      }                                                                                          \
+    }                                                                                            \
+    template <class Element>                                                                     \
     __device__ static void add(float (*d)[4], const std::uint32_t (&a)[4], MatrixDescriptor b) { \
-      WgmmaInputs in{0, b.bits(), {a[0], a[1], a[2], a[3]}}; \
-      HOTPLAN_ISSUE_16_BIT(width, "{%2, %3, %4, %5}, %1, 1, 1, 1, 0") \
-    } \
-    template <bool Accumulates> \
-    __device__ static void add_float8(float (*d)[4], MatrixDescriptor a, MatrixDescriptor b) { \
-      WgmmaInputs in{a.bits(), b.bits(), {}}; \
-      if constexpr (Accumulates) { \
-        HOTPLAN_ISSUE(width, "k32.f32.e4m3.e4m3", "%0, %1, 1, 1, 1"); \
-      } else { \
-        HOTPLAN_ISSUE(width, "k32.f32.e4m3.e4m3", "%0, %1, 0, 1, 1"); \
-      } \
-    } \
+      WgmmaInputs in{0, b.bits(), {a[0], a[1], a[2], a[3]}};                                     \
+      HOTPLAN_ISSUE_16_BIT(width, "{%2, %3, %4, %5}, %1, 1, 1, 1, 0")                            \
+    }                                                                                            \
+    template <bool Accumulates>                                                                  \
+    __device__ static void add_float8(float (*d)[4], MatrixDescriptor a, MatrixDescriptor b) {   \
+      WgmmaInputs in{a.bits(), b.bits(), {}};                                                    \
+      if constexpr (Accumulates) {                                                               \
+        HOTPLAN_ISSUE(width, "k32.f32.e4m3.e4m3", "%0, %1, 1, 1, 1");                            \
+      } else {                                                                                   \
+        HOTPLAN_ISSUE(width, "k32.f32.e4m3.e4m3", "%0, %1, 0, 1, 1");                            \
+      }                                                                                          \
+    }                                                                                            \
   };
 
 HOTPLAN_DEFINE_WIDTH(8)
