@@ -4,8 +4,8 @@
 #include <array>
 #include <limits>
 
-#include "cuda/device/driver.hpp"
 #include "cuda/gemm/hopper/work.cuh"
+#include "cuda/sm90/tensor_map.hpp"
 
 namespace hotplan::cuda::gemm::hopper {
 namespace {
@@ -21,26 +21,11 @@ struct Dimension {
 /// of `box_lines` lines.
 CUtensorMap describe(void* data, int element_bytes, std::int64_t length,
                      const std::array<Dimension, 3>& outer, int box_lines, int box_planes = 1) {
-  constexpr std::array<cuuint32_t, 4> kSteps{1, 1, 1, 1};
-  const std::array<cuuint32_t, 4> box{kPanelColumns, static_cast<cuuint32_t>(box_lines),
-                                      static_cast<cuuint32_t>(box_planes), 1};
-  std::array<cuuint64_t, 4> sizes{static_cast<cuuint64_t>(length * element_bytes / 2)};
-  std::array<cuuint64_t, 3> strides{};
-  for (int at = 0; const Dimension& dimension : outer) {
-    const bool single = dimension.size == 1 || dimension.stride == 0;
-    strides[at++] = single ? 16 : dimension.stride * element_bytes;
-    sizes[at] = single ? 1 : dimension.size;
-  }
-  const Driver* const driver = find_driver();
-  if (driver == nullptr) throw std::runtime_error("the driver lacks a function of CUDA 12.0");
-  CUtensorMap map;
-  driver->check(driver->encode_tensor_map(&map, CU_TENSOR_MAP_DATA_TYPE_UINT16, sizes.size(), data,
-                                          sizes.data(), strides.data(), box.data(), kSteps.data(),
-                                          CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                                          CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                                          CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
-                "describing a matrix");
-  return map;
+  const auto in_words = [&](int at, int box) {
+    return TmaDimension{outer.at(at).size, outer.at(at).stride * element_bytes / 2, box};
+  };
+  return make_tensor_map(data, length * element_bytes / 2,
+                         {in_words(0, box_lines), in_words(1, box_planes), in_words(2, 1)});
 }
 
 CUtensorMap describe_a(const Arguments& args, int box_rows) {
