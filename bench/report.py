@@ -72,15 +72,18 @@ def benchmarks(programs: Path, report: Path) -> list[Benchmark]:
             Benchmark("cuda", name, [programs / f"bench_{name}_gpu"])
             for name in GPU_PROGRAMS
         ),
+        script("cuda", "gpu.gemm_fused"),
         script("cuda", "gpu.attention_calls"),
         script("cuda", "gpu.drop_in"),
         script("cuda", "gpu.models"),
+        script("cuda", "gpu.patched"),
         *on_either("cuda"),
         *(
             Benchmark("cpu", name, [programs / f"bench_{name}"])
             for name in CPU_PROGRAMS
         ),
         *(script("cpu", f"cpu.{name}", hotplan) for name in CPU_SCRIPTS),
+        script("cpu", "cpu.linear_vs_torch"),
         *on_either("cpu"),
     ]
 

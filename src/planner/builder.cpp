@@ -25,6 +25,15 @@ bool any_failure(std::span<const Refusal> refusals) {
        "no plan could be built{}", reasons);
 }
 
+bool is_agnostic(const Candidate& one) { return one.reach == Reach::family && one.covers(); }
+
+/// Whether a miss would take one of these offers, whatever the next provider adds.
+bool is_decided(const Offers& offers, bool next_is_slow_to_load) {
+  const auto first = std::ranges::find(offers.candidates, Grade::preferred, &Candidate::grade);
+  if (first != offers.candidates.end()) return is_agnostic(*first) && first->estimate == 0;
+  return next_is_slow_to_load && std::ranges::any_of(offers.candidates, is_agnostic);
+}
+
 void keep_named_candidate(const Use& use, Offers& offers) {
   const std::string_view name = use.candidate();
   std::erase_if(offers.candidates, [&](const Candidate& one) { return one.name != name; });
@@ -38,14 +47,20 @@ void keep_named_candidate(const Use& use, Offers& offers) {
 
 }  // namespace
 
-std::size_t quick_choice(std::span<const Candidate> ranked) {
+std::size_t quick_choice(std::span<const Candidate> ranked, bool refined_later) {
   const auto cover = std::ranges::find_if(ranked, &Candidate::covers);
   if (cover == ranked.end()) return 0;
-  return static_cast<std::size_t>(std::ranges::find(ranked, cover->grade, &Candidate::grade) -
-                                  ranked.begin());
+  auto choice = std::ranges::find(ranked, cover->grade, &Candidate::grade);
+  if (refined_later && choice->slow_to_load) {
+    const auto agnostic = std::ranges::find_if(ranked, [&](const Candidate& one) {
+      return is_agnostic(one) && one.grade > choice->grade;
+    });
+    if (agnostic != ranked.end()) choice = agnostic;
+  }
+  return static_cast<std::size_t>(choice - ranked.begin());
 }
 
-Offers Builder::query(const Problem& problem, std::uint32_t wanted) const {
+Offers Builder::query(const Problem& problem, std::uint32_t wanted, bool briefly) const {
   const Use& use = problem.use;
   const Provider* const only = use.empty() ? nullptr : &providers_.named(use.provider());
   Offers offers;
@@ -55,8 +70,16 @@ Offers Builder::query(const Problem& problem, std::uint32_t wanted) const {
       offers.refusals.push_back({provider->name(), "", std::move(objection)});
       continue;
     }
+    if (briefly && use.empty() && is_decided(offers, provider->is_slow_to_load())) {
+      offers.complete = false;
+      break;
+    }
+    const std::size_t before = offers.candidates.size();
     counters_.queries.add();
     provider->offer(problem, use.candidate().empty() ? wanted : kWantAll, offers);
+    if (offers.candidates.size() > before && offers.candidates[before].slow_to_load) {
+      provider->note_slow_to_load();
+    }
   }
   if (!use.candidate().empty()) keep_named_candidate(use, offers);
   rank(offers.candidates);
@@ -171,7 +194,10 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
       order.rounding != nullptr && order.goal == Goal::cover && determinism_.adapts()
           ? typical_member(problem, *order.rounding)
           : std::nullopt;
-  auto [left, refusals] = query(typical ? *typical : problem, order.wanted);
+  const bool refined_later = determinism_.adapts() && !order.preload && !order.afresh;
+  // A vendor's heuristic can take milliseconds, and a caller is waiting.
+  const bool briefly = refined_later && !order.asks_everyone && !decisions_.any();
+  auto [left, refusals, complete] = query(typical ? *typical : problem, order.wanted, briefly);
   if (decisions_.any()) {
     const auto wrong = [&](const Candidate& one) {
       return decisions_.found_wrong_in_family(problem, one);
@@ -187,15 +213,20 @@ Built Builder::choose_and_build(const Problem& problem, const BuildOrder& order)
   }
   while (!left.empty()) {
     stop_at_failure(problem, refusals);
-    const std::size_t choice = order.goal == Goal::best ? 0 : quick_choice(left);
+    const std::size_t choice = order.goal == Goal::best ? 0 : quick_choice(left, refined_later);
     const Candidate& candidate = left[choice];
     if (order.goal == Goal::cover && !candidate.covers()) break;
     if (PlanPtr plan = build_one(problem, candidate, order, refusals)) {
       Built built{.plans = {}, .provisional = any_failure(refusals)};
       built.plans.take_ranked(plan, stand_in);
-      if (choice == 0 && !built.provisional) built.plans.settle();
+      if (choice == 0 && complete && !built.provisional) built.plans.settle();
       if (order.goal != Goal::best) built.plans.end_cover_search();
       return built;
+    }
+    if (!complete) {
+      BuildOrder thorough = order;
+      thorough.asks_everyone = true;
+      return choose_and_build(problem, thorough);
     }
     if (typical && !refusals.back().failure()) {
       BuildOrder own_candidates = order;

@@ -36,6 +36,8 @@ struct BuildOrder {
   const Rounding* rounding = nullptr;
   /// For a plan that no cache will hold: ignore decisions, unless that could change the bits.
   bool afresh = false;
+  /// Set once the choice of a brief query has failed to build.
+  bool asks_everyone = false;
 };
 
 struct Built {
@@ -55,8 +57,9 @@ class Builder {
 
   static constexpr std::uint32_t kWantAll = 64;
 
-  /// Best first, and only what the problem's `use` allows.
-  Offers query(const Problem& problem, std::uint32_t wanted) const;
+  /// Best first, and only what the problem's `use` allows. Asked `briefly`, it stops once a
+  /// shape-agnostic candidate is sure to serve a miss.
+  Offers query(const Problem& problem, std::uint32_t wanted, bool briefly = false) const;
   /// Throws if it finds nothing, unless the order is for a cover or has a grade to beat.
   Built build(const Problem& problem, const BuildOrder& order) const;
   /// Runs every problem of the example's op.
@@ -85,7 +88,8 @@ class Builder {
   Determinism determinism_;
 };
 
-/// The candidate that Goal::quick tries first. There is at least one.
-std::size_t quick_choice(std::span<const Candidate> ranked);
+/// The candidate that Goal::quick tries first. There is at least one. A plan that can be
+/// `refined_later` need not make its caller wait for a kernel to load.
+std::size_t quick_choice(std::span<const Candidate> ranked, bool refined_later);
 
 }  // namespace hotplan::impl

@@ -1,0 +1,100 @@
+// The warp that fills the stages, by TMA. A step can be as short as 100 cycles, and one thread
+// issues an instruction only every few, so all that can be is worked out before the loop.
+#pragma once
+
+#include "cuda/gemm/hopper/block.cuh"
+
+namespace hotplan::cuda::gemm::hopper {
+
+template <class V>
+class Producer {
+ public:
+  __device__ Producer(const Work& work, const Block& block) : work_(work), block_(block) {}
+
+  __device__ void run() {
+    TileOrder::Cursor cursor;
+    Position at;
+    Tile tile;
+    int number = block_.first_tile();
+    // Only the starts of groups have to wait for the stream's previous kernel.
+    if (work_.order.grouped()) pdl_wait();
+    bool found = block_.find(number, cursor, tile);
+    pdl_wait();
+    pdl_launch_dependents();
+    while (found) {
+      const int steps = block_.steps(tile);
+      if (steps > 0 && elect_one()) {
+        const bool bottom = tile.first_row >= work_.bottom_row;
+        if (work_.multicast == Multicast::b) {
+          load<Multicast::b>(tile, bottom, steps, at);
+        } else if (work_.multicast == Multicast::a && !bottom) {
+          load<Multicast::a>(tile, false, steps, at);
+        } else {
+          load<Multicast::none>(tile, bottom, steps, at);
+        }
+      }
+      __syncwarp();
+      at.skip(work_, steps);
+      number += work_.clusters;
+      found = V::kLarge && block_.find(number, cursor, tile);
+    }
+  }
+
+ private:
+  /// The maps count 16-bit elements, also where those are pairs of FP8. Of what is multicast, each
+  /// block of the pair loads one half.
+  template <Multicast Shared>
+  __device__ void load(const Tile& tile, bool bottom, int steps, Position at) const {
+    const int a_half = Shared == Multicast::a ? block_.place_in_pair() : 0;
+    const int b_half = Shared == Multicast::b ? block_.place_in_pair() : 0;
+    const auto pair = static_cast<std::uint16_t>(3U << (cluster_rank() & ~1U));
+    const int b_bytes = work_.panels * kPanelBytes;
+    const int b_offset = b_half * (b_bytes >> 1);
+    const int a_offset = b_bytes + a_half * (work_.a_panel_bytes >> 1);
+    const int row =
+        bottom ? work_.bottom_row : tile.first_row + a_half * (work_.a_panel_bytes >> 8);
+    const CUtensorMap& a = bottom ? work_.a_bottom : work_.a;
+    const int bytes = bottom ? work_.bottom_bytes : work_.stage_bytes;
+    const int a_batch = tile.batch & work_.a_batch_mask;
+    const int b_batch = tile.batch & work_.b_batch_mask;
+    const int column = tile.first_column + b_half * work_.b_half_columns;
+    const int factor = b_half * work_.b_half_factors;
+    const int b_panels = Shared == Multicast::b ? work_.panels >> 1 : work_.panels;
+    const auto copy = [&](bool both, std::uint32_t to, const CUtensorMap& map,
+                          TmaCoordinates from) {
+      const MBarrier full = block_.full(at.stage);
+      both ? tma_load_multicast(to, map, from, full, pair) : tma_load(to, map, from, full);
+    };
+    int k = block_.first_step() * kPanelColumns;
+#pragma unroll 1
+    do {
+      block_.empty(at.stage).wait(at.phase ^ 1U);
+      block_.full(at.stage).arrive_expecting(bytes);
+      const std::uint32_t stage = block_.stage(at);
+      if constexpr (V::kBMajor == Major::k) {
+        copy(Shared == Multicast::b, stage + b_offset, work_.b, {k, column, factor, b_batch});
+      } else {
+        // A box cannot be wider than the swizzle, so each panel is one.
+#pragma unroll
+        for (int panel = 0; panel < 2 * V::kConsumers; ++panel) {
+          if (panel > 0 && panel >= b_panels) break;
+          copy(Shared == Multicast::b, stage + b_offset + panel * kPanelBytes, work_.b,
+               {column + work_.panel_columns[panel], k, factor + work_.panel_factors[panel],
+                b_batch});
+        }
+      }
+#pragma unroll
+      for (int panel = 0; panel < V::kAPanels; ++panel) {
+        copy(Shared == Multicast::a, stage + a_offset + panel * work_.a_panel_bytes, a,
+             {k * V::kAPanels + panel * kPanelColumns, row, 0, a_batch});
+      }
+      k += kPanelColumns;
+      at.advance(work_);
+    } while (--steps > 0);
+  }
+
+  const Work& work_;
+  Block block_;
+};
+
+}  // namespace hotplan::cuda::gemm::hopper
