@@ -5,6 +5,9 @@ list(APPEND for_hopper gemm/hopper/bf16.cu gemm/hopper/f16.cu gemm/hopper/float8
 list(REMOVE_ITEM sources ${for_hopper})
 hotplan_add_provider(cuda ${sources})
 
+# Its scheduler is inlined twice, and blocks that rounded differently would list different jobs.
+set_source_files_properties(varlen_attention/flash/launch.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+
 add_library(hotplan_cuda_hopper OBJECT ${for_hopper})
 hotplan_compile_for_hopper(hotplan_cuda_hopper)
 target_link_libraries(hotplan_cuda_hopper PRIVATE hotplan_private_sdk)

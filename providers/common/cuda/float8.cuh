@@ -5,6 +5,8 @@
 #include <cuda_fp8.h>
 
 #include <cstdint>
+#include <cstring>
+#include <type_traits>
 
 namespace hotplan::cuda {
 
@@ -12,26 +14,41 @@ __device__ inline float widen_float8(std::uint8_t bits) {
   return __half2float(__half(__nv_cvt_fp8_to_halfraw(bits, __NV_E4M3)));
 }
 
-/// The four in `bits` become two pairs of f16.
-__device__ inline uint2 float8_to_f16(std::uint32_t bits) {
-  uint2 pairs;
+/// To two f16 or bf16, which loses nothing.
+template <class Element>
+__device__ std::uint32_t widen_float8_pair(std::uint16_t pair) {
+  constexpr bool kHalf = std::is_same_v<Element, __half>;
+  std::uint32_t wide;
 #if __CUDA_ARCH__ >= 890
-  asm("{\n.reg .b16 low, high;\nmov.b32 {low, high}, %2;\n"
-      "cvt.rn.f16x2.e4m3x2 %0, low;\ncvt.rn.f16x2.e4m3x2 %1, high;\n}"
-      : "=r"(pairs.x), "=r"(pairs.y)
-      : "r"(bits));
+  asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(wide) : "h"(pair));
+  if constexpr (kHalf) return wide;
+  __half2 halves;
+  memcpy(static_cast<void*>(&halves), &wide, sizeof wide);
+  return __byte_perm(__float_as_uint(__low2float(halves)), __float_as_uint(__high2float(halves)),
+                     0x7632);
 #else
-  // In an f16's fields a number is 2^8 too small. Only a NaN carries into the exponent's top bit.
-  const auto widen_pair = [](std::uint32_t& pair, std::uint32_t spread) {
-    const std::uint32_t magnitudes = spread >> 1U & 0x3f803f80U;
-    const std::uint32_t small =
-        (spread & 0x80008000U) | magnitudes | (magnitudes + 0x00800080U & 0x40004000U);
-    asm("mul.f16x2 %0, %1, %2;" : "=r"(pair) : "r"(small), "r"(0x5c005c00U));
-  };
-  widen_pair(pairs.x, __byte_perm(bits, 0, 0x1404));
-  widen_pair(pairs.y, __byte_perm(bits, 0, 0x3424));
+  // The bits move to the low end of the wider exponent, and a product corrects its bias.
+  const std::uint32_t bytes = __byte_perm(pair, 0, 0x1404);
+  const std::uint32_t magnitudes = bytes & 0x7f007f00U;
+  const std::uint32_t nans = (magnitudes + 0x01000100U) & 0x80008000U;
+  wide = (bytes & 0x80008000U) |
+         (kHalf ? (magnitudes | nans) >> 1U : magnitudes >> 4U | (nans >> 4U) * 15);
+  if constexpr (kHalf) {
+    asm("mul.f16x2 %0, %0, %1;" : "+r"(wide) : "r"(0x5c005c00U));
+  } else {
+    asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(wide) : "r"(0x7b807b80U), "r"(0x80008000U));
+  }
+  return wide;
 #endif
-  return pairs;
+}
+
+template <class Element>
+__device__ uint2 widen_float8_quad(std::uint32_t quad) {
+  // A shift would take an instruction, and this takes none.
+  std::uint16_t low;
+  std::uint16_t high;
+  asm("mov.b32 {%0, %1}, %2;" : "=h"(low), "=h"(high) : "r"(quad));
+  return {widen_float8_pair<Element>(low), widen_float8_pair<Element>(high)};
 }
 
 /// Rounds to nearest, and saturates at 448.

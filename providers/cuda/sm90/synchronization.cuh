@@ -5,7 +5,8 @@
 
 namespace hotplan::cuda {
 
-/// True in one lane of a converged warp.
+/// True in one lane of a converged warp. Under any other condition, the compiler loops over the
+/// lanes that start a TMA copy.
 __device__ inline bool elect_one() {
   std::uint32_t elected;
   asm volatile("{\n.reg .pred one;\nelect.sync _|one, 0xffffffff;\nselp.b32 %0, 1, 0, one;\n}"

@@ -32,15 +32,6 @@ struct TmaCoordinates {
   int x, y, z, w;
 };
 
-/// True in one lane of a whole warp. Under any other condition the compiler loops over the lanes
-/// that start a copy.
-__device__ inline bool elect_one() {
-  int elected;
-  asm volatile("{\n.reg .pred one;\nelect.sync _|one, 0xffffffff;\nselp.s32 %0, 1, 0, one;\n}"
-               : "=r"(elected));
-  return elected != 0;
-}
-
 __device__ inline void prefetch_tensor_map(const CUtensorMap& map) {
   asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }

@@ -27,7 +27,7 @@ struct alignas(16) Slot {
 
 /// One kernel's share of the workspace.
 struct SplitSpace {
-  Counters* counters;  ///< Null without workspace. Jobs are then dealt in turn, and not split.
+  Counters* counters;  ///< If null, jobs are dealt in turn, and not split.
   Slot* slots;
   PartialRows partials;
   int capacity;  ///< In slots.

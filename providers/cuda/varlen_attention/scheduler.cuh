@@ -1,6 +1,7 @@
 // The tile scheduler. No kernel runs ahead to plan: one warp of each block walks the same list of
 // jobs, which it derives from the sequences as it goes, and takes the numbers that a counter gives
 // it. Prompts come first. Decoding sequences then fill the gaps, in splits that shrink to the end.
+// All blocks must get the same bits from its arithmetic.
 #pragma once
 
 #include <algorithm>

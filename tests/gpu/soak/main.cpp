@@ -48,6 +48,9 @@ constexpr std::array kEnvelopes{
     "attention dtype=f16 s_q=1 s_kv=1..600 d_qk=32",
     "attention dtype=bf16 s_q=17,20 s_kv=24 d_qk=120",
     "attention s_q=1..12 s_kv=1..12 d_qk=16 mask=1",
+    "varlen_attention dtype=bf16 sequences=1..4 tokens=1..9 d_qk=16 page_table=1 kv_lengths=1 "
+    "pages=20 page_size=16 most_pages=1..20 causal=bottom_right",
+    "grouped_gemm dtype=bf16 groups=3 rows=1..20 n=16 k=32 b=transposed",
     "layer_norm dtype=bf16 rows=1..12 width=8..200 weight=1 bias=1",
     "rms_norm dtype=f16 rows=1..12 width=128 weight=1 residual=1 sum_out=1",
     "batch_norm batch=2..8 channels=8 spatial=1..30 training=1",

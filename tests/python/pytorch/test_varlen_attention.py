@@ -197,6 +197,30 @@ def test_one_captured_graph_serves_any_later_batch(
         assert_matches(result, joined(expected))
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("device", ["cuda"])
+@pytest.mark.parametrize("use", ["cuda/hopper", "cuda/flash"])
+def test_lengths_that_the_kernel_before_writes_count(context, tensor, indices, use):
+    """A launch starts early, and in a graph no time on the host keeps it from the last."""
+    if use == "cuda/hopper" and torch.cuda.get_device_capability() != (9, 0):
+        pytest.skip("needs a Hopper GPU")
+    q, k, v = (tensor(n, 1, 64, dtype=torch.bfloat16) for n in (100, 900, 900))
+    starts, kv_starts = indices([0, 100]), indices([0, 900])
+    wanted = [900, 7, 500, 0, 333, 900, 64, 800]
+    sources = [indices([[length] * 64] * 64).view(torch.float32) for length in wanted]
+    lengths = torch.zeros(64, 64, device=q.device)
+    options = {"kv_starts": kv_starts, "kv_lengths": lengths.view(torch.int32)[0, :1]}
+    outs = q.new_full((len(wanted), *q.shape), math.nan)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        for source, out in zip(sources, outs, strict=True):
+            context.copy(source.T, out=lengths)
+            context.varlen_attention(q, k, v, starts, out=out, use=use, **options)
+    graph.replay()
+    for length, out in zip(wanted, outs, strict=True):
+        assert_matches([out], reference(q, k[:length], v[:length])[:1])
+
+
 def test_bad_indices_have_their_defined_result(context, tensor, indices):
     q, k, v = tensor(9, 2, 8), tensor(3, 4, 2, 8), tensor(3, 4, 2, 8)
     big = 2**31 - 1

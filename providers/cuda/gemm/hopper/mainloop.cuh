@@ -158,7 +158,7 @@ class Mainloop {
       std::uint32_t held[kSlices][4];
 #pragma unroll
       for (int at = 0; at < kPairs; ++at)
-        held[at / 4][at % 4] = widen_pair<typename V::A>(pairs[at]);
+        held[at / 4][at % 4] = widen_float8_pair<typename V::A>(pairs[at]);
 #pragma unroll
       for (int at = 0; at < kPairs; ++at) asm volatile("" : "+r"(held[at / 4][at % 4]));
       if (part + 1 < kParts) load(part + 1);

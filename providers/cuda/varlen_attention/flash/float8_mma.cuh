@@ -54,7 +54,7 @@ struct Float8Mma {
         keys.from_row(pair * 16).load_keys(b, step);
 #pragma unroll
         for (const int at : {0, 2, 1, 3}) {
-          const uint2 wide = float8_to_f16(b[at]);
+          const uint2 wide = widen_float8_quad<__half>(b[at]);
           mma<__half>(scores[0][pair * 2 + at / 2], a[at % 2], wide.x, wide.y);
         }
       }
@@ -77,8 +77,8 @@ struct Float8Mma {
 #pragma unroll
         for (int at = 0; at < 4; at += 2) {
           // A word has two columns of two keys.
-          const uint2 upper = float8_to_f16(__byte_perm(b[at], 0, 0x3120));
-          const uint2 lower = float8_to_f16(__byte_perm(b[at + 1], 0, 0x3120));
+          const uint2 upper = widen_float8_quad<__half>(__byte_perm(b[at], 0, 0x3120));
+          const uint2 lower = widen_float8_quad<__half>(__byte_perm(b[at + 1], 0, 0x3120));
           mma<__half>(sums[0][step * 4 + at], a, upper.x, lower.x);
           mma<__half>(sums[0][step * 4 + at + 1], a, upper.y, lower.y);
         }

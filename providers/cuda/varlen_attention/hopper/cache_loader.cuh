@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "cuda/sm90/synchronization.cuh"
 #include "cuda/varlen_attention/hopper/work.cuh"
 
 namespace hotplan::cuda::attention::varlen::hopper {

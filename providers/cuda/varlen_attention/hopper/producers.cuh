@@ -1,7 +1,7 @@
 // The other warps that work ahead of the consumers.
 #pragma once
 
-#include <type_traits>
+#include <cstdint>
 
 #include "common/cuda/float8.cuh"
 #include "cuda/attention/partial.cuh"
@@ -87,14 +87,9 @@ inline constexpr int kWideningWarps = 2;
 
 template <class Element>
 __device__ uint4 widen_eight(std::uint32_t first, std::uint32_t second) {
-  const auto pair = [](std::uint32_t halves) {
-    if constexpr (std::is_same_v<Element, __half>) return halves;
-    const float2 wide = __half22float2(*reinterpret_cast<const __half2*>(&halves));
-    return pack_pair<Element>(wide.x, wide.y);
-  };
-  const uint2 left = float8_to_f16(first);
-  const uint2 right = float8_to_f16(second);
-  return {pair(left.x), pair(left.y), pair(right.x), pair(right.y)};
+  const uint2 left = widen_float8_quad<Element>(first);
+  const uint2 right = widen_float8_quad<Element>(second);
+  return {left.x, left.y, right.x, right.y};
 }
 
 /// Two warps turn each tile of FP8 keys, or values, into one that WGMMA can multiply by the
