@@ -1,14 +1,17 @@
 """Finds out whether a module's forward is a chain of its children, in which a linear layer can be
-fused with its activation and a gate. The forward runs once, on a tensor that only records."""
+fused with its activation and a gate. The forward runs on a tensor that only records."""
 
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch._C import _is_any_autocast_enabled
 from torch.nn import Module, functional
 
-from hotplan.torch._patched_class import is_unchanged, stand_in, stock_class
+from hotplan.torch._patch_probe import Probe, Refused, Settings
+from hotplan.torch._patched_class import stock_class
 
 _ACTIVATION_CLASSES = {
     "torch.nn.modules.activation.ReLU": "relu",
@@ -46,9 +49,19 @@ def is_conv1d(module: Module) -> bool:
     return _full_name(stock_class(module)) == "transformers.pytorch_utils.Conv1D"
 
 
-def traits(child: Module) -> tuple[type, int, str | None]:
+def traits(child: Module) -> tuple[type, int, str | None, str | None]:
     """What a fusion relies on in a child that it skips."""
-    return stock_class(child), len(child._parameters), child.__dict__.get("approximate")
+    own = child.__dict__
+    # The GELUs of transformers keep their function in `act`.
+    function = getattr(own["act"], "__name__", None) if "act" in own else None
+    return stock_class(child), len(child._parameters), own.get("approximate"), function
+
+
+def is_intercepted(child: Module) -> bool:
+    """Whether a call of it runs more than its class's forward."""
+    return bool(
+        child._forward_hooks or child._forward_pre_hooks or "forward" in child.__dict__
+    )
 
 
 class Fusion(NamedTuple):
@@ -66,6 +79,8 @@ class MlpRecipe(NamedTuple):
     children: tuple[str, ...]
     steps: tuple[str | Fusion, ...]  # A name stands for a call of that child.
     skipped: tuple[tuple[str, Any], ...]  # Those of all fusions, with their traits.
+    others: tuple[tuple[str, type], ...]  # The other children, with their classes.
+    settings: Settings
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +95,8 @@ class _Symbol(Tensor):  # type: ignore[misc]
     made: list[_Node]
 
     def then(self, kind: str, detail: Any, *others: "_Symbol") -> "_Symbol":
+        if _is_any_autocast_enabled() or torch.is_grad_enabled():
+            raise Refused
         operands = tuple(symbol.node for symbol in (self, *others))
         return _symbol(_Node(kind, detail, operands), self.made)
 
@@ -99,7 +116,7 @@ class _Symbol(Tensor):  # type: ignore[misc]
             given = dict(zip(("chunks", "dim"), rest, strict=False)) | keywords
             if given == {"chunks": 2, "dim": -1}:
                 return x.then("half", 0), x.then("half", 1)
-        raise NotImplementedError
+        raise Refused
 
 
 def _symbol(node: _Node, made: list[_Node]) -> _Symbol:
@@ -109,31 +126,41 @@ def _symbol(node: _Node, made: list[_Node]) -> _Symbol:
     return symbol
 
 
-def _recorder(name: str, child: Module) -> Module:
-    other = stand_in(child)
-    # In place of the call with its hooks.
-    other._compiled_call_impl = other.forward = lambda x: x.then("child", name)
-    return other
+def _recorder(name: str, child: Module) -> Any:
+    """Stands for a child, which may only be called."""
+
+    class Recorder:
+        def __call__(self, x: _Symbol) -> _Symbol:
+            return x.then("child", name)
+
+        def __getattribute__(self, attribute: str) -> Any:
+            if attribute != "__class__":
+                raise Refused
+            return stock_class(child)
+
+        def __setattr__(self, *arguments: Any) -> None:
+            raise Refused
+
+    return Recorder()
 
 
-def _trace(module: Module, training: bool) -> _Node | None:
+def _trace(probe: Probe, module: Module, training: bool) -> _Node | None:
     """None unless every operation leads to the result."""
-    other = stand_in(module)
-    other.training = training
-    other._modules = {
+    children = {
         name: child if child is None else _recorder(name, child)
         for name, child in module._modules.items()
     }
+    given = children | {"_modules": MappingProxyType(children), "training": training}
     made: list[_Node] = []
-    try:
-        result = other.forward(_symbol(_Node("input"), made)).node
-    except Exception:  # It does something else.
+    symbol = probe.run(_symbol(_Node("input"), made), given)
+    if not isinstance(symbol, _Symbol):
         return None
+    result = symbol.node
     needed = {result}
     for node in reversed(made):
         if node in needed:
             needed.update(node.operands)
-    return result if len(needed) == len(made) and is_unchanged(other, module) else None
+    return result if len(needed) == len(made) else None
 
 
 class _Parser:
@@ -156,6 +183,8 @@ class _Parser:
         if (activation := self.activation(gate)) is None:
             return None
         (first,) = gate.operands
+        if up is first:  # An activation in place would change both factors.
+            return None
         layers = [first] if up is None else [first, up]
         if [(node.kind, node.detail) for node in layers] == [("half", 0), ("half", 1)]:
             layers = list({node.operands[0] for node in layers})
@@ -189,13 +218,15 @@ class _Parser:
 
 def mlp_recipe(module: Module) -> MlpRecipe | None:
     children = list(module.children())
-    # A child's own children would be called in earnest.
+    # A module with deeper children is a block or a model.
     if any(child._modules for child in children) or not any(
         stock_class(child) is nn.Linear or is_conv1d(child) for child in children
     ):
         return None
-    parser = _Parser(module)
-    steps, in_training = (parser.steps(_trace(module, mode)) for mode in (False, True))
+    parser, probe = _Parser(module), Probe(module)
+    steps, in_training = (
+        parser.steps(_trace(probe, module, mode)) for mode in (False, True)
+    )
     if steps is None or steps != in_training:
         return None
     skipped = tuple(
@@ -204,4 +235,11 @@ def mlp_recipe(module: Module) -> MlpRecipe | None:
         if isinstance(step, Fusion)
         for name in step.skipped
     )
-    return MlpRecipe(tuple(module._modules), steps, skipped) if skipped else None
+    if not skipped:
+        return None
+    others = tuple(
+        (name, stock_class(child))
+        for name, child in module._modules.items()
+        if name not in dict(skipped)
+    )
+    return MlpRecipe(tuple(module._modules), steps, skipped, others, probe.settings)

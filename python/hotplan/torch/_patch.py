@@ -82,6 +82,12 @@ def _passes_unsupported(module: Module) -> bool:
     )
 
 
+def _is_eager(module: Module) -> bool:
+    """Only "eager" gives attention weights, which any call may ask for."""
+    config = getattr(module, "config", None)
+    return getattr(config, "_attn_implementation", None) == "eager"
+
+
 def _can_switch(model: Any) -> bool:
     try:
         model.get_correct_attn_implementation(_NAME)
@@ -100,6 +106,7 @@ def _switch_attention(module: Any, left: set[int]) -> None:
         takes_masks = not left or module.config._attn_implementation == "sdpa"
         if (
             takes_masks
+            and not any(map(_is_eager, parts))
             and not any(map(_passes_unsupported, parts))
             and all(_can_switch(part) for part in parts if isinstance(part, base))
         ):

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 from torch._C import _is_any_autocast_enabled
 from torch.nn import Module
+from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
 from hotplan.torch._linear_variants import grouped_linear
-from hotplan.torch._mlp_recipe import activation_of
+from hotplan.torch._mlp_recipe import activation_of, is_intercepted, traits
 from hotplan.torch._patched_class import Patched
 from hotplan.torch._routing import obstacle, warn_once
 
@@ -20,6 +21,7 @@ _try_grouped_linear = grouped_linear.or_none()
 class ExpertsRecipe(NamedTuple):
     up: str  # The name of the first weight.
     activation: str | None  # None if the module applies its own.
+    act_fn: Any = None  # The function itself, or the traits of the module.
 
 
 class Experts(Patched):
@@ -34,7 +36,7 @@ class Experts(Patched):
     def _grouped_forward(
         self: Any, x: Tensor, chosen: Tensor, shares: Tensor
     ) -> Tensor | None:
-        name, activation = self._recipe
+        name, activation, _ = self._recipe
         up, down = getattr(self, name), self.down_proj
         up_bias = getattr(self, f"{name}_bias") if self.has_bias else None
         down_bias = self.down_proj_bias if self.has_bias else None
@@ -54,6 +56,8 @@ class Experts(Patched):
         tokens, top_k = chosen.shape
         rows = x.index_select(0, order // top_k)
 
+        if activation and not self._can_skip_act_fn():
+            activation = None
         fused = (activation, self.has_gate) if activation else ("none", False)
         rows = _try_grouped_linear.run((rows, up, starts, up_bias), *fused)
         if rows is None:
@@ -69,6 +73,17 @@ class Experts(Patched):
         by_token = torch.empty_like(rows).index_copy_(0, order, rows)
         weighted = by_token.view(tokens, top_k, rows.size(1)) * shares.unsqueeze(-1)
         return weighted.sum(1).to(x.dtype)
+
+    def _can_skip_act_fn(self: Any) -> bool:
+        own, expected = self.__dict__, self._recipe.act_fn
+        if "_apply_gate" in own:
+            return False
+        child = self._modules.get("act_fn")
+        if child is None:
+            return own.get("act_fn") is expected
+        return traits(child) == expected and not (
+            is_intercepted(child) or _global_forward_hooks or _global_forward_pre_hooks
+        )
 
 
 def experts_recipe(module: Module) -> ExpertsRecipe | None:
@@ -89,4 +104,8 @@ def experts_recipe(module: Module) -> ExpertsRecipe | None:
     gate = getattr(module._apply_gate, "__func__", None)
     if module.has_gate and gate is not sys.modules[_MOE]._default_apply_gate:
         return ExpertsRecipe(up, None)
-    return ExpertsRecipe(up, activation_of(getattr(module, "act_fn", None)))
+    act_fn = getattr(module, "act_fn", None)
+    if (activation := activation_of(act_fn)) is None:
+        return ExpertsRecipe(up, None)
+    expected = traits(act_fn) if isinstance(act_fn, Module) else act_fn
+    return ExpertsRecipe(up, activation, expected)

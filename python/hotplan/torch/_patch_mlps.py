@@ -7,28 +7,34 @@ from torch import is_grad_enabled
 from torch._C import _is_any_autocast_enabled
 from torch.nn import Module, Parameter
 from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
+from torch.utils.dlpack import from_dlpack, to_dlpack
 
 from hotplan.torch._linear_variants import fused_linear
-from hotplan.torch._mlp_recipe import Fusion, traits
-from hotplan.torch._patched_class import Patched
+from hotplan.torch._mlp_recipe import Fusion, is_intercepted, traits
+from hotplan.torch._patch_probe import still_has
+from hotplan.torch._patched_class import Patched, stock_class
 
 
 def _may_move(parameter: Any) -> bool:
-    """Not a part of a larger buffer, but for a half of a pair, as pickle leaves each."""
+    """Not a part of a larger buffer, nor in memory of a special kind."""
     return (
         type(parameter) is Parameter
         and parameter.device.type in ("cpu", "cuda")
         and parameter.is_floating_point()
+        and parameter.element_size() > 1
         and parameter.layout == torch.strided
         and parameter.is_contiguous()
-        and parameter.untyped_storage().nbytes()
-        in (parameter.nbytes, 2 * parameter.nbytes)
-        and (parameter.is_cuda or not parameter.is_shared())
+        and parameter.untyped_storage().nbytes() == parameter.nbytes > 0
+        and (parameter.is_cuda or not (parameter.is_shared() or parameter.is_pinned()))
     )
 
 
 def _join(first: Any, second: Any) -> None:
-    """Moves two parameters into one allocation, where a gated GEMM can read them as one."""
+    """Moves two parameters into one allocation, where a gated GEMM can read them as one.
+
+    Each gets a storage of its own, since savers take a shared one for tied weights. Either keeps
+    the allocation alive, and each call compares their addresses, so they may come apart at any time.
+    """
     if (
         first is second
         or not (_may_move(first) and _may_move(second))
@@ -38,7 +44,9 @@ def _join(first: Any, second: Any) -> None:
     ):
         return
     with torch.inference_mode(first.is_inference()):
-        first.data, second.data = torch.stack((first.data, second.data))
+        halves = torch.stack((first.data, second.data))
+        # Unlike Tensor.__dlpack__, a capsule also takes a GPU that is not the current one.
+        first.data, second.data = (from_dlpack(to_dlpack(half)) for half in halves)
 
 
 class Mlp(Patched):
@@ -63,7 +71,7 @@ class Mlp(Patched):
         return x
 
     def _can_fuse(self: Any) -> bool:
-        """Whether nobody would miss the calls of the children that a fusion skips."""
+        """Whether the forward would go as traced, and nobody would miss the skipped calls."""
         if (
             is_grad_enabled()
             or _is_any_autocast_enabled()
@@ -71,19 +79,17 @@ class Mlp(Patched):
             or _global_forward_pre_hooks
         ):
             return False
-        children = self._modules
-        if tuple(children) != self._recipe.children:
+        children, recipe = self._modules, self._recipe
+        if tuple(children) != recipe.children:
             return False
-        for name, expected in self._recipe.skipped:
+        for name, expected in recipe.skipped:
             child = children[name]
-            if (
-                traits(child) != expected
-                or child._forward_hooks
-                or child._forward_pre_hooks
-                or "forward" in child.__dict__
-            ):
+            if child is None or traits(child) != expected or is_intercepted(child):
                 return False
-        return True
+        for name, kind in recipe.others:
+            if stock_class(children[name]) is not kind:
+                return False
+        return not recipe.settings or still_has(self, recipe.settings)
 
     def _join_gates(self: Any) -> None:
         for step in self._recipe.steps:

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Hashable
 from typing import Any
 
-import torch
 from torch.nn import Module
 
 from hotplan.torch._redirect import redirected_methods, with_code
@@ -41,28 +40,5 @@ def patched_class(stock: Any, mixin: Any, recipe: Hashable) -> Any:
     return type(stock.__name__, (mixin, base), names | own)
 
 
-def stock_class(module: Module) -> type[Module]:
+def stock_class(module: Module | None) -> type[Module]:
     return type(module).__dict__.get("_stock", type(module))
-
-
-def stand_in(module: Module) -> Any:
-    """A module to try a forward on. It shares the tensors and children, but not their tables."""
-    other = object.__new__(stock_class(module))
-    for name, value in vars(module).items():
-        is_table = type(value) in (dict, list, set, type(module._forward_hooks))
-        vars(other)[name] = value.copy() if is_table else value
-    return other
-
-
-def is_unchanged(other: Module, module: Module) -> bool:
-    """Whether a forward has left its stand-in as it was, apart from the tables of nn.Module."""
-    own, now = vars(module), vars(other)
-    return own.keys() == now.keys() and all(
-        name in _TABLES
-        or now[name] is value
-        or (type(value) in (dict, list, set) and len(now[name]) == len(value))
-        for name, value in own.items()
-    )
-
-
-_TABLES = frozenset(vars(torch.nn.Module()))

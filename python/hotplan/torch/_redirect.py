@@ -35,11 +35,13 @@ _REPLACEMENTS: dict[Function, Function] = {
 }
 
 
-def _lookups(function: FunctionType) -> Iterator[tuple[str, dict[str, Any] | None]]:
+def lookups(
+    code: CodeType, scope: dict[str, Any]
+) -> Iterator[tuple[str, dict[str, Any] | None]]:
     """Each use of a name, with the namespace that it reads: the globals, or those of a Python
     module that it is an attribute of. None for any other use."""
     previous = None
-    for instruction in dis.get_instructions(function):
+    for instruction in dis.get_instructions(code):
         if instruction.opname == "EXTENDED_ARG":
             continue
         if instruction.opcode not in dis.hasname:
@@ -47,7 +49,7 @@ def _lookups(function: FunctionType) -> Iterator[tuple[str, dict[str, Any] | Non
             continue
         namespace = None
         if instruction.opname == "LOAD_GLOBAL":
-            namespace = function.__globals__
+            namespace = scope
         elif (
             instruction.opname in ("LOAD_ATTR", "LOAD_METHOD")
             and isinstance(previous, ModuleType)
@@ -79,14 +81,14 @@ def with_code(function: FunctionType, code: CodeType) -> FunctionType:
 
 def redirected(function: FunctionType) -> FunctionType | None:
     """None if it calls nothing that has a drop-in."""
-    lookups = list(_lookups(function))
-    # A name has one place in the code, so all its uses change or none does.
-    kept = {name for name, where in lookups if _replacement(name, where) is None}
     code = function.__code__
-    for name, namespace in lookups:
+    uses = list(lookups(code, function.__globals__))
+    # A name has one place in the code, so all its uses change or none does.
+    kept = {name for name, where in uses if _replacement(name, where) is None}
+    for name, namespace in uses:
         if namespace is not None and name not in kept:
             namespace[_PREFIX + name] = _replacement(name, namespace)
-    changed = {name for name, _ in lookups} - kept
+    changed = {name for name, _ in uses} - kept
     if not changed:
         return None
     names = tuple(_PREFIX + name if name in changed else name for name in code.co_names)

@@ -4,6 +4,7 @@ import copy
 import inspect
 import io
 import pickle
+import warnings
 
 import pytest
 import safetensors.torch
@@ -242,3 +243,156 @@ def test_pytorchs_own_transformer(device, tensor, calls):
         m.encoder(source, src_key_padding_mask=padding) for m in (model, stock)
     )
     assert_close(actual, wide(expected))
+
+
+def test_joined_weights_are_saved_and_outlive_each_other(device, tensor, tmp_path):
+    model, oracle = with_oracle(SwiGLU(32), device)
+    safetensors.torch.save_model(model, tmp_path / "file")
+    other, x = patch(SwiGLU(32).to(device).eval()), tensor(5, 32)
+    safetensors.torch.load_model(other, tmp_path / "file")
+    gate, up = other.w1.weight, other.w3.weight
+    assert up.data_ptr() == gate.data_ptr() + gate.nbytes
+    assert_close(other(x), oracle(x))
+    gate.data = gate.data.clone()
+    assert_close(other(x), oracle(x))
+
+
+SWITCHES = {"on": True}
+
+
+class Tunable(nn.Module):
+    """An MLP with a forward of the test's choice."""
+
+    shared = True
+
+    def __init__(self):
+        super().__init__()
+        self.a, self.after = nn.Linear(8, 8), nn.Tanh()
+        self.enabled, self.act, self.options = True, functional.relu, {"on": [1]}
+        self.register_buffer("n", torch.zeros(()))
+
+    def helper(self, x):
+        return x.relu()
+
+
+class TunableNorm(RMSNorm):
+    def __init__(self):
+        super().__init__(8)
+        self.variance_epsilon, self.gain, self.n = self.eps, 1, torch.zeros(())
+
+
+def with_forward(base, forward, device):
+    """The module, and a patched copy."""
+    stock = type(base.__name__, (base,), {"forward": forward})().to(device).eval()
+    return stock, patch(copy.deepcopy(stock))
+
+
+def counts(self, x):
+    self.n.add_(1)
+    return RMSNorm.forward(self, x) if hasattr(self, "eps") else self.a(x).relu()
+
+
+def renorms(self, x):
+    self.a.weight.data = torch.renorm(self.a.weight, 2, 0, 0.1)
+    return self.a(x).relu()
+
+
+def draws(self, x):
+    torch.rand(1)
+    return self.a(x).relu()
+
+
+def autocasts(self, x):
+    with torch.autocast("cpu"):
+        return self.a(x).relu()
+
+
+def logs(self, x):
+    self.options["on"].append(1)
+    return self.a(x).relu()
+
+
+def rms(x, eps):
+    return x * (x.square().mean(-1, True) + eps).rsqrt()
+
+
+@pytest.mark.parametrize(
+    ("base", "forward"),
+    [
+        *((Tunable, one) for one in (counts, renorms, draws, autocasts, logs)),
+        (Tunable, lambda s, x: s.a(x).relu() if torch.is_grad_enabled() else s.a(x)),
+        (Tunable, lambda s, x: functional.silu(h := s.a(x), inplace=True) * h),
+        (TunableNorm, counts),
+        (TunableNorm, lambda s, x: rms(x, s.eps) * s.scale.mul_(2)),
+        (TunableNorm, lambda s, x: rms(x, s.eps) * s.scale + 0 * torch.rand(())),
+    ],
+)
+def test_a_forwards_effects_come_with_each_call_and_not_with_patch(
+    device, tensor, base, forward
+):
+    warnings.filterwarnings("ignore", ".*autocast", FallbackWarning)
+    x, seen = tensor(5, 8), []
+    for prepare in lambda model: model, patch:
+        torch.manual_seed(0)
+        model = type(base.__name__, (base,), {"forward": forward})().to(device)
+        with torch.enable_grad():
+            prepare(model)
+        seen.append(copy.deepcopy(model.state_dict()))
+        result, options = model(x), getattr(model, "options", {})
+        seen.append((result, model.state_dict(), model.n, options, torch.rand(1)))
+    torch.testing.assert_close(seen[2:], seen[:2])
+
+
+@pytest.mark.parametrize(
+    ("base", "forward", "name", "value"),
+    [
+        (Tunable, lambda s, x: s.a(x).relu() if s.enabled else x, "enabled", False),
+        (Tunable, lambda s, x: s.a(x).relu() if s.shared else x, "shared", False),
+        (Tunable, lambda s, x: x if hasattr(s, "off") else s.a(x).relu(), "off", 1),
+        (Tunable, lambda s, x: s.act(s.a(x)), "act", torch.tanh),
+        (Tunable, lambda s, x: s.helper(s.a(x)), "helper", torch.tanh),
+        (Tunable, lambda s, x: s.after(s.a(x).relu()) if s.after else x, "after", None),
+        (TunableNorm, lambda s, x: rms(x, s.eps) * s.scale, "eps", 1.0),
+        (TunableNorm, lambda s, x: rms(x, 1e-2) * s.scale * s.gain, "gain", 2),
+    ],
+)
+def test_a_setting_may_change_afterwards(
+    device, tensor, calls, base, forward, name, value
+):
+    (stock, model), x = with_forward(base, forward, device), tensor(5, 8)
+    assert type(model) is not type(stock)
+    torch.compiler.reset()
+    compiled = torch.compile(model, backend="eager", fullgraph=True)
+    assert_close(compiled(x), wide(stock(x)))
+    assert calls() == 1
+    for one in stock, model:
+        setattr(one, name, value)
+    assert_close(model(x), wide(stock(x)))
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda s, x: s.a(x).relu() if SWITCHES["on"] else x,
+        lambda s, x: s.a(x).relu() if s.options["on"] else x,
+        lambda s, x: s.a(x).relu() if not s.after.training else x,
+        lambda s, x: x if torch.is_inference_mode_enabled() else s.a(x).relu(),
+    ],
+)
+def test_so_may_state_beyond_the_module(device, tensor, monkeypatch, forward):
+    (stock, model), x = with_forward(Tunable, forward, device), tensor(5, 8)
+    monkeypatch.setitem(SWITCHES, "on", False)
+    for one in stock, model:
+        one.options["on"], one.after.training = False, True
+    with torch.inference_mode():
+        assert_close(model(x), wide(stock(x)))
+
+
+@pytest.mark.parametrize("shape", [(8,), (2, 1, 2, 3, 8)])
+def test_a_norm_runs_its_own_code_at_untried_ranks(device, tensor, shape):
+    def forward(self, x):
+        return rms(x, self.eps) * self.scale if 2 <= x.dim() <= 4 else x
+
+    (stock, model), x = with_forward(TunableNorm, forward, device), tensor(*shape)
+    assert type(model) is not type(stock)
+    assert_close(model(x), wide(stock(x)))

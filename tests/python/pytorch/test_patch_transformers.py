@@ -3,7 +3,9 @@
 import copy
 import pickle
 
+import huggingface_hub
 import pytest
+import safetensors.torch
 import torch
 import transformers
 from reference import assert_close, wide
@@ -108,3 +110,32 @@ def test_a_model_whose_attention_is_refused_keeps_it(device, calls):
     assert_same_logits(ours, stock)
     assert ours.config._attn_implementation == "eager"
     assert calls() > 0
+
+
+def test_the_hub_saves_every_weight(device, tmp_path):
+    ours, stock = pair("llama", device)
+    huggingface_hub.save_torch_model(ours, tmp_path)
+    saved = safetensors.torch.load_file(tmp_path / "model.safetensors")
+    torch.testing.assert_close(saved, dict(stock.state_dict()), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        lambda experts: setattr(experts, "act_fn", torch.nn.Tanh()),
+        lambda experts: setattr(experts.act_fn, "forward", torch.tanh),
+        lambda experts: experts.act_fn.register_forward_hook(lambda _, x, y: -y),
+    ],
+    ids=["replace", "rebind", "hook"],
+)
+def test_experts_follow_their_activation(device, calls, alter):
+    models = pair("mixtral", device)
+    for model in models:
+        alter(model.model.layers[0].mlp.experts)
+    assert_same_logits(*models)
+    assert calls() == CALLS["mixtral"]
+
+
+def test_an_eager_model_still_gives_attention_weights(device):
+    model = patch(pair("llama", device)[1].to(device))
+    assert len(model(TOKENS.to(device), output_attentions=True).attentions) == 2
