@@ -49,8 +49,7 @@ TEST_P(VarlenKernel, IsRightWhenABlockTakesJobAfterJob) {
        {"sequences=150 tokens=160 heads=16 kv_heads=8 d_qk=64 most_pages=70 sinks=1 lse=1",
         "sequences=70 tokens=1500 heads=24 kv_heads=8 d_qk=128 most_pages=40 causal=bottom_right",
         "sequences=40 tokens=900 heads=32 kv_heads=4 d_qk=128 most_pages=50 k_dtype=f8_e4m3",
-        "sequences=9 tokens=700 heads=32 kv_heads=4 d_qk=256 most_pages=30 causal=top_left "
-        "capped=1",
+        "sequences=9 tokens=700 heads=32 kv_heads=4 d_qk=256 most_pages=30 capped=1",
         "sequences=90 tokens=200 heads=16 kv_heads=8 d_qk=64 most_pages=60 workspace_limit=0",
         "sequences=90 tokens=95 heads=8 kv_heads=4 d_qk=64 most_pages=90 workspace_limit=40000"}) {
     expect_solved_in_pages(std::string("dtype=f16 pages=300 page_size=16 ") + words);

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <random>
 
 #include "cuda/varlen_attention/algorithms.hpp"
@@ -49,7 +48,7 @@ class Plan final : public sdk::Plan {
         flash_(environment, read_shape(problem)) {
     constexpr std::int64_t kLeastWorkspaceBytes = 1024;
     if (workspace_bytes_ < kLeastWorkspaceBytes) workspace_bytes_ = 0;
-    if (on_hopper) hopper_.emplace(environment, read_shape(problem));
+    if (on_hopper) hopper_ = std::make_unique<hopper::Kernel>(environment, read_shape(problem));
   }
 
   std::uint64_t workspace_bytes() const override { return workspace_bytes_; }
@@ -116,7 +115,7 @@ class Plan final : public sdk::Plan {
   std::int64_t workspace_bytes_;
   Merge merge_;
   flash::Kernel flash_;
-  std::optional<hopper::Kernel> hopper_;
+  std::unique_ptr<hopper::Kernel> hopper_;  ///< Null in a plan of `flash`.
 };
 
 constexpr sdk::Support kHopperSupport =

@@ -193,9 +193,8 @@ def test_patching_changes_no_result(model_type, calls, monkeypatch):
     try:
         if (kind := model_class(model_type)) is None:
             pytest.skip("this config has no model of its own")
-        as_sdpa = model_type in WITHOUT_EAGER or None in READS_PADDING.get(
-            model_type, ()
-        )
+        # patch leaves eager attention alone.
+        as_sdpa = model_type in WITHOUT_EAGER or kind._supports_sdpa
         model = reference_model(
             kind, tiny_config(model_type), "sdpa" if as_sdpa else "eager"
         )

@@ -66,8 +66,9 @@ class Operand {
       for (int at = 0; at < 4; ++at) {
         const int lane = first_lane + thread / 4 + lane_half(at) * 8;
         const int k = 16 * slice + thread % 4 * 2 + k_half(at) * 8;
-        to[at] = widen_float8_pair<Element>(AlongK ? load_shared_pair(from + lane * kPitch + k)
-                                            : load_shared_bytes(from + k * kPitch + lane, kPitch));
+        to[at] = widen_float8_pair<Element>(
+            AlongK ? load_shared_pair(from + lane * kPitch + k)
+                   : load_shared_bytes(from + k * kPitch + lane, kPitch));
       }
     }
   }
