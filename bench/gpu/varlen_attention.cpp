@@ -2,6 +2,7 @@
 #include <hotplan/hotplan.hpp>
 
 #include <cstdint>
+#include <cstdio>
 #include <numeric>
 #include <string>
 #include <vector>
@@ -51,6 +52,14 @@ class PagedOperands {
             .causal = Causal::bottom_right};
   }
 
+  AttentionArgs dense_args(std::int64_t keys) const {
+    const Tensor cache = cache_.view({1, kKvHeads, keys, kDepth});
+    return {.q = q_.view({1, kHeads, 1, kDepth}),
+            .k = cache,
+            .v = cache,
+            .out = out_.view({1, kHeads, 1, kDepth})};
+  }
+
  private:
   cuda::PrivateStream stream_;
   DeviceArray<__nv_bfloat16> q_ = random_array<__nv_bfloat16>(kMostTokens * kHeads * kDepth, 1);
@@ -72,18 +81,24 @@ double time_first_call() {
   });
 }
 
-/// Each batch is new to the context.
+/// Each batch is new to the context. Hosts differ, and dense attention shows by how much.
 void report_host(Scorecard& card) {
   const PagedOperands operands;
   Context context = gpu_context();
-  std::vector<double> times;
-  for (std::int64_t tokens = kSequences; tokens <= kMostTokens; ++tokens) {
-    const VarlenAttentionArgs args = operands.args(1 + (tokens % kSequences), tokens);
-    times.push_back(host_time(operands.stream(), [&] {
-      varlen_attention(context, args, {.stream = operands.stream()});
-    }));
+  const CallOptions options{.stream = operands.stream()};
+  std::vector<double> paged;
+  std::vector<double> dense;
+  for (std::int64_t call = 0; call < 4000; ++call) {
+    const std::int64_t tokens = kSequences + (call % (kMostTokens - kSequences - 1));
+    const VarlenAttentionArgs args = operands.args(1 + (call % kSequences), tokens);
+    paged.push_back(
+        host_time(operands.stream(), [&] { varlen_attention(context, args, options); }));
+    const AttentionArgs dense_args = operands.dense_args(2000 + call);
+    dense.push_back(host_time(operands.stream(), [&] { attention(context, dense_args, options); }));
   }
-  card.at_most("host time of a call with an unseen batch, us", median(times), 10);
+  std::printf("Dense decoding at an unseen length, also with two launches: %.1f us\n",
+              median(dense));
+  card.at_most("host time of a call with an unseen batch, us", median(paged), 10);
   card.at_most("first call of a process, ms", in_fresh_process<double>({kColdMode}) / 1e3, 50);
 }
 

@@ -13,13 +13,15 @@ class Normalizer {
  public:
   Normalizer() = default;
 
+  __device__ static Normalizer plain(float total) { return Normalizer(reciprocal(total)); }
+
   /// From a row's Softmax::stats(). The row need not exist. One of the threads that share it
   /// `stores_lse`.
   template <class Element>
   __device__ static Normalizer of(const Arguments& args, const HeadGroup<int>& group, int row,
                                   float2 stats, bool stores_lse) {
     auto [base, total] = stats;
-    if (args.plain_results || row >= group.rows()) return Normalizer(reciprocal(total));
+    if (args.plain_results || row >= group.rows()) return plain(total);
     float factor = args.value_scale;
     if (const float sink = load<Element>(args.sinks, group.head_of(row), -INFINITY);
         sink != -INFINITY) {

@@ -1,3 +1,5 @@
+import time
+
 import block
 import pytest
 import reference
@@ -46,8 +48,14 @@ def test_a_hot_shape_is_refined_beside_pytorchs_own_cudnn(tensor, monkeypatch):
 def test_tf32_is_used_when_pytorch_allows_it(tensor, monkeypatch):
     x = tensor(256, 256)
     exact = reference.gemm(x, x.T)
+    monkeypatch.setattr(_contexts, "_contexts", {})
     assert_close(drop_in.linear(x, x), exact)
     monkeypatch.setattr(torch.backends.cuda.matmul, "allow_tf32", True)
+    # The first calls run on an exact kernel, until the problem is hot and goes to cuBLASLt.
+    context = drop_in.get_context("cuda")
+    deadline = time.monotonic() + 30
+    while context.stats()["refinements"] == 0 and time.monotonic() < deadline:
+        drop_in.linear(x, x)
     assert 2e-3 < abs(wide(drop_in.linear(x, x)) - exact).max() < 0.5
 
 

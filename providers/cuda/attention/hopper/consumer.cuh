@@ -101,7 +101,7 @@ class Consumer {
     for (;;) {
       if constexpr (!S::kMasked) {
         // In one loop, the polynomial would slow the calls without a cap by up to 5%.
-        if (args_.capped) {
+        if (S::kHasSoftmaxOptions && args_.capped) {
 #pragma unroll 1
           while (key_ < end_) step<true, true, Cap::by_polynomial>([&] { shrink_sums(); });
         }
@@ -246,7 +246,8 @@ class Consumer {
     }
     if (TheCap == Cap::by_polynomial || !(whole & args_.plain_scores)) {
       if (own_.idle()) return;
-      scale = prepare_scores<Element, TheCap != Cap::none>(scores, args_);
+      scale = prepare_scores < Element,
+      S::kHasSoftmaxOptions && TheCap != Cap::none > (scores, args_);
       key_ = own_.hide(queued(), scores, key, scale);
     }
     softmax_.absorb(scores, scale, [&](int half, float shrink) {

@@ -72,6 +72,7 @@ class DenseRows {
     if (is_split && job.first_column == 0)
       store_partial_stats(work_.schedule.partials, partial_rows(job), softmax);
     const auto normalizer = [&](int half) {
+      if (!S::kHasSoftmaxOptions) return Normalizer::plain(softmax.stats(half).y);
       return Normalizer::of<Element>(work_.args, group_of(job), job.first_row + place_.warps_row(),
                                      softmax, half, !is_split && job.first_column == 0);
     };

@@ -74,9 +74,12 @@ const char* refusal(const Environment& environment, const sdk::Problem& problem)
 }
 
 /// The narrowest that fit. Those between 64 and 128 come in one height, so the next ones join them.
-std::vector<Variant> variants_for(const Arguments& shape) {
-  const auto all =
-      (shape.mask_dtype == HOTPLAN_DTYPE_NONE ? unmasked_variants : masked_variants)(shape.dtype);
+std::vector<Variant> variants_for(const sdk::Problem& problem) {
+  const Arguments shape = read_shape(problem);
+  const bool masked = shape.mask_dtype != HOTPLAN_DTYPE_NONE;
+  const auto all = support::kAttention.takes(problem)
+                       ? (masked ? masked_variants : unmasked_variants)(shape.dtype)
+                       : variants_with_softmax_options(shape.dtype, masked);
   std::vector<Variant> chosen;
   for (const Variant& variant : all) {
     if (variant.depth < shape.depth ||
@@ -126,7 +129,7 @@ class Plan final : public sdk::Plan {
  public:
   Plan(const Environment& environment, const sdk::Problem& problem)
       : environment_(environment),
-        variants_(variants_for(read_shape(problem))),
+        variants_(variants_for(problem)),
         passes_(read_shape(problem), environment.multiprocessors,
                 workspace_for(problem, environment.multiprocessors)),
         built_to_decode_(decodes(problem)),

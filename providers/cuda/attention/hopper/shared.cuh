@@ -22,7 +22,14 @@ struct BlockShape {
   static constexpr int kKeyStages = Depth == 64 ? 3 : 2;
   static constexpr int kValueStages = kKeyStages;
   static constexpr int kResident = Resident;  ///< Blocks on a multiprocessor.
+  static constexpr bool kHasSoftmaxOptions = false;
   static_assert(Columns <= Depth, "results take the place of their queries");
+};
+
+/// The same shape for a soft cap, sinks and lse, whose code would slow short jobs that have none.
+template <class S>
+struct WithSoftmaxOptions : S {
+  static constexpr bool kHasSoftmaxOptions = true;
 };
 
 /// `S` is a BlockShape that also names its `QueuedJob`, and the `kExtraBytes` that only its kernel

@@ -23,5 +23,6 @@ struct Variant {
 /// Each is instantiated in a file of its own, so that they compile side by side.
 std::span<const Variant> unmasked_variants(std::int32_t dtype);
 std::span<const Variant> masked_variants(std::int32_t dtype);
+std::span<const Variant> variants_with_softmax_options(std::int32_t dtype, bool masked);
 
 }  // namespace hotplan::cuda::attention::hopper

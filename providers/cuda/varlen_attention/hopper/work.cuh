@@ -36,6 +36,7 @@ struct Shape : BlockShape<Element, Depth, Columns, Consumers, Keys> {
   using RawKeys = TilePipeline<1, Keys, Depth / 2>;
   using RawValues = TilePipeline<1, Keys, Columns / 2>;
   static constexpr bool kMasked = false;
+  static constexpr bool kHasSoftmaxOptions = true;
   static constexpr bool kFloat8 = Float8;
   static constexpr int kProducers = Float8 ? 2 : 1;
   static constexpr int kThreads = (kProducers + Consumers) * kWarpgroupThreads;
