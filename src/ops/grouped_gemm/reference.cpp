@@ -4,6 +4,7 @@
 #include "core/overlap.hpp"
 #include "ops/gemm/row_reference.hpp"
 #include "ops/grouped_gemm/grouped_gemm.hpp"
+#include "ops/starts.hpp"
 
 namespace hotplan::impl::gemm {
 namespace {
@@ -11,15 +12,8 @@ namespace {
 /// A larger input gets no NaN, since it would be filled and uploaded anew for each problem.
 constexpr std::int64_t kMostPoisonedElements = 1 << 20;
 
-/// Each is the largest so far, clamped to the rows.
 std::vector<std::int64_t> effective_starts(const Problem& problem, const HostTensor& starts) {
-  std::vector<std::int64_t> result;
-  std::int64_t floor = 0;
-  for (std::int64_t group = 0; group <= problem.sizes[kGroups]; ++group) {
-    const auto given = static_cast<std::int64_t>(starts.load(group * starts.stride(0)));
-    floor = result.emplace_back(std::clamp(given, floor, problem.sizes[kRows]));
-  }
-  return result;
+  return clamped_starts(starts, problem.sizes[kGroups], problem.sizes[kRows]);
 }
 
 /// Uneven groups that leave the last rows over. From 6 groups on, the first row has no group and

@@ -4,6 +4,7 @@
 
 #include "core/overlap.hpp"
 #include "ops/attention/row_reference.hpp"
+#include "ops/starts.hpp"
 #include "ops/varlen_attention/varlen_attention.hpp"
 
 namespace hotplan::impl::varlen {
@@ -25,15 +26,8 @@ std::int64_t capacity_of(const Problem& problem) {
          std::min(problem.sizes[kPageSize], kMostIndex);
 }
 
-/// Each is the largest so far, clamped to the tokens.
 std::vector<std::int64_t> query_starts(const Problem& problem, const HostOperands& operands) {
-  std::vector<std::int64_t> starts(problem.sizes[kSequences] + 1);
-  std::int64_t largest = 0;
-  for (std::int64_t at = 0; at < std::ssize(starts); ++at) {
-    starts[at] = largest =
-        std::clamp(index_at(operands[kQStarts], at), largest, problem.sizes[kTokens]);
-  }
-  return starts;
+  return clamped_starts(operands[kQStarts], problem.sizes[kSequences], problem.sizes[kTokens]);
 }
 
 /// A key's place in k and v. Packed keys are in page 0.
