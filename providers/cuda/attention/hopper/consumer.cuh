@@ -246,8 +246,8 @@ class Consumer {
     }
     if (TheCap == Cap::by_polynomial || !(whole & args_.plain_scores)) {
       if (own_.idle()) return;
-      scale = prepare_scores < Element,
-      S::kHasSoftmaxOptions && TheCap != Cap::none > (scores, args_);
+      constexpr bool kMayCap = S::kHasSoftmaxOptions && TheCap != Cap::none;
+      scale = prepare_scores<Element, kMayCap>(scores, args_);
       key_ = own_.hide(queued(), scores, key, scale);
     }
     softmax_.absorb(scores, scale, [&](int half, float shrink) {
