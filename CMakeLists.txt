@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(hotplan VERSION 1.0.0 LANGUAGES C CXX)
+project(hotplan VERSION 1.1.0 LANGUAGES C CXX)
 
 set(HOTPLAN_CUDA AUTO CACHE STRING "Build the CUDA providers: ON, OFF or AUTO (if nvcc is found)")
 set(HOTPLAN_CUDNN AUTO CACHE STRING "With CUDA, build the cuDNN provider: ON, OFF or AUTO")

@@ -75,7 +75,6 @@ target_include_directories(hotplan_sdk INTERFACE
 # The same, with providers/common, for the providers in this tree.
 add_library(hotplan_private_sdk INTERFACE)
 target_include_directories(hotplan_private_sdk INTERFACE ${PROJECT_SOURCE_DIR}/providers)
-target_compile_definitions(hotplan_private_sdk INTERFACE HOTPLAN_VERSION="${PROJECT_VERSION}")
 target_link_libraries(hotplan_private_sdk INTERFACE hotplan_sdk)
 
 # A loadable provider, <folder>/<name>.so, that exports its entry point and nothing else.

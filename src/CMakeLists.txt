@@ -120,6 +120,7 @@ add_library(hotplan_objects OBJECT
   api/signature.cpp
   api/tune.cpp)
 target_include_directories(hotplan_objects PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(hotplan_objects PUBLIC HOTPLAN_VERSION="${PROJECT_VERSION}")
 target_include_directories(hotplan_objects SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(hotplan_objects PUBLIC hotplan_private_sdk hotplan_cpu fmt::fmt
   nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})

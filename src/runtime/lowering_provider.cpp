@@ -15,13 +15,15 @@ constexpr std::size_t kAlwaysOffered = 4;
 constexpr double kHopeless = 3;
 /// Of lowerings within one another. It ends an op's lowering to itself.
 constexpr int kMostDepth = 3;
+/// Of a saved lowering, and not of the library: plan files ignore the entries of any other version.
+constexpr const char* kLoweringVersion = "1.0.0";
 
 using Providers = std::vector<std::shared_ptr<const Provider>>;
 
 class LoweringProvider final : public Provider {
  public:
   LoweringProvider(const NamedDevice& device, Providers others, std::size_t user_count, int depth)
-      : Provider(std::string(kLoweringProvider), HOTPLAN_VERSION),
+      : Provider(std::string(kLoweringProvider), kLoweringVersion),
         device_kind_(device.kind),
         device_provider_(device.provider),
         rates_(device.device->asynchronous() ? rates::kGpu : rates::kCpu),
