@@ -17,7 +17,7 @@ __host__ __device__ Index tile_count(const Arguments& args) {
 template <class Element>
 __global__ void __launch_bounds__(kThreads) dense(const __grid_constant__ Arguments args) {
   __shared__ Shared shared;
-  const Pages unpaged;
+  const Pages unpaged{};
   for (Index tile = blockIdx.x; tile < tile_count(args); tile += gridDim.x) {
     const Index rows = tile / column_tiles(args);
     const Index group = rows / row_tiles(args);

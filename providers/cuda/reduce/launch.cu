@@ -85,7 +85,8 @@ void launch_as(const Reduction& reduction, const Schedule& schedule, Split split
   args.rank = std::max(args.rank, args.kept_rank + 1);
   launch_kernel(
       kernel_for<Offset>(reduction.wide(), reduction.complex(), form_of(reduction), schedule.width),
-      dim3(schedule.blocks(), schedule.splits), kThreads, stream, args, 0, {.pdl = split.pdl});
+      dim3(schedule.blocks(), schedule.splits), kThreads, stream, args, 0,
+      LaunchOptions{.pdl = split.pdl});
 }
 
 void launch(const Reduction& reduction, const Schedule& schedule, Split split, void* stream) {
