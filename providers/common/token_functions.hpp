@@ -2,12 +2,21 @@
 #pragma once
 
 #include <hotplan/ops/elementwise.h>
+#include <hotplan/ops/gemm.h>
 
 #include <cmath>
 
 #include "common/complex.hpp"
 
 namespace hotplan::tokens {
+
+/// The activation of GEMM that computes the same, if any.
+HOTPLAN_ON_BOTH inline int activation_of(int token) {
+  if (token == HOTPLAN_TOKEN_RELU) return HOTPLAN_ACTIVATION_RELU;
+  if (token == HOTPLAN_TOKEN_SILU) return HOTPLAN_ACTIVATION_SILU;
+  if (token == HOTPLAN_TOKEN_GELU) return HOTPLAN_ACTIVATION_GELU;
+  return token == HOTPLAN_TOKEN_GELU_TANH ? HOTPLAN_ACTIVATION_GELU_TANH : HOTPLAN_ACTIVATION_NONE;
+}
 
 /// Both keep a NaN.
 template <class T>

@@ -11,12 +11,7 @@
 
 namespace hotplan::cuda::elementwise {
 
-__device__ inline std::int32_t activation_of(int token) {
-  if (token == HOTPLAN_TOKEN_RELU) return HOTPLAN_ACTIVATION_RELU;
-  if (token == HOTPLAN_TOKEN_SILU) return HOTPLAN_ACTIVATION_SILU;
-  if (token == HOTPLAN_TOKEN_GELU) return HOTPLAN_ACTIVATION_GELU;
-  return token == HOTPLAN_TOKEN_GELU_TANH ? HOTPLAN_ACTIVATION_GELU_TANH : HOTPLAN_ACTIVATION_NONE;
-}
+using tokens::activation_of;
 
 /// Called, because a copy for each of a thread's numbers would flood the instruction cache.
 template <class Real>

@@ -3,26 +3,14 @@
 #include <hotplan/ops/gemm.h>
 #include <hotplan/ops/grouped_gemm.h>
 
+#include "common/token_functions.hpp"
 #include "graph/fusion/fusions.hpp"
 #include "graph/fusion/syntax_tree.hpp"
 
 namespace hotplan::impl {
 namespace {
 
-int activation_of(int token) {
-  switch (token) {
-    case HOTPLAN_TOKEN_RELU:
-      return HOTPLAN_ACTIVATION_RELU;
-    case HOTPLAN_TOKEN_GELU:
-      return HOTPLAN_ACTIVATION_GELU;
-    case HOTPLAN_TOKEN_GELU_TANH:
-      return HOTPLAN_ACTIVATION_GELU_TANH;
-    case HOTPLAN_TOKEN_SILU:
-      return HOTPLAN_ACTIVATION_SILU;
-    default:
-      return HOTPLAN_ACTIVATION_NONE;
-  }
-}
+using tokens::activation_of;
 
 /// Each match returns the product with the node's operations added, if it can take them.
 class EpilogueMatcher {
