@@ -76,7 +76,8 @@ class HOTPLAN_API Context {
 
   /// Returns when the worker has nothing left to do.
   void wait();
-  /// From now on nothing is built, loaded or timed: a miss takes the general path.
+  /// From now on nothing is built, loaded or timed: a miss takes a shape-agnostic plan that the
+  /// context has, or else the general path.
   void freeze();
   /// Keeps the most recently used entries. 0 turns caching off; `unbounded` lifts the limit.
   void resize(std::size_t capacity);

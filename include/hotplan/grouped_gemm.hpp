@@ -7,7 +7,7 @@
 
 namespace hotplan {
 
-/// A gemm for each group of a's rows, with the group's own b. Types are as in GemmArgs.
+/// A gemm for each group of a's rows, with the group's own b, in the real types of GemmArgs.
 struct GroupedGemmArgs {
   Tensor a{};  ///< [rows, k]
   Tensor b{};  ///< [groups, k, n]
