@@ -202,6 +202,8 @@ void bind_graphs(nb::module_& module, ContextClass& context) {
            "Declares part of another tensor's memory, from offset elements on.")
       .def("add", add_op, parameter("op"), nb::arg("arguments"), kSelf,
            "Appends an op. Its arguments are names, option words and constants.")
+      // Leaves the keyword `op` to reduce.
+      .def("add", add_op, nb::arg(), nb::arg("arguments"), kSelf)
       .def_static(
           "load", [](handle path) { return Graph::load(Argument{"load", "path", path}.path()); },
           parameter("path"))

@@ -253,6 +253,16 @@ void GraphData::add_op(std::string_view name, const std::vector<Argument>& argum
       reject(schema.name, "{} is written, but {} is an input", spec.name, base.name);
     }
   }
+  for (int slot = 0; slot < schema.scalar_count(); ++slot) {
+    const ScalarSpec& spec = schema.scalars[slot];
+    if (spec.imaginary_part_of == kNoSlot || op.scalars[slot].named == kNoSlot) continue;
+    // A real op would never look at the value that a run gives it.
+    const GraphTensor& out = tensors_[op.tensors[schema.main_output]];
+    if (type_info(out.dtype).kind != sdk::TypeKind::complex) {
+      reject(schema.name, "{} is an imaginary part, but {} is {}", spec.name, out.name,
+             to_string(out.dtype));
+    }
+  }
   ops_.push_back(std::move(op));
 }
 

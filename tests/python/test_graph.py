@@ -113,3 +113,29 @@ def test_bad_values_are_named(context, graph, message, values):
 def test_a_bad_declaration_is_named(graph, message, change):
     with pytest.raises((TypeError, hotplan.Error), match=message):
         change(graph)
+
+
+def vectors(dtype):
+    return hotplan.Graph().input("x", dtype, [2, 3]).output("y", dtype, [2])
+
+
+def test_only_a_complex_op_takes_a_named_imaginary_part(context):
+    arguments = {"spec": "ij->i", "x": "x", "out": "y", "alpha_imag": "part"}
+    with pytest.raises(
+        hotplan.Error, match="alpha_imag is an imaginary part, but y is f32"
+    ):
+        vectors("f32").scalar("part", "f32").add("reduce", **arguments)
+    graph = vectors("c64").scalar("part", "f32").add("reduce", **arguments)
+    x, y = np.arange(6).reshape(2, 3).astype("F"), np.full(2, np.nan, "F")
+    context.compile(graph).run({"x": x, "y": y, "part": 2.0})
+    np.testing.assert_array_equal(y, (1 + 2j) * x.sum(1))
+
+
+@pytest.mark.parametrize("keyword", ["op", "reduction"])
+def test_a_reduction_is_chosen_by_either_keyword(context, keyword):
+    graph = vectors("f32").add(
+        "reduce", spec="ij->i", x="x", out="y", **{keyword: "max"}
+    )
+    x, y = np.arange(6, dtype="f").reshape(2, 3), np.full(2, np.nan, "f")
+    context.compile(graph).run({"x": x, "y": y})
+    np.testing.assert_array_equal(y, x.max(1))
