@@ -35,7 +35,7 @@ target_compile_definitions(gpu_tests PRIVATE HOTPLAN_WORKLOADS="${PROJECT_SOURCE
 # Alone, since it watches the device's free memory.
 add_executable(gpu_soak soak/main.cpp soak/replays.cpp)
 target_include_directories(gpu_soak PRIVATE . ${PROJECT_SOURCE_DIR}/providers)
-target_link_libraries(gpu_soak PRIVATE hotplan CUDA::cudart_static Threads::Threads)
+target_link_libraries(gpu_soak PRIVATE c_caller hotplan CUDA::cudart_static Threads::Threads)
 hotplan_compile_as_test(gpu_soak)
 add_test(NAME Soak.AMillionCallsAreRightAndMemoryLevelsOff COMMAND gpu_soak)
 set_tests_properties(Soak.AMillionCallsAreRightAndMemoryLevelsOff PROPERTIES

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <memory>
 #include <new>
 #include <optional>
 #include <random>
@@ -10,7 +11,9 @@
 #include <tuple>
 
 #include "stress/failing_new.hpp"
+#include "support/c_caller.hpp"
 #include "support/mock_files.hpp"
+#include "support/small_envelopes.hpp"
 
 namespace hotplan::stress {
 namespace {
@@ -61,6 +64,7 @@ class Actor {
 
   void take_turn() {
     const int choice = below(100);
+    if (choice < 20 && on_cpu_) return call_any_op();
     if (choice < 60) return call();
     if (choice < 66) return capture();
     if (choice < 74) return settle();
@@ -118,11 +122,16 @@ class Actor {
     succeeds(action);
   }
 
-  bool run(const Product& product) {
+  CallOptions draw_options() {
     CallOptions options{.stream = on_cpu_ ? nullptr : stream_.handle(), .tag = below(8) / 7};
     options.cache = below(20) != 0;
     if (below(4) == 0) options.tuning = below(8) == 0 ? Tuning::exhaustive : Tuning::incremental;
     if (below(6) == 0) options.workspace = {workspace_.data(), std::size_t{256} << below(5)};
+    return options;
+  }
+
+  bool run(const Product& product) {
+    const CallOptions options = draw_options();
     const bool ran = succeeds([&] { product.run(context_, options); });
     ++(ran ? model_.calls_made : model_.calls_failed);
     EXPECT_TRUE(ran || on_cpu_) << "a GPU without memory still has its general path";
@@ -132,6 +141,18 @@ class Actor {
 
   void call() {
     if (!run(pending_.emplace_back(draw_shape(), below(13)))) pending_.pop_back();
+  }
+
+  /// The mock device computes only a Product. Whatever a failed call leaves behind, the next one
+  /// must be right.
+  void call_any_op() {
+    const hotplan::Problem problem =
+        Envelope(test::kSmallEnvelopes.at(below(test::kSmallEnvelopes.size()))).draw(random_());
+    Sample sample(context_, Envelope(problem.line()), random_());
+    const CallOptions options = draw_options();
+    ++(succeeds([&] { sample.run(context_, options); }) ? model_.calls_made : model_.calls_failed);
+    EXPECT_EQ(sample.check(context_, options).failure, "") << problem.line();
+    ++model_.calls_made;
   }
 
   void capture() {
@@ -223,6 +244,23 @@ TEST_P(RandomUse, KeepsResultsRightAndTheCacheSound) {
   const LoadResult reloaded = open_context().load(file);
   EXPECT_GT(reloaded.loaded, 0);
   EXPECT_EQ(reloaded.damaged + reloaded.foreign, 0);
+}
+
+TEST(RandomUseFromC, GetsRightResultsOrAStatusForLackOfMemory) {
+  const test::CLibraries libraries("cpu");
+  std::atomic<int> succeeded = 0;
+  on_threads(kThreads, [&](int number) {
+    const auto memory = std::make_unique<test::CCaller::Memory>();
+    test::CCaller caller(libraries, *memory, number);
+    std::mt19937 random(number);
+    for (int turn = 0; turn < kTurns; ++turn) {
+      const FailingNew failure(turn % 2 == 0 ? static_cast<int>(random() % (2 << turn % 11)) : -1);
+      const bool went_through = caller.take_turn();
+      EXPECT_TRUE(went_through || turn % 2 == 0);
+      succeeded += went_through ? 1 : 0;
+    }
+  });
+  EXPECT_LT(succeeded, kThreads * kTurns);
 }
 
 INSTANTIATE_TEST_SUITE_P(, RandomUse,

@@ -1,6 +1,7 @@
 // Usage: gpu_soak [CALLS]
-// Eight threads on eight streams share one small, tuning context. Every result is checked, and
-// neither host nor device memory may still grow in the second half.
+// Eight threads on eight streams share one small, tuning context, and for their calls from C a
+// second one and a cuTENSOR handle. Every result is checked, and neither host nor device memory may
+// still grow in the second half.
 #include <hotplan/hotplan.hpp>
 
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #include <fstream>
 #include <future>
 #include <list>
+#include <memory>
 #include <random>
 #include <span>
 #include <stdexcept>
@@ -25,6 +27,7 @@
 
 #include "common/cuda/stream.hpp"
 #include "soak/replays.hpp"
+#include "support/c_caller.hpp"
 #include "support/small_envelopes.hpp"
 
 namespace hotplan::gpu_support {
@@ -45,10 +48,25 @@ struct Progress {
   bool over() const { return failed || calls >= goal; }
 };
 
+void require(bool holds, const std::string& otherwise) {
+  if (!holds) throw std::runtime_error(otherwise);
+}
+
+auto managed_memory() {
+  void* memory = nullptr;
+  cuda::check(cudaMallocManaged(&memory, sizeof(test::CCaller::Memory)), "cudaMallocManaged");
+  return std::static_pointer_cast<test::CCaller::Memory>(std::shared_ptr<void>(memory, cudaFree));
+}
+
 class Caller {
  public:
-  Caller(const Context& context, unsigned seed)
-      : context_(context), random_(seed), replays_(stream_.get(), seed) {
+  Caller(const Context& context, const test::CLibraries& libraries, unsigned seed)
+      : context_(context),
+        random_(seed),
+        replays_(stream_.get(), seed),
+        from_c_(libraries, *managed_, seed, stream_.get(), [this] {
+          cuda::check(cudaStreamSynchronize(stream_.get()), "waiting for a call from C");
+        }) {
     for (const char* line : test::kSmallEnvelopes)
       samples_.emplace_back(context, Envelope(line), seed);
   }
@@ -59,6 +77,7 @@ class Caller {
         replays_.capture(context_);
         ++progress.captures;
       }
+      if (round % 4 == 0) require(from_c_.take_turn(), "a call from C ran out of memory");
       repeat_a_problem(progress);
       replays_.replay();
       ++progress.replays;
@@ -86,6 +105,8 @@ class Caller {
   cuda::PrivateStream stream_;
   std::vector<Sample> samples_;
   Replays replays_;
+  std::shared_ptr<test::CCaller::Memory> managed_ = managed_memory();
+  test::CCaller from_c_;
 };
 
 /// In MiB.
@@ -119,10 +140,6 @@ std::vector<Memory> watch(const Context& context, const Progress& progress) {
   return readings;
 }
 
-void require(bool holds, const std::string& otherwise) {
-  if (!holds) throw std::runtime_error(otherwise);
-}
-
 /// Live graphs come and go with their workspaces, so the last quarter's least is held to the
 /// first half's most.
 void require_level(std::span<const Memory> readings, double Memory::* kind, const char* name) {
@@ -134,10 +151,11 @@ void require_level(std::span<const Memory> readings, double Memory::* kind, cons
 }
 
 void soak(std::int64_t calls) {
+  const test::CLibraries libraries("cuda");
   Context context({.device = "cuda", .capacity = kCapacity, .tuning = Tuning::incremental});
   Progress progress{.goal = calls};
   std::list<Caller> callers;
-  for (unsigned seed = 0; seed < kThreads; ++seed) callers.emplace_back(context, seed);
+  for (unsigned seed = 0; seed < kThreads; ++seed) callers.emplace_back(context, libraries, seed);
   std::vector<std::future<void>> running;
   running.reserve(kThreads);
   for (Caller& caller : callers) {
