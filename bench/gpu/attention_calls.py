@@ -78,9 +78,12 @@ IN_THE_GEOMEAN = {
     "few_queries": Case(1, 32, 32, 32768, 128, 8),
     "decode_padding": Case(8, 32, 1, 8192, 128, 8, mask=padding),
     "decode_short": Case(1, 32, 1, 300, 128, 8),
-    "decode_lengths": Case(32, 32, 1, 16384, 128, 8, kv_lengths=(16384, *[200] * 31)),
+    "d100": Case(2, 16, 2048, 2048, 100),
 }
-CASES = IN_THE_GEOMEAN | {"d100": Case(2, 16, 2048, 2048, 100)}
+# PyTorch has no kv_lengths and gets a mask instead, so this one would flatter the mean.
+CASES = IN_THE_GEOMEAN | {
+    "decode_lengths": Case(32, 32, 1, 16384, 128, 8, kv_lengths=(16384, *[200] * 31))
+}
 
 
 def contending_backends(
