@@ -16,8 +16,10 @@ if(NOT hotplan_nvcc)
   hotplan_skip_or_fail(HOTPLAN_CUDA "nvcc is neither on PATH nor in /usr/local/cuda/bin")
 endif()
 execute_process(COMMAND ${hotplan_nvcc} --version OUTPUT_VARIABLE hotplan_nvcc_banner)
-if(NOT hotplan_nvcc_banner MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12.0)
-  hotplan_skip_or_fail(HOTPLAN_CUDA "${hotplan_nvcc} is not from CUDA 12.0 or later")
+# That of 12.0 silently drops the members of a designated initializer that follow a skipped one.
+if(NOT hotplan_nvcc_banner MATCHES "release ([0-9.]+)" OR CMAKE_MATCH_1 VERSION_LESS 12.1)
+  hotplan_skip_or_fail(HOTPLAN_CUDA
+    "${hotplan_nvcc} is not from CUDA 12.1 or later, and older ones miscompile hotplan")
 endif()
 
 if(NOT CMAKE_CUDA_COMPILER)

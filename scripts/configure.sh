@@ -8,6 +8,11 @@ cuda=$2
 
 readonly oldest_driver_for_wheels=580
 nvcc=$(command -v "${CUDACXX:-nvcc}" || command -v /usr/local/cuda/bin/nvcc || true)
+# Such as that of Debian 12 or Ubuntu 24.04.
+if [[ $cuda != OFF && -n $nvcc && $("$nvcc" --version) =~ release\ (1[01]\.|12\.0) ]]; then
+  echo "Not using $nvcc, which is older than CUDA 12.1."
+  nvcc=
+fi
 
 if [[ $cuda == AUTO ]]; then
   driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null || true)
@@ -15,7 +20,7 @@ if [[ $cuda == AUTO ]]; then
     echo "No NVIDIA GPU found: building for the CPU."
     cuda=OFF
   elif [[ -z $nvcc ]] && ((BASH_REMATCH[1] < oldest_driver_for_wheels)); then
-    echo "Building for the CPU: the GPU needs driver $oldest_driver_for_wheels, or a CUDA 12 toolkit."
+    echo "Building for the CPU: the GPU needs driver $oldest_driver_for_wheels, or CUDA 12.1 to 12.9."
     cuda=OFF
   fi
 fi

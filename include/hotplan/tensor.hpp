@@ -124,3 +124,7 @@ class HOTPLAN_API Tensor {
 };
 
 }  // namespace hotplan
+
+#if defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0
+#pragma message("hotplan: nvcc 12.0 drops designated initializers. Call hotplan from a .cpp file.")
+#endif

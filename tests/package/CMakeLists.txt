@@ -27,6 +27,8 @@ endfunction()
 
 hotplan_add_script_test(ExportsOnlyItsOwnSymbols exports.cmake -DNM=${CMAKE_NM})
 hotplan_add_script_test(LinksNoGpuLibrary dependencies.cmake)
+hotplan_add_script_test(RefusesAnNvccThatMiscompilesIt old_nvcc.cmake -DSOURCE=${PROJECT_SOURCE_DIR}
+  -DSCRATCH=${CMAKE_CURRENT_BINARY_DIR}/nvcc_scratch -DGENERATOR=${CMAKE_GENERATOR})
 hotplan_add_script_test(ThePlanCacheExampleTunesOnlyOnce plan_cache.cmake
   -DEXAMPLE=$<TARGET_FILE:example_plan_cache> -DPLANS=${CMAKE_CURRENT_BINARY_DIR}/example.hotplan)
 
