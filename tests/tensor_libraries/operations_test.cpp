@@ -82,6 +82,23 @@ TEST_F(Operations, AContractionAppliesItsOperatorsInPlace) {
       32);
 }
 
+TEST_F(Operations, ARefusedContractionHasNotAppliedTheOperatorOfC) {
+  extents['k'] = extents['n'];
+  const Array a = random(kF32, "mk"), b = random(kF32, "nk"), c = random(kF32, "mn");
+  Array before = poisoned(kF32, "mk");
+  for_each_point("mk", {}, [&](const Point& point) { before.set(point, a.at(point)); });
+  EXPECT_OK(NAMED(CreateContraction)(handle, new_operation(), a.descriptor, a.modes.data(), kSame,
+                                     b.descriptor, b.modes.data(), kSame, c.descriptor,
+                                     c.modes.data(), CONSTANT(OP_NEG), c.descriptor, c.modes.data(),
+                                     compute_for(kF32)));
+  const Planned p = plan();
+  void* const overlapping_out = a.data();
+  EXPECT_STATUS(INVALID_VALUE,
+                NAMED(Contract)(handle, p.plan, Value(1, kF32), a.data(), b.data(), Value(1, kF32),
+                                c.data(), overlapping_out, p.workspace(), p.bytes, nullptr));
+  expect_values(a, [&](const Point& point) { return before.at(point); });
+}
+
 TEST_F(Operations, ATrinaryContraction) {
   for (const TypeCode type : {kF32, kC128}) {
     const Array a = random(type, "mk"), b = random(type, "ln", 1), c = random(type, "kl");
@@ -252,6 +269,21 @@ TEST_F(Operations, APermutationPadsItsOutput) {
     };
     return std::ranges::all_of(point, within) ? 2.0 * a.at(point) : Number(value);
   });
+}
+
+TEST_F(Operations, PaddingMustFitTheGapsOfAStridedOutput) {
+  const Array a = random(kF32, "mn"), inside = poisoned(kF32, "nm", 1);
+  const Array room = poisoned(kF32, "nm", 2);
+  const auto permute_with = [&](std::uint32_t padding) {
+    EXPECT_OK(NAMED(CreatePermutation)(handle, new_operation(), a.descriptor, a.modes.data(), kSame,
+                                       inside.descriptor, inside.modes.data(), compute_for(kF32)));
+    const std::array right{padding, padding};
+    EXPECT_OK(NAMED(OperationDescriptorSetAttribute)(
+        handle, operation, CONSTANT(OPERATION_DESCRIPTOR_PADDING_RIGHT), &right, sizeof right));
+    return NAMED(Permute)(handle, plan().plan, Value(1, kF32), a.data(), room.data(), nullptr);
+  };
+  EXPECT_OK(permute_with(1));
+  EXPECT_STATUS(INVALID_VALUE, permute_with(2));
 }
 
 TEST_F(Operations, ABinaryElementwiseOperationInEachType) {
