@@ -22,6 +22,7 @@ struct Framework {
   nb::handle is_negated{};
   nb::handle is_conjugated{};
   nb::handle raw_bits{};
+  nb::handle is_tracing{};
 };
 
 const dlpack::Exchange* exchange_of(nb::handle type) {
@@ -53,7 +54,8 @@ const Framework& framework_of(const Argument& array) {
                             .current_stream = hook("current_stream"),
                             .is_negated = hook("is_negated"),
                             .is_conjugated = hook("is_conjugated"),
-                            .raw_bits = hook("raw_bits")};
+                            .raw_bits = hook("raw_bits"),
+                            .is_tracing = hook("is_tracing")};
   return known.emplace(type.inc_ref().ptr(), framework).first->second;
 }
 
@@ -275,6 +277,16 @@ void require_not_negated(const Argument& array) {
   if (!is_negated.is_none() && in_python([&] { return is_negated(array.value); }).is(Py_True)) {
     array.wrong_value("is negated lazily; call resolve_neg() on it");
   }
+}
+
+void warn_if_traced(const Argument& array) {
+  const nb::handle is_tracing = framework_of(array).is_tracing;
+  if (is_tracing.is_none() || !in_python([&] { return is_tracing(); }).is(Py_True)) return;
+  constexpr const char* kMessage =
+      "torch.jit.trace does not record hotplan's ops, so the trace will be wrong, unless this call "
+      "is inside an autograd.Function; use hotplan.torch";
+  if (in_python([&] { return PyErr_WarnEx(PyExc_RuntimeWarning, kMessage, 1); }) != 0)
+    throw nb::python_error();
 }
 
 bool is_conjugated(const Argument& array, DType dtype) {

@@ -61,6 +61,8 @@ class ArrayView {
 
 /// Refuses an array that stands for the negatives of its elements.
 void require_not_negated(const Argument& array);
+/// Not an error, since a trace may still be right: it calls an autograd.Function anew.
+void warn_if_traced(const Argument& array);
 /// Whether an array of this type stands for the conjugates of its elements.
 bool is_conjugated(const Argument& array, DType dtype);
 

@@ -34,6 +34,7 @@ Call::Call(std::string_view function, Place place, const nb::kwargs& options,
       read_option(option);
     }
   }
+  if (first.is_valid()) warn_if_traced(first_);
   if (stream.given()) {
     options_.stream = stream_of(stream);
   } else if (first.is_valid()) {

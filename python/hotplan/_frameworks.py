@@ -12,6 +12,7 @@ class Framework(NamedTuple):
     is_negated: Callable[[Any], bool] | None = None
     is_conjugated: Callable[[Any], bool] | None = None
     raw_bits: Callable[[Any], tuple[memoryview, str] | None] | None = None
+    is_tracing: Callable[[], bool] | None = None
 
 
 def _numpy(numpy: Any) -> Framework:
@@ -30,6 +31,20 @@ def _numpy(numpy: Any) -> Framework:
     )
 
 
+def _jit_tracing_query(torch: Any) -> Callable[[], bool]:
+    """The private function is quicker. A release may lack either."""
+    public = getattr(torch.jit, "is_tracing", lambda: False)
+    return getattr(torch._C, "_is_tracing", public)
+
+
+def is_traced(array: Any) -> bool:
+    """Whether torch.jit.trace is following this array. It sees no kernel of ours."""
+    torch = sys.modules.get("torch")
+    return (
+        isinstance(array, getattr(torch, "Tensor", ())) and _jit_tracing_query(torch)()
+    )
+
+
 def _torch(torch: Any) -> Framework:
     # Not DLPack's allocator: record_stream() and resize_() do not work on its tensors.
     return Framework(
@@ -38,6 +53,7 @@ def _torch(torch: Any) -> Framework:
         current_stream=lambda index: torch.cuda.current_stream(index).cuda_stream,
         is_negated=torch.Tensor.is_neg,
         is_conjugated=torch.Tensor.is_conj,
+        is_tracing=_jit_tracing_query(torch),
     )
 
 

@@ -12,6 +12,7 @@ from typing import Any, Literal, SupportsIndex
 
 from hotplan._core import Context
 from hotplan._error import Error
+from hotplan._frameworks import is_traced
 
 # DLPack's kinds of device memory that are not the host's.
 _GPUS = {2: "cuda", 10: "hip", 13: "cuda"}
@@ -22,6 +23,9 @@ _Axes = SupportsIndex | Iterable[SupportsIndex]
 
 
 def _context_for(array: Any) -> Context:
+    if is_traced(array):
+        message = "torch.jit.trace cannot record this call; use hotplan.torch.einsum"
+        raise Error(message, "unsupported")
     kind, index = getattr(array, "__dlpack_device__", lambda: (1, 0))()
     device = f"{_GPUS[kind]}:{index}" if kind in _GPUS else "cpu"
     return _contexts.get(device) or _contexts.setdefault(device, Context(device))

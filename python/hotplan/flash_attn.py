@@ -8,6 +8,7 @@ from torch import Tensor
 
 from hotplan import Error
 from hotplan.torch._contexts import context_of, follow_settings
+from hotplan.torch._internals import is_jit_tracing
 from hotplan.torch._pages import append, locate
 from hotplan.torch._routing import obstacle
 
@@ -27,6 +28,8 @@ class _Call:
             raise self.error("dropout is not supported", "unsupported")
         if alibi_slopes is not None:
             raise self.error("alibi_slopes is not supported", "unsupported")
+        if not torch.compiler.is_dynamo_compiling() and is_jit_tracing():
+            raise self.error("torch.jit.trace cannot record this call", "unsupported")
 
     def error(self, message: str, code: str = "invalid_argument") -> Error:
         return Error(f"{self.function}: {message}", code)

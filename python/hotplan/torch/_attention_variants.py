@@ -24,7 +24,8 @@ def plain_attention(
     key, value = (
         x.repeat_interleave(query.size(1) // x.size(1), dim=1) for x in (key, value)
     )
-    scores = query @ key.mT * (query.size(-1) ** -0.5 if scale is None else scale)
+    scale = query.size(-1) ** -0.5 if scale is None else scale
+    scores = query @ key.transpose(2, 3) * scale  # ONNX's older exporter lacks .mT.
     if softcap:
         scores = torch.tanh(scores / softcap) * softcap
     if causal:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from hotplan import _core
+from hotplan.torch._internals import is_jit_tracing
 from hotplan.torch._routing import DropIn
 
 # Taken now, since a user may put the drop-ins in their place.
@@ -83,6 +84,13 @@ def _stock_attention(
     enable_gqa: bool,
     dropout_p: float = 0.0,
 ) -> Tensor:
+    # The ONNX exporter that builds on torch.jit.trace refuses enable_gqa.
+    if enable_gqa and not torch.compiler.is_dynamo_compiling() and is_jit_tracing():
+        key, value = (
+            x.repeat_interleave(int(query.size(-3) // x.size(-3)), dim=-3)
+            for x in (key, value)
+        )
+        enable_gqa = False
     return _torch_attention(
         query,
         key,
