@@ -37,6 +37,9 @@ inline constexpr std::array kSmallEnvelopes{
     "rope dtype=bf16 tokens=1..9 heads=2 dim=16 pairs=8 table_rows=12 positions=1",
     "gather dtype=f16 count=1..20 rows=30 width=24 indices_dtype=i64",
     "scatter dtype=bf16 count=1..20 rows=30 width=16",
+    "rope_scatter dtype=bf16 tokens=1..9 heads=2 dim=16 pairs=8 table_rows=12 positions=1 "
+    "cache_rows=20 v=1 v_cache=1",
+    "norm_gemm dtype=bf16 m=1..20 n=32 k=64 b=transposed gated=1 activation=silu",
 };
 
 }  // namespace hotplan::test

@@ -1,6 +1,7 @@
 """Index tensors cannot be checked on the host, so any value must give its documented result.
 
-Each operand has an allocation of its own, so that compute-sanitizer sees a stray access.
+With PYTORCH_NO_CUDA_MEMORY_CACHING=1 each operand has an allocation of its own, so that
+compute-sanitizer sees a stray access.
 """
 
 import itertools
@@ -193,8 +194,9 @@ def test_rope_gather_and_scatter(context, tensor, hostile, dtype, width):
     cos, sin = (tensor(50, width // 2) for _ in range(2))
     table = tensor(50, 2, width)
     for _ in range(ROUNDS):
-        indices = hostile(50, 40, dtype=dtype).unique()
-        x, known = tensor(len(indices), 2, width), inside(indices, 50)
+        indices = hostile(50, 40, dtype=dtype)
+        # Equal indices have equal rows, since a scatter may take either.
+        x, known = tensor(50, 2, width)[indices % 50], inside(indices, 50)
 
         out = torch.full_like(x, math.nan)
         context.rope(x, cos, sin, positions=indices, out=out)
@@ -223,8 +225,11 @@ def test_rope_fused_with_scatter(context, tensor, hostile, dtype):
     kind = {"i32": torch.int32, "i64": torch.int64}[dtype]
     tables, before = {"cos": tensor(50, 16), "sin": tensor(50, 16)}, tensor(60, 2, 32)
     for _ in range(ROUNDS):
-        slots = hostile(60, 40, dtype=kind).unique()
-        x, positions = tensor(len(slots), 2, 32), hostile(50, len(slots), dtype=kind)
+        slots = hostile(60, 40, dtype=kind)
+        x, positions = (
+            tensor(60, 2, 32)[slots % 60],
+            hostile(50, 60, dtype=kind)[slots % 60],
+        )
         cache = before.clone()
         program.run(
             tables | {"x": x, "positions": positions, "slots": slots, "cache": cache}
