@@ -101,8 +101,8 @@ def contending_backends(
             except RuntimeError:
                 continue
         times[name] = contest.microseconds(calls[name], device)
-    # These timings include the host's time, which a graph leaves out.
-    far_behind = 2 * min(times.values()) + 300
+    # These include the time of the host, which a graph leaves out, and the math back end has much.
+    far_behind = 2 * min(times.values()) + 3000
     return {name: calls[name] for name, time in times.items() if time < far_behind}
 
 
