@@ -105,6 +105,10 @@ class Terminal:
     def run_python(self, arguments: list[str]) -> None:
         assert (ROOT / arguments[0]).is_file(), f"there is no script {arguments[0]}"
 
+    def run_pytest(self, arguments: list[str]) -> None:
+        # `make test-python` runs these tests.
+        self.run_python(arguments)
+
     def run_pip(self, arguments: list[str]) -> None:
         # `make test-python` builds and installs that wheel.
         assert arguments == ["install", "."], arguments
