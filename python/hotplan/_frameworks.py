@@ -31,9 +31,9 @@ def _numpy(numpy: Any) -> Framework:
     )
 
 
-def _jit_tracing_query(torch: Any) -> Callable[[], bool]:
+def jit_tracing_query(torch: Any) -> Callable[[], bool]:
     """The private function is quicker. A release may lack either."""
-    public = getattr(torch.jit, "is_tracing", lambda: False)
+    public = getattr(getattr(torch, "jit", None), "is_tracing", lambda: False)
     return getattr(torch._C, "_is_tracing", public)
 
 
@@ -41,7 +41,7 @@ def is_traced(array: Any) -> bool:
     """Whether torch.jit.trace is following this array. It sees no kernel of ours."""
     torch = sys.modules.get("torch")
     return (
-        isinstance(array, getattr(torch, "Tensor", ())) and _jit_tracing_query(torch)()
+        isinstance(array, getattr(torch, "Tensor", ())) and jit_tracing_query(torch)()
     )
 
 
@@ -53,7 +53,7 @@ def _torch(torch: Any) -> Framework:
         current_stream=lambda index: torch.cuda.current_stream(index).cuda_stream,
         is_negated=torch.Tensor.is_neg,
         is_conjugated=torch.Tensor.is_conj,
-        is_tracing=_jit_tracing_query(torch),
+        is_tracing=jit_tracing_query(torch),
     )
 
 

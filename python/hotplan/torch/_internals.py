@@ -11,6 +11,8 @@ import torch
 from torch import Tensor
 from torch.autograd import forward_ad
 
+from hotplan._frameworks import jit_tracing_query
+
 
 def _find(path: str, stand_in: Any = None) -> Any:
     module, _, name = path.rpartition(".")
@@ -37,9 +39,7 @@ def _public_grouped_mm(
 _functional_grouped_mm = torch.nn.functional.grouped_mm
 torch_grouped_mm = _find("torch._grouped_mm", _public_grouped_mm)
 is_autocasting = _find("torch._C._is_any_autocast_enabled", _autocasts_on_our_devices)
-is_jit_tracing = _find("torch._C._is_tracing") or _find(
-    "torch.jit.is_tracing", lambda: False
-)
+is_jit_tracing = jit_tracing_query(torch)
 is_deterministic = _find(
     "torch._C._get_deterministic_algorithms", torch.are_deterministic_algorithms_enabled
 )
