@@ -89,8 +89,10 @@ def test_a_patched_model_of_transformers_exports(export, family):
     torch.manual_seed(0)
     model, tokens = Logits().eval(), torch.randint(16, (2, 9))
     expected = model(tokens)
-    model.inner.set_attn_implementation("hotplan")
+    if family == "gemma2":  # It starts as "eager", which patch() leaves alone.
+        model.inner.set_attn_implementation("hotplan")
     hotplan.torch.patch(model.inner)
+    assert model.inner.config._attn_implementation == "hotplan"
     run = export(model, torch.randint(16, (2, 5)))
     torch.testing.assert_close(torch.from_numpy(run(tokens)), expected)
 
