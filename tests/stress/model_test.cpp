@@ -148,7 +148,7 @@ class Actor {
   void call_any_op() {
     const hotplan::Problem problem =
         Envelope(test::kSmallEnvelopes.at(below(test::kSmallEnvelopes.size()))).draw(random_());
-    Sample sample(context_, Envelope(problem.line()), random_());
+    Sample sample(context_, problem, random_());
     const CallOptions options = draw_options();
     ++(succeeds([&] { sample.run(context_, options); }) ? model_.calls_made : model_.calls_failed);
     EXPECT_EQ(sample.check(context_, options).failure, "") << problem.line();
